@@ -1,0 +1,46 @@
+package salt
+
+// The ways to install Salt.
+const (
+	Package = "package"
+	Onedir  = "onedir"
+	Venv    = "venv"
+)
+
+// Where the methods put Salt. Salt's own deb and rpm packages also use OnedirDir.
+const (
+	OnedirDir = "/opt/saltstack/salt"
+	VenvDir   = "/opt/saltstack/venv"
+	LinkDir   = "/usr/local/bin"
+)
+
+// The ports of a master.
+const (
+	PublishPort = 4505
+	RequestPort = 4506
+)
+
+// Daemons returns the roles that run as a service, in the order to start them.
+func Daemons() []string { return []string{"master", "syndic", "api", "minion"} }
+
+// Roles returns every role: the daemons, and the tools that have a package of their own.
+func Roles() []string { return append(Daemons(), "cloud", "ssh") }
+
+// Launchers returns the names of Salt's programs.
+func Launchers() []string {
+	return []string{
+		"salt", "salt-api", "salt-call", "salt-cloud", "salt-cp", "salt-key", "salt-master",
+		"salt-minion", "salt-pip", "salt-proxy", "salt-run", "salt-ssh", "salt-syndic", "spm",
+	}
+}
+
+// Program returns the name of a role's launcher, which is also that of its service.
+func Program(role string) string { return "salt-" + role }
+
+// ConfigDir returns Salt's configuration directory on an operating system.
+func ConfigDir(goos string) string {
+	if goos == "freebsd" {
+		return "/usr/local/etc/salt"
+	}
+	return "/etc/salt"
+}

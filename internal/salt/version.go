@@ -1,0 +1,99 @@
+// Package salt holds what we know of Salt: its versions, its layout, what it
+// needs and what it breaks with.
+package salt
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strconv"
+)
+
+// Version is a release of Salt. The zero value is an unknown one.
+type Version struct {
+	// Line is 3008 in 3008.5, and 2018 in 2018.3.0.
+	Line, Minor int
+	// Patch is only in the releases that were named by date.
+	Patch int
+	// Candidate is 1 in 3009.0rc1, and zero in a final release.
+	Candidate int
+	// Rebuild is 1 in 3008.1-1, which outranks 3008.1.
+	Rebuild int
+}
+
+var releaseName = regexp.MustCompile(`^v?(\d{4})(?:\.(\d{1,4}))?(?:\.(\d{1,4}))?(?:[~-]?rc([1-9]\d{0,3}))?(?:-([1-9]\d{0,3}))?`)
+
+// ParseVersion reads the name of a release, such as 3008.1-1 or 3009.0rc1.
+func ParseVersion(s string) (Version, error) {
+	v, rest := parsePrefix(s)
+	if v.IsZero() || rest != "" {
+		return Version{}, fmt.Errorf("%q is not a Salt release, such as 3008.1", s)
+	}
+	return v, nil
+}
+
+// LooseVersion reads the release at the start of a version that a package or a
+// source build has added to, such as 1:3004.1+dfsg-2 or 3006.9_1,1. It returns
+// the zero Version when there is none.
+func LooseVersion(s string) Version {
+	v, _ := parsePrefix(epoch.ReplaceAllString(s, ""))
+	return v
+}
+
+var epoch = regexp.MustCompile(`^\d+:`)
+
+func parsePrefix(s string) (Version, string) {
+	m := releaseName.FindStringSubmatch(s)
+	if m == nil {
+		return Version{}, s
+	}
+	number := func(i int) int {
+		n, _ := strconv.Atoi(m[i])
+		return n
+	}
+	v := Version{Line: number(1), Minor: number(2), Patch: number(3), Candidate: number(4), Rebuild: number(5)}
+	if v.Line < 2014 || (v.Line >= 3000 && m[3] != "") {
+		return Version{}, s
+	}
+	return v, s[len(m[0]):]
+}
+
+// IsZero reports whether the version is unknown.
+func (v Version) IsZero() bool { return v.Line == 0 }
+
+// Upstream returns v without its rebuild: what Salt itself reports.
+func (v Version) Upstream() Version {
+	v.Rebuild = 0
+	return v
+}
+
+// String returns the release's name in Salt's repository, or "" when unknown.
+func (v Version) String() string {
+	if v.IsZero() {
+		return ""
+	}
+	s := fmt.Sprintf("%d.%d", v.Line, v.Minor)
+	if v.Line < 3000 {
+		s += fmt.Sprintf(".%d", v.Patch)
+	}
+	if v.Candidate > 0 {
+		s += fmt.Sprintf("rc%d", v.Candidate)
+	}
+	if v.Rebuild > 0 {
+		s += fmt.Sprintf("-%d", v.Rebuild)
+	}
+	return s
+}
+
+// Compare orders versions by number: -1 when v is older than w, +1 when newer.
+func (v Version) Compare(w Version) int {
+	// A final release comes after all of its candidates.
+	stage := func(v Version) int { return cmp.Or(v.Candidate, 1<<30) }
+	return cmp.Or(
+		cmp.Compare(v.Line, w.Line),
+		cmp.Compare(v.Minor, w.Minor),
+		cmp.Compare(v.Patch, w.Patch),
+		cmp.Compare(stage(v), stage(w)),
+		cmp.Compare(v.Rebuild, w.Rebuild),
+	)
+}
