@@ -1,0 +1,111 @@
+package plan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"syscall"
+
+	"github.com/saltup/saltup/internal/host"
+)
+
+// ErrStale means that nothing was done, and that the plan must be made again.
+var ErrStale = errors.New("another saltup changed this machine after the plan was made. Run the command again")
+
+// Apply runs the steps in order. When one fails or the context is cancelled, it
+// undoes what it can, backwards. Calls to observe, which may be nil, never overlap.
+func (p Plan) Apply(ctx context.Context, h *host.Host, observe func(Event)) (Result, error) {
+	result := Result{Steps: p.describe(Skipped)}
+	tx := &Tx{h: h, step: -1, record: p.Record, observe: serialised(observe)}
+	held, err := lock(ctx, h, tx.Notify)
+	if err != nil {
+		return result, withNextMove(err)
+	}
+	defer func() { _ = held.Close() }()
+	if err := tx.begin(ctx, p.Basis); err != nil {
+		return result, withNextMove(err)
+	}
+	if err = p.runSteps(ctx, tx, &result); err == nil {
+		err = tx.Checkpoint()
+	}
+	if err != nil {
+		p.undoSteps(ctx, tx, &result)
+	}
+	for i, step := range p.Steps {
+		result.Changed = result.Changed || (result.Steps[i].Status == Done && !step.Check)
+	}
+	result.Changed = result.Changed || len(result.NotUndone) > 0
+	result.Kept = tx.kept
+	return result, withNextMove(err)
+}
+
+func (p Plan) runSteps(ctx context.Context, tx *Tx, result *Result) error {
+	for i, step := range p.Steps {
+		if ctx.Err() != nil {
+			return interrupted(ctx)
+		}
+		tx.step = i
+		if step.Done != nil && step.Done(ctx) {
+			tx.report(result, i, Unchanged)
+			continue
+		}
+		tx.report(result, i, Running)
+		if err := step.Apply(ctx, tx); err != nil {
+			tx.report(result, i, Failed)
+			if ctx.Err() != nil {
+				return interrupted(ctx)
+			}
+			return err
+		}
+		tx.report(result, i, Done)
+	}
+	return nil
+}
+
+func (p Plan) undoSteps(ctx context.Context, tx *Tx, result *Result) {
+	if len(tx.journal.Records) > 0 {
+		tx.Notify("Undoing the changes")
+	}
+	result.NotUndone = tx.rollBack(context.WithoutCancel(ctx))
+	for i, step := range p.Steps {
+		switch {
+		case result.Steps[i].Status != Done || step.Check:
+		case step.Irreversible || i < tx.final:
+			result.NotUndone = append(result.NotUndone, result.Steps[i].Title)
+		default:
+			tx.report(result, i, Undone)
+		}
+	}
+}
+
+func (tx *Tx) report(result *Result, step int, status Status) {
+	result.Steps[step].Status = status
+	tx.observe(Event{Step: step, Status: status})
+}
+
+func serialised(observe func(Event)) func(Event) {
+	var mutex sync.Mutex
+	return func(e Event) {
+		mutex.Lock()
+		defer mutex.Unlock()
+		if observe != nil {
+			observe(e)
+		}
+	}
+}
+
+func interrupted(ctx context.Context) error {
+	return fmt.Errorf("interrupted (%w), and stopped at a safe point. Run the same command again to finish", context.Cause(ctx))
+}
+
+// withNextMove adds the way forward to the failures that any step can meet.
+func withNextMove(err error) error {
+	switch {
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+		return fmt.Errorf("%w\nThe disk is full. Free some space and run the same command again", err)
+	case errors.Is(err, syscall.EROFS):
+		return fmt.Errorf("%w\nMount that file system read-write and run the same command again", err)
+	}
+	return err
+}

@@ -1,0 +1,119 @@
+package plan
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/saltup/saltup/internal/host"
+)
+
+// journal is the state of a run that has not ended. It exists from just before
+// the first change until the last has been made final or undone.
+type journal struct {
+	Format  int      `json:"format"`
+	State   state    `json:"state"`
+	Records []record `json:"records"`
+	// Receipt is what the receipt becomes if the run succeeds.
+	Receipt *Receipt `json:"receipt"`
+}
+
+type state string
+
+// What the next run does with the journal of a killed one depends on its state.
+const (
+	// running: it takes over the records and goes on.
+	running state = "running"
+	// undoing: it finishes the undo.
+	undoing state = "undoing"
+	// committing: it stores the receipt and clears the copies.
+	committing state = "committing"
+)
+
+// record says how to undo one change. It is on disk before the change is made,
+// so undoing it must be harmless when the change never happened.
+type record struct {
+	Kind recordKind `json:"kind"`
+	Path string     `json:"path,omitempty"`
+	// Old is where the previous file or tree waits.
+	Old string `json:"old,omitempty"`
+	// New is the fingerprint of the new file, or the ID of the new tree.
+	New string `json:"new,omitempty"`
+	// Keep marks a previous file that saltup did not make: it is never deleted.
+	Keep bool        `json:"keep,omitempty"`
+	Mode fs.FileMode `json:"mode,omitempty"`
+	Args []string    `json:"args,omitempty"`
+}
+
+type recordKind string
+
+const (
+	fileRecord    recordKind = "file"
+	dirRecord     recordKind = "dir"
+	modeRecord    recordKind = "mode"
+	treeRecord    recordKind = "tree"
+	asideRecord   recordKind = "aside"
+	commandRecord recordKind = "command"
+	// lastRecord is a command that waits until every file is back.
+	lastRecord recordKind = "last-command"
+)
+
+// readJournal returns nil when no run is unfinished.
+func readJournal(h *host.Host) (*journal, error) {
+	data, err := readState(h, journalPath)
+	if data == nil || err != nil {
+		return nil, err
+	}
+	j, err := parseJournal(data)
+	if err != nil {
+		return nil, damaged(journalPath, err)
+	}
+	return j, nil
+}
+
+func parseJournal(data []byte) (*journal, error) {
+	j := &journal{}
+	if err := json.Unmarshal(data, j); err != nil {
+		return nil, err
+	}
+	if j.Receipt == nil || !slices.Contains([]state{running, undoing, committing}, j.State) {
+		return nil, errors.New("it lacks its state or its receipt")
+	}
+	for _, r := range j.Records {
+		if err := r.validate(); err != nil {
+			return nil, err
+		}
+	}
+	return j, j.Receipt.validate()
+}
+
+func (r record) validate() error {
+	switch r.Kind {
+	case commandRecord, lastRecord:
+		if len(r.Args) == 0 {
+			return errors.New("a command is empty")
+		}
+		return nil
+	case treeRecord, asideRecord:
+		return checkPaths(r.Path, r.Old)
+	case fileRecord, dirRecord, modeRecord:
+		if r.Old != "" {
+			return checkPaths(r.Path, r.Old)
+		}
+		return checkPaths(r.Path)
+	}
+	return fmt.Errorf("%q is not a kind of change", r.Kind)
+}
+
+func (j *journal) save(h *host.Host) error {
+	data, err := json.Marshal(j)
+	if err == nil {
+		err = host.Replace(h.Path(journalPath), data, 0o644)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write the journal: %w", err)
+	}
+	return nil
+}

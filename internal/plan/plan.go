@@ -1,0 +1,116 @@
+// Package plan is the engine that changes a machine: it shows steps, runs them
+// in order under one lock, and undoes them when one fails. It knows nothing of Salt.
+package plan
+
+import (
+	"context"
+
+	"github.com/saltup/saltup/internal/text"
+)
+
+// Step is one change, named verb first.
+type Step struct {
+	Title string
+	// Commands are shown in the plan. Apply is what runs them.
+	Commands [][]string
+	// Details are further lines to show, such as the files that the step removes.
+	Details []string
+	// Irreversible marks what a failure cannot undo, such as a package manager's work.
+	Irreversible bool
+	// Check marks a step that only looks, and so is not a change.
+	Check bool
+	// Done reports whether there is nothing to do. It is asked for the preview,
+	// and again just before Apply. Nil means that the step always runs.
+	Done func(context.Context) bool
+	// Apply changes the machine through the Tx, which records how to undo it.
+	Apply func(context.Context, *Tx) error
+}
+
+// Plan is a list of steps, and what to tell the user before asking.
+type Plan struct {
+	Title    string
+	Notes    []string
+	Warnings []string
+	Steps    []Step
+	// Basis is the receipt that the plan was made from, if it depends on one.
+	// Apply returns ErrStale when another run has changed it since.
+	Basis *Receipt
+	// Record, when not nil, is stored as the receipt's Install. It is read each
+	// time the receipt is saved, so a step may add to it.
+	Record any
+}
+
+// Status is where a step stands.
+type Status string
+
+// The statuses of a step.
+const (
+	Planned   Status = "planned"
+	Running   Status = "running"
+	Done      Status = "done"
+	Unchanged Status = "unchanged"
+	Failed    Status = "failed"
+	Undone    Status = "undone"
+	// Skipped is a step that was not reached.
+	Skipped Status = "skipped"
+)
+
+// StepResult is a step as it is shown, with its secrets removed.
+type StepResult struct {
+	Title        string   `json:"title"`
+	Status       Status   `json:"status"`
+	Commands     []string `json:"commands,omitempty"`
+	Details      []string `json:"details,omitempty"`
+	Irreversible bool     `json:"irreversible,omitempty"`
+}
+
+// Result is what a run did, or for a preview what it would do.
+type Result struct {
+	// Changed is whether the machine is, or would be, left other than it was.
+	Changed bool
+	Steps   []StepResult
+	// NotUndone says what a failed run could not put back.
+	NotUndone []string
+	// Kept says where the run put what it replaced but had not made itself.
+	Kept []string
+}
+
+// Event reports progress. Exactly one of Status, Notice, Line and Done is set.
+type Event struct {
+	// Step is an index into the plan's steps, or -1 before the first.
+	Step   int
+	Status Status
+	// Notice is for the user to read, such as what the step is waiting for.
+	Notice string
+	// Line is output of a command.
+	Line string
+	// Done and Total count the bytes of a download. Total is 0 or less when unknown.
+	Done, Total int64
+}
+
+// Preview says which steps would run. It changes nothing and needs no privilege.
+func (p Plan) Preview(ctx context.Context) Result {
+	result := Result{Steps: p.describe(Planned)}
+	for i, step := range p.Steps {
+		if step.Done != nil && step.Done(ctx) {
+			result.Steps[i].Status = Unchanged
+		} else if !step.Check {
+			result.Changed = true
+		}
+	}
+	return result
+}
+
+func (p Plan) describe(status Status) []StepResult {
+	results := make([]StepResult, len(p.Steps))
+	for i, step := range p.Steps {
+		results[i] = StepResult{Title: text.Safe(step.Title), Status: status, Irreversible: step.Irreversible}
+		for _, args := range step.Commands {
+			results[i].Commands = append(results[i].Commands, text.Safe(text.Command(args...)))
+		}
+		for _, detail := range step.Details {
+			results[i].Details = append(results[i].Details, text.Safe(detail))
+		}
+	}
+	return results
+}

@@ -1,0 +1,149 @@
+package plan
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/saltup/saltup/internal/host"
+)
+
+// Where saltup keeps its state. docs/architecture.md describes the formats.
+const (
+	StateDir    = "/var/lib/saltup"
+	BackupDir   = StateDir + "/backups"
+	receiptPath = StateDir + "/receipt.json"
+	journalPath = StateDir + "/journal.json"
+	lockPath    = StateDir + "/lock"
+
+	format         = 1
+	stateSizeLimit = 16 << 20
+)
+
+// Receipt is what saltup has put on a machine. Anyone may read it, so it holds
+// no secret.
+type Receipt struct {
+	Format int `json:"format"`
+	// Files maps each file and link to its fingerprint when it was written.
+	Files map[string]string `json:"files,omitempty"`
+	Dirs  []string          `json:"dirs,omitempty"`
+	Trees []string          `json:"trees,omitempty"`
+	// Packages are those that saltup installed, and the user had not.
+	Packages []string `json:"packages,omitempty"`
+	// Pending names work that a change has made necessary, such as a restart.
+	Pending []string `json:"pending,omitempty"`
+	// Install is the planner's own record.
+	Install json.RawMessage `json:"install,omitempty"`
+}
+
+// ReadReceipt returns the receipt, with what an unfinished run has added. It is
+// empty where saltup has changed nothing.
+func ReadReceipt(h *host.Host) (*Receipt, error) {
+	j, err := readJournal(h)
+	if err != nil {
+		return nil, err
+	}
+	if j != nil && j.State != undoing {
+		return j.Receipt, nil
+	}
+	return readStoredReceipt(h)
+}
+
+func readStoredReceipt(h *host.Host) (*Receipt, error) {
+	r := &Receipt{Format: format}
+	data, err := readState(h, receiptPath)
+	if data == nil || err != nil {
+		return r, err
+	}
+	if err = json.Unmarshal(data, r); err == nil {
+		err = r.validate()
+	}
+	if err != nil {
+		return nil, damaged(receiptPath, err)
+	}
+	return r, nil
+}
+
+func (r *Receipt) validate() error {
+	return checkPaths(slices.Concat(r.paths(), r.Dirs, r.Trees)...)
+}
+
+func checkPaths(paths ...string) error {
+	for _, path := range paths {
+		if !filepath.IsAbs(path) || filepath.Clean(path) != path || path == "/" {
+			return fmt.Errorf("%q is not a path that saltup writes", path)
+		}
+	}
+	return nil
+}
+
+// Made reports whether path is still exactly as saltup wrote it.
+func (r *Receipt) Made(h *host.Host, path string) bool {
+	return r.Files[path] != "" && r.Files[path] == fingerprint(h.LinkPath(path))
+}
+
+// Edited reports whether saltup wrote path and someone has changed it since.
+func (r *Receipt) Edited(h *host.Host, path string) bool {
+	return r.Files[path] != "" && h.Occupied(path) && !r.Made(h, path)
+}
+
+func (r *Receipt) encode() []byte {
+	data, _ := json.MarshalIndent(r, "", "  ") // Strings and checked JSON cannot fail.
+	return append(data, '\n')
+}
+
+func (r *Receipt) equal(other *Receipt) bool { return bytes.Equal(r.encode(), other.encode()) }
+
+// readState returns the contents of a state file in this release's format, or
+// nil when there is none.
+func readState(h *host.Host, path string) ([]byte, error) {
+	file, err := h.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot read saltup's state: %w", err)
+	}
+	defer func() { _ = file.Close() }()
+	data, err := io.ReadAll(io.LimitReader(file, stateSizeLimit))
+	if err != nil {
+		return nil, fmt.Errorf("cannot read saltup's state: %w", err)
+	}
+	return data, checkFormat(path, data)
+}
+
+func checkFormat(path string, data []byte) error {
+	var header struct {
+		Format int `json:"format"`
+	}
+	switch err := json.Unmarshal(data, &header); {
+	case err != nil:
+		return damaged(path, err)
+	case header.Format > format:
+		return fmt.Errorf("%s has format %d, from a newer saltup; this one reads format %d. Upgrade saltup and run it again", path, header.Format, format)
+	case header.Format < 1:
+		return damaged(path, errors.New("it names no format"))
+	}
+	return nil
+}
+
+func damaged(path string, cause error) error {
+	return fmt.Errorf("%s is damaged (%w), and saltup does not guess at it. Restore it, or move it away and run the command again: saltup then adopts the Salt that it finds", path, cause)
+}
+
+func with(list []string, items ...string) []string {
+	list = slices.Concat(list, items)
+	slices.Sort(list)
+	return slices.Compact(list)
+}
+
+func without(list []string, items ...string) []string {
+	return slices.DeleteFunc(slices.Clone(list), func(item string) bool { return slices.Contains(items, item) })
+}
+
+func (r *Receipt) paths() []string { return slices.Sorted(maps.Keys(r.Files)) }

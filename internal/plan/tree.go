@@ -1,0 +1,177 @@
+package plan
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/saltup/saltup/internal/host"
+)
+
+// markerName is the file that a finished tree gets just before it goes live. So
+// a tree without one is either half made or not saltup's.
+const markerName = ".saltup"
+
+type marker struct {
+	// ID tells this tree from every other, so an undo knows which is live.
+	ID    string `json:"id"`
+	Label string `json:"label"`
+}
+
+// TreeLabel returns the label that a tree was given when it went live. It
+// reports false for a tree that saltup did not make.
+func TreeLabel(h *host.Host, path string) (string, bool) {
+	m := readMarker(h, path)
+	return m.Label, m.ID != ""
+}
+
+func readMarker(h *host.Host, tree string) marker {
+	var m marker
+	if data, err := h.ReadFile(filepath.Join(tree, markerName)); err != nil || json.Unmarshal(data, &m) != nil {
+		return marker{}
+	}
+	return m
+}
+
+// Staging is a private directory beside a tree, in which its successor is built.
+type Staging struct {
+	// Dir is empty at first.
+	Dir    string
+	tx     *Tx
+	record record
+}
+
+// Stage starts a successor to the tree at path, which need not exist. Unless it
+// is switched to, it is removed when the run ends.
+func (tx *Tx) Stage(path string) (*Staging, error) {
+	// A link in its place is the user's way to put the tree on another disk.
+	if resolved, err := tx.h.Resolve(path); err == nil {
+		path = resolved
+	}
+	if err := tx.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, err
+	}
+	_, ours := TreeLabel(tx.h, path)
+	entries, _ := tx.h.ReadDir(path)
+	dir := sibling(path)
+	r := record{Kind: treeRecord, Path: path, Old: dir, New: filepath.Base(dir), Keep: !ours && len(entries) > 0}
+	if err := tx.log(r); err != nil {
+		return nil, err
+	}
+	if err := makeDir(tx.h.Path(dir), 0o700); err != nil {
+		return nil, fmt.Errorf("cannot make a directory beside %s: %w", path, err)
+	}
+	return &Staging{Dir: dir, tx: tx, record: r}, nil
+}
+
+// Switch makes the new tree live in one step. Its files must be on disk already.
+// The previous tree waits under the staging name until the run has succeeded.
+func (s *Staging) Switch(label string) error {
+	h, r := s.tx.h, s.record
+	s.tx.Receipt().Trees = with(s.tx.Receipt().Trees, r.Path)
+	if err := s.tx.log(); err != nil {
+		return err
+	}
+	data, err := json.Marshal(marker{ID: r.New, Label: label})
+	if err == nil {
+		err = host.Replace(h.LinkPath(filepath.Join(s.Dir, markerName)), data, 0o644)
+	}
+	if err == nil {
+		err = os.Chmod(h.Path(s.Dir), 0o755)
+	}
+	if err == nil {
+		err = swap(h.LinkPath(s.Dir), h.LinkPath(r.Path), h.LinkPath(r.spare()))
+	}
+	if err != nil {
+		return fmt.Errorf("cannot put the new %s in place: %w", r.Path, err)
+	}
+	return nil
+}
+
+// RemoveTree removes a tree. One that saltup did not make is kept in BackupDir.
+func (tx *Tx) RemoveTree(path string) error {
+	tx.Disown(path)
+	if !tx.h.Occupied(path) {
+		return nil
+	}
+	_, ours := TreeLabel(tx.h, path)
+	r := record{Kind: treeRecord, Path: path, Old: sibling(path), Keep: !ours}
+	if err := tx.log(r); err != nil {
+		return err
+	}
+	return host.Move(tx.h.LinkPath(path), tx.h.LinkPath(r.Old))
+}
+
+// swap puts staged at live, and what was there at staged. Where the file system
+// cannot do that in one step, what was there goes to spare.
+func swap(staged, live, spare string) error {
+	defer host.SyncDir(filepath.Dir(live))
+	if _, err := os.Lstat(live); err == nil {
+		if exchange(staged, live) == nil {
+			return nil
+		}
+		if err := host.Move(live, spare); err != nil {
+			return err
+		}
+	}
+	return os.Rename(staged, live)
+}
+
+func (r record) spare() string { return r.Old + "-spare" }
+
+// switched reports whether the change has happened: the staging name no longer
+// holds the new tree, or for a removal holds the old one.
+func (r record) switched(h *host.Host) bool {
+	if r.New == "" {
+		return h.Occupied(r.Old)
+	}
+	live := readMarker(h, r.Path).ID == r.New
+	// A later record may have replaced the tree again.
+	return live || (readMarker(h, r.Old).ID != r.New && r.holdsPrevious(h))
+}
+
+// holdsPrevious tells a previous tree from a half-made one, which is still private.
+func (r record) holdsPrevious(h *host.Host) bool {
+	info, err := h.Lstat(r.Old)
+	if err != nil {
+		return h.Occupied(r.spare())
+	}
+	return info.Mode().Perm() != 0o700
+}
+
+// previousTree returns where the tree that was replaced waits, if there was one.
+func (r record) previousTree(h *host.Host) string {
+	if h.Occupied(r.spare()) {
+		return r.spare()
+	}
+	return r.Old
+}
+
+func (r record) undoTree(h *host.Host) error {
+	live, staged, spare := h.LinkPath(r.Path), h.LinkPath(r.Old), h.LinkPath(r.spare())
+	if r.New == "" {
+		return r.undoAside(h)
+	}
+	if readMarker(h, r.Path).ID == r.New {
+		back := os.Rename
+		if h.Occupied(r.Old) {
+			back = exchange
+		}
+		if err := back(live, staged); err != nil {
+			return err
+		}
+	} else if r.switched(h) {
+		return errors.New("it was replaced meanwhile, and the previous one is " + r.previousTree(h))
+	}
+	if h.Occupied(r.spare()) {
+		// A move by copy that was cut short leaves a part of the tree behind.
+		if err := errors.Join(os.RemoveAll(live), os.Rename(spare, live)); err != nil {
+			return err
+		}
+	}
+	// Private again, so that a half-removed tree is never taken for a previous one.
+	_ = os.Chmod(staged, 0o700)
+	return errors.Join(os.RemoveAll(staged), os.RemoveAll(host.TempName(spare)))
+}

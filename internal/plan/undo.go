@@ -1,0 +1,64 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/saltup/saltup/internal/host"
+)
+
+// rollBack undoes the journal's records, last first, and returns what it could
+// not undo. Every undo may be repeated, so a run that is killed here loses nothing.
+func (tx *Tx) rollBack(ctx context.Context) []string {
+	if tx.journal.State == committing || !tx.h.Exists(journalPath) {
+		return nil
+	}
+	tx.journal.State = undoing
+	// On a full disk this fails, and the undo is what makes room.
+	_ = tx.journal.save(tx.h)
+	var first, last []record
+	for _, r := range tx.journal.Records {
+		if r.Kind == lastRecord {
+			last = append(last, r)
+		} else {
+			first = slices.Insert(first, 0, r)
+		}
+	}
+	var failures []string
+	for _, r := range append(first, last...) {
+		if err := r.undo(ctx, tx.h); err != nil && r.Path != "" {
+			failures = append(failures, fmt.Sprintf("%s: %v", r.Path, err))
+		} else if err != nil {
+			failures = append(failures, err.Error())
+		}
+	}
+	if err := os.Remove(tx.h.Path(journalPath)); err != nil {
+		failures = append(failures, err.Error())
+	}
+	return failures
+}
+
+func (r record) undo(ctx context.Context, h *host.Host) error {
+	switch r.Kind {
+	case fileRecord:
+		return r.undoFile(h)
+	case treeRecord:
+		return r.undoTree(h)
+	case asideRecord:
+		return r.undoAside(h)
+	case modeRecord:
+		return ignoreMissing(os.Chmod(h.Path(r.Path), r.Mode))
+	case dirRecord:
+		// One that is no longer empty holds what someone else made, such as keys.
+		_ = removeDir(h.LinkPath(r.Path))
+		return nil
+	}
+	_, err := h.Run(ctx, host.Cmd{Args: r.Args, Finish: true, Timeout: 5 * time.Minute})
+	return err
+}
+
+func removeDir(path string) error { return ignoreMissing(syscall.Rmdir(path)) }

@@ -1,0 +1,50 @@
+package salt
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/plan"
+)
+
+// Record is what was asked of the Salt that saltup installed or adopted. It is
+// stored in the receipt, so its fields keep their names. Its URLs hold no password.
+type Record struct {
+	Method  string `json:"method,omitempty"`
+	Version string `json:"version,omitempty"`
+	// Request is the version as it was asked for: "latest", "lts", a line or a release.
+	Request string   `json:"request,omitempty"`
+	Roles   []string `json:"roles,omitempty"`
+	// Pip holds the extra libraries, to restore after an upgrade.
+	Pip []string `json:"pip,omitempty"`
+	// Repo is empty for Salt's own repository.
+	Repo string `json:"repo,omitempty"`
+	// Dir is the onedir or the venv.
+	Dir    string `json:"dir,omitempty"`
+	GitURL string `json:"git_url,omitempty"`
+	GitRef string `json:"git_ref,omitempty"`
+}
+
+// RecordOf returns the record in a receipt: the zero one when it holds none.
+func RecordOf(receipt *plan.Receipt) (Record, error) {
+	var record Record
+	if len(receipt.Install) == 0 {
+		return record, nil
+	}
+	if err := json.Unmarshal(receipt.Install, &record); err != nil {
+		return Record{}, fmt.Errorf("the receipt in %s is damaged (%w). Restore it, or move it away and run the command again", plan.StateDir, err)
+	}
+	return record, nil
+}
+
+// ReadRecord returns this machine's record. It reports false when saltup has
+// installed nothing here, or its receipt cannot be read.
+func ReadRecord(h *host.Host) (Record, bool) {
+	receipt, err := plan.ReadReceipt(h)
+	if err != nil {
+		return Record{}, false
+	}
+	record, _ := RecordOf(receipt)
+	return record, record.Method != ""
+}
