@@ -1,0 +1,106 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/saltup/saltup/internal/text"
+)
+
+// checks lists every check, causes before their effects: among findings of one
+// severity, this is the order of the report.
+func checks() []check {
+	return []check{
+		// The program and its Python.
+
+		// The machine around Salt.
+	}
+}
+
+// check is one question. Checks run side by side and share only the facts.
+type check struct {
+	id, title string
+	// applies says whether the check belongs in this run. Nil means always.
+	applies func(*facts) bool
+	// proof marks the checks that also run under ImportsOnly.
+	proof bool
+	// run may return faults and an error together. The error is a skip, an
+	// *InputError that ends the diagnosis, or the reason that the check failed.
+	run func(context.Context, *facts) ([]fault, error)
+}
+
+// fault is a finding with the means to repair it. Fixable follows from repair.
+type fault struct {
+	Finding
+	repair repair
+}
+
+// skip is the reason that a check did not run, such as "needs root to read /etc/salt/pki".
+type skip string
+
+func (s skip) Error() string { return string(s) }
+
+func (c check) wanted(f *facts) bool {
+	return (c.proof || !f.opts.ImportsOnly) && (c.applies == nil || c.applies(f))
+}
+
+// ask runs the check. A bug in one check must not cost the answers of the others.
+func (c check) ask(ctx context.Context, f *facts) (faults []fault, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			faults, err = nil, fmt.Errorf("a bug in saltup: %v", cause)
+		}
+	}()
+	return c.run(ctx, f)
+}
+
+func (c check) result(faults []fault, err error) Check {
+	result := Check{ID: c.id, Title: c.title, Status: OK}
+	if slices.ContainsFunc(faults, func(f fault) bool { return f.Severity != Info }) {
+		result.Status = Problem
+	}
+	if err == nil {
+		return result
+	}
+	result.Detail = text.Safe(err.Error())
+	if _, skipped := errors.AsType[skip](err); !skipped {
+		result.Status = Failed
+	} else if result.Status == OK {
+		result.Status = Skipped
+	}
+	return result
+}
+
+// rootCauseFirst orders faults by severity, drops repeats, and makes each fit to show.
+func rootCauseFirst(faults []fault) []fault {
+	order := []Severity{Error, Warning, Info}
+	slices.SortStableFunc(faults, func(a, b fault) int {
+		return cmp.Compare(slices.Index(order, a.Severity), slices.Index(order, b.Severity))
+	})
+	var kept []fault
+	for _, f := range faults {
+		f.Subject, f.Summary, f.Advice = text.Safe(f.Subject), text.Safe(f.Summary), text.Safe(f.Advice)
+		f.Evidence, f.Commands = safeLines(f.Evidence), safeLines(f.Commands)
+		f.Fixable = f.repair.possible()
+		if !slices.ContainsFunc(kept, func(k fault) bool { return k.same(f.Finding) }) {
+			kept = append(kept, f)
+		}
+	}
+	return kept
+}
+
+func (f Finding) same(other Finding) bool {
+	return f.Kind == other.Kind && f.Subject == other.Subject && f.Summary == other.Summary
+}
+
+// safeLines never returns nil, which JSON would write as null.
+func safeLines(lines []string) []string {
+	safe := make([]string, len(lines))
+	for i, line := range lines {
+		safe[i] = text.Safe(line)
+	}
+	return safe
+}
