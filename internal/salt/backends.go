@@ -1,0 +1,131 @@
+package salt
+
+import (
+	"slices"
+	"strings"
+)
+
+// Backend is a feature of Salt that loads only when a library is installed.
+type Backend struct {
+	// Name is what users call it.
+	Name string
+	// Files are its names in Salt's loader, which goes by file and not by the
+	// public name: "dockermod" for docker.
+	Files []string
+	// Modules are the import names of the libraries, best first. Any one will do.
+	Modules []string
+}
+
+// Each row is the name, then the files, then the modules.
+var backends = [][3]string{
+	{"mysql", "mysql", "pymysql MySQLdb"},
+	{"docker", "dockermod dockerng dockerio", "docker"},
+	{"gitfs", "gitfs git_pillar", "pygit2 git"},
+	{"mongodb", "mongodb mongo mongo_return mongo_future_return", "pymongo"},
+	{"redis", "redismod redis_return redis_cache", "redis"},
+	{"pgjsonb", "pgjsonb postgres_local_cache", "psycopg2"},
+	{"ldap", "ldapmod ldap3 pillar_ldap", "ldap"},
+	{"inotify", "inotify", "pyinotify"},
+	{"watchdog", "watchdog", "watchdog"},
+	{"journald", "journald", "systemd"},
+	{"network_settings", "network_settings", "pyroute2"},
+	{"rest_cherrypy", "rest_cherrypy", "cherrypy"},
+	{"x509", "x509 x509_v2", "cryptography M2Crypto"},
+	{"tls", "tls", "OpenSSL"},
+	{"gpg", "gpg", "gnupg"},
+	{"nacl", "nacl", "nacl libnacl"},
+	{"augeas", "augeas_cfg augeas", "augeas"},
+	{"virt", "virt libvirt libvirt_events", "libvirt"},
+	{"lxd", "lxd", "pylxd"},
+	{"boto3", "boto3_route53 boto3_sns boto3_elasticache", "boto3"},
+	{"boto", "boto_ec2 boto_vpc", "boto3 boto"},
+	{"elasticsearch", "elasticsearch", "elasticsearch"},
+	{"etcd", "etcd_mod etcd_pillar etcd_return etcd_cache", "etcd"},
+	{"consul", "consul_pillar", "consul"},
+	{"influxdb", "influxdbmod", "influxdb"},
+	{"kubernetes", "kubernetesmod", "kubernetes"},
+	{"memcached", "memcached memcache_return", "memcache"},
+	{"mssql", "mssql", "pymssql"},
+	{"odbc", "odbc", "pyodbc"},
+	{"cassandra", "cassandra_cql", "cassandra"},
+	{"kafka", "kafka_return", "confluent_kafka"},
+	{"zookeeper", "zookeeper zk_concurrency", "kazoo"},
+	{"jenkins", "jenkinsmod", "jenkins"},
+	{"github", "github", "github"},
+	{"keystone", "keystone", "keystoneclient"},
+	{"napalm", "napalm_mod napalm_network", "napalm"},
+	{"netmiko", "netmiko_mod", "netmiko"},
+	{"junos", "junos", "jnpr"},
+	{"vsphere", "vsphere vmware", "pyVmomi"},
+	{"libcloud", "libcloud_dns libcloud_storage libcloud_compute", "libcloud"},
+	{"netaddress", "netaddress", "netaddr"},
+	{"ddns", "ddns", "dns"},
+	{"ps", "ps", "psutil"},
+	{"mako", "mako", "mako"},
+	{"keystore", "keystore", "jks"},
+}
+
+// BackendFor returns the backend behind a name as Salt prints it or as a
+// configuration gives it: "docker", "dockermod" or "mysql_user.present".
+func BackendFor(name string) (Backend, bool) {
+	name, _, _ = strings.Cut(name, ".")
+	stem, _, _ := strings.Cut(name, "_")
+	for _, key := range []string{name, stem} {
+		for _, row := range backends {
+			if files := strings.Fields(row[1]); key == row[0] || slices.Contains(files, key) {
+				return Backend{row[0], files, strings.Fields(row[2])}, true
+			}
+		}
+	}
+	return Backend{}, false
+}
+
+// BackendOf returns the backend that uses a library, given its import name.
+func BackendOf(module string) (Backend, bool) {
+	for _, row := range backends {
+		if slices.Contains(strings.Fields(row[2]), module) {
+			return BackendFor(row[0])
+		}
+	}
+	return Backend{}, false
+}
+
+// extensions maps the first word of a module's name to the project that took it over.
+var extensions = map[string]string{
+	"docker": "dockermod", "dockermod": "dockermod", "dockercompose": "dockermod",
+	"mysql": "mysql", "vault": "vault", "zfs": "zfs", "zpool": "zfs",
+	"kubernetes": "kubernetes", "kubernetesmod": "kubernetes", "redis": "redis", "redismod": "redis",
+	"boto": "boto3", "boto3": "boto3", "apk": "alpine", "apkpkg": "alpine",
+	"sysrc": "freebsd", "jail": "freebsd", "freebsdservice": "freebsd",
+	"azurearm": "azurerm", "consul": "consul", "elasticsearch": "elasticsearch", "helm": "helm",
+	"mongo": "mongodb", "mongodb": "mongodb", "zabbix": "zabbix", "pushover": "pushover",
+}
+
+// leftCore holds the first word of the other modules that 3006 has and 3008
+// lacks, as execution module, state, pillar or returner.
+const leftCore = `acme alternatives aptly augeas bigip bower btrfs cabal carbon ceph cobbler composer couchdb cpan
+	csf daemontools datadog ddns django dnsmasq ec2 ethtool foreman gem github glusterfs grafana grafana4 haproxy hg hgfs
+	hiera icinga2 incron influxdb infoblox ipmi jboss7 jenkins k8s kafka kerberos kernelpkg keystone keystore kubeadm
+	ldap ldap3 libcloud lvs lxc lxd makostack memcached monit mssql msteams munin nagios netbox netmiko neutron nexus
+	nginx nova npm nspawn openscap openvswitch pagerduty pcs pdbedit pecl pepa pf postfix rbenv reclass rsync runit rvm
+	s3 s3fs saltclass sentry slack smtp solr splunk sqlite3 supervisord svn svnfs swarm telegram tomcat tuned uwsgi
+	varnish virt webutil wordpress xmpp zookeeper`
+
+// LeftCore reports whether a module that did not load is one that 3008 moved
+// out of Salt, so that it takes an extension and not only a library. The
+// extension's project name is empty when we know of none.
+func LeftCore(v Version, name string) (extension string, left bool) {
+	if v.Line < 3008 {
+		return "", false
+	}
+	name, _, _ = strings.Cut(name, ".")
+	// The mysql execution module stayed; its states, such as mysql_user, left.
+	if name == "mysql" {
+		return "", false
+	}
+	stem, _, _ := strings.Cut(name, "_")
+	if project, ok := extensions[stem]; ok {
+		return "saltext-" + project, true
+	}
+	return "", slices.Contains(strings.Fields(leftCore), stem)
+}
