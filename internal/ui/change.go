@@ -1,0 +1,145 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/saltup/saltup/detect"
+	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/internal/plan"
+)
+
+// Change is the outcome of install, bootstrap or uninstall, and their JSON document.
+type Change struct {
+	Changed  bool              `json:"changed"`
+	DryRun   bool              `json:"dry_run,omitempty"`
+	Method   string            `json:"method"`
+	Version  string            `json:"version"`
+	Steps    []plan.StepResult `json:"steps"`
+	Findings []doctor.Finding  `json:"findings"`
+	Notes    []string          `json:"notes,omitempty"`
+	Warnings []string          `json:"warnings,omitempty"`
+	// NotUndone says what a failed run could not put back.
+	NotUndone []string `json:"not_undone,omitempty"`
+	// Summary is the closing sentence of a run that went well.
+	Summary string `json:"summary,omitempty"`
+	// Next says what the user may want to do now.
+	Next []string `json:"next,omitempty"`
+}
+
+// Platform shows what detect found.
+func (t Terminal) Platform(platform detect.Platform) error {
+	platform = Clean(platform)
+	p := t.page()
+	for _, row := range [][2]string{
+		{"OS", platform.OS},
+		{"Distribution", platform.ID},
+		{"Family", platform.Family},
+		{"Version", cmp.Or(platform.Version, "none")},
+		{"CPU", platform.Arch},
+		{"C library", platform.Libc},
+		{"Init system", platform.Init},
+		{"Package manager", platform.PackageManager},
+		{"Install method", platform.Method},
+	} {
+		p.Verbatim(p.Paint(Muted, Pad(row[0], 17)), Normal, row[1])
+	}
+	return p.write(t.out)
+}
+
+// Plan shows what a plan would do, given its preview.
+func (t Terminal) Plan(proposed plan.Plan, preview plan.Result) {
+	p := t.page()
+	p.Plan(proposed, preview)
+	p.Gap()
+	t.tell(p)
+}
+
+// Plan adds a plan's title, notes, steps and warnings.
+func (p *Page) Plan(proposed plan.Plan, preview plan.Result) {
+	p.Heading(Clean(proposed.Title))
+	for _, note := range Clean(proposed.Notes) {
+		p.Prose("  ", Normal, note)
+	}
+	p.Gap()
+	p.steps(Clean(preview.Steps))
+	p.Gap()
+	for _, warning := range Clean(proposed.Warnings) {
+		p.warning(warning)
+	}
+}
+
+func (p *Page) steps(steps []plan.StepResult) {
+	const indent = "     "
+	for i, step := range steps {
+		number := p.Paint(Muted, fmt.Sprintf("%3d. ", i+1))
+		if step.Status == plan.Unchanged {
+			p.Prose(number, Muted, step.Title+" (already done)")
+			continue
+		}
+		p.Prose(number, Normal, step.Title)
+		for _, command := range step.Commands {
+			p.Verbatim(indent+p.Paint(Muted, "$ "), Accent, command)
+		}
+		for _, detail := range step.Details {
+			p.Prose(indent, Muted, detail)
+		}
+		if step.Irreversible {
+			p.Prose(indent, Muted, "Not undone if the run fails.")
+		}
+	}
+}
+
+func (p *Page) warning(s string) { p.Prose(p.Paint(Caution, "warning:")+" ", Normal, s) }
+
+// Outcome shows how a change ended. The plan and the progress have already shown its steps.
+func (t Terminal) Outcome(c Change) {
+	c = Clean(c)
+	p := t.page()
+	for _, finding := range c.Findings {
+		p.finding(finding)
+	}
+	p.NotUndone(c.NotUndone)
+	p.Gap()
+	p.Prose("", Strong, c.Summary)
+	for _, next := range c.Next {
+		p.Verbatim("  ", Normal, next)
+	}
+	t.tell(p)
+}
+
+// NotUndone adds what a failed run could not put back.
+func (p *Page) NotUndone(things []string) {
+	if len(things) > 0 {
+		p.Heading("Not undone")
+	}
+	for _, thing := range Clean(things) {
+		p.Prose("  "+p.Mark(Caution)+" ", Normal, thing)
+	}
+}
+
+// Say shows a sentence.
+func (t Terminal) Say(s string) {
+	p := t.page()
+	p.Prose("", Normal, Clean(s))
+	t.tell(p)
+}
+
+// Warn shows a warning on standard error.
+func (t Terminal) Warn(s string) {
+	t = t.Aside()
+	p := t.page()
+	p.warning(Clean(s))
+	t.tell(p)
+}
+
+// Fail shows the error that ends a command, on standard error.
+func (t Terminal) Fail(err error) {
+	t = t.Aside()
+	p := t.page()
+	p.add(p.Paint(Bad, "saltup:")+" ", "", Normal, Clean(err.Error()), 0)
+	t.tell(p)
+}
+
+// tell writes what only accompanies the work: a reader who has gone away is no reason to stop.
+func (t Terminal) tell(p *Page) { _ = p.write(t.out) }

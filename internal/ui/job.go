@@ -1,0 +1,168 @@
+package ui
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"syscall"
+
+	"charm.land/bubbles/v2/progress"
+	"charm.land/lipgloss/v2"
+
+	"github.com/saltup/saltup/internal/plan"
+)
+
+// Work changes the machine and reports how far it is. When its context ends, it
+// stops at the next safe point.
+type Work func(ctx context.Context, observe func(plan.Event)) error
+
+// Job is Work running apart from the screen that shows it. The screen looks at
+// the job and is never waited for, so a frozen or lost terminal cannot hold it up.
+type Job struct {
+	ctx  context.Context
+	stop context.CancelFunc
+	done chan struct{}
+	err  error
+
+	mu    sync.Mutex
+	state JobState
+	key   keyFilter
+}
+
+// JobState is how far a job has come.
+type JobState struct {
+	Steps []plan.StepResult
+	// Notices holds what the user was told, by step. Those from before the first are under -1.
+	Notices map[int][]string
+	// Output is the last lines that its commands wrote.
+	Output []string
+	// Bytes and Total describe the running step's download.
+	Bytes, Total int64
+	// Stopping is set once the job was asked to stop, and Finished once it has returned.
+	Stopping, Finished bool
+}
+
+// StartJob starts work on the steps of a previewed plan.
+func StartJob(ctx context.Context, steps []plan.StepResult, work Work) *Job {
+	j := &Job{done: make(chan struct{}), state: JobState{Steps: Clean(steps), Notices: map[int][]string{}}}
+	j.ctx, j.stop = context.WithCancel(ctx)
+	release := outliveReader()
+	go func() {
+		defer close(j.done)
+		defer release()
+		j.err = Guard(func() error { return work(j.ctx, j.observe) })
+	}()
+	return j
+}
+
+// Guard turns a panic into an error. Left to end the program from a goroutine of
+// its own, it would leave the terminal raw.
+func Guard(work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("this is a bug in saltup: panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return work()
+}
+
+// outliveReader keeps a dropped connection or a closed pipe from ending saltup in
+// the middle of a change. The signals are caught, since ignoring them would be
+// inherited by the daemons that the change starts.
+func outliveReader() (release func()) {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGHUP, syscall.SIGPIPE)
+	return func() { signal.Stop(signals) }
+}
+
+func (j *Job) observe(e plan.Event) {
+	const keptLines = 500
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	s := &j.state
+	switch {
+	case e.Status != "" && e.Step >= 0 && e.Step < len(s.Steps):
+		s.Steps[e.Step].Status, s.Bytes, s.Total = e.Status, 0, 0
+	case e.Notice != "":
+		s.Notices[e.Step] = append(s.Notices[e.Step], Clean(e.Notice))
+	case e.Line != "" && !j.key.hides(e.Line):
+		s.Output = append(s.Output[max(len(s.Output)-keptLines+1, 0):], Clean(e.Line))
+	case e.Done > 0:
+		s.Bytes, s.Total = e.Done, e.Total
+	}
+}
+
+// Stop asks the work to end at its next safe point.
+func (j *Job) Stop() { j.stop() }
+
+// Wait returns the work's error once it has ended.
+func (j *Job) Wait() error {
+	<-j.done
+	return j.err
+}
+
+// State returns a copy of how far the job has come.
+func (j *Job) State() JobState {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	s := j.state
+	s.Steps, s.Output, s.Notices = slices.Clone(s.Steps), slices.Clone(s.Output), Clean(s.Notices)
+	s.Stopping = j.ctx.Err() != nil
+	select {
+	case <-j.done:
+		s.Finished = true
+	default:
+	}
+	return s
+}
+
+// Job adds a job's steps, each with its mark, its notices and its download.
+func (p *Page) Job(s JobState, frame int) {
+	p.notices(s.Notices[-1])
+	for i, step := range s.Steps {
+		p.step(step, frame)
+		p.notices(s.Notices[i])
+		if step.Status == plan.Running && s.Bytes > 0 {
+			p.Lines = append(p.Lines, "  "+p.download(s.Bytes, s.Total))
+		}
+	}
+}
+
+func (p *Page) step(step plan.StepResult, frame int) {
+	mark := p.Mark(stepTone(step.Status)) + " "
+	switch step.Status {
+	case plan.Running:
+		p.Prose(p.Spinner(frame)+" ", Strong, step.Title)
+	case plan.Done:
+		p.Prose(mark, Normal, step.Title)
+	case plan.Planned:
+		p.Prose(mark, Muted, step.Title)
+	case plan.Unchanged:
+		p.Prose(mark, Muted, step.Title+" (already done)")
+	default:
+		p.Prose(mark, Normal, fmt.Sprintf("%s (%s)", step.Title, step.Status))
+	}
+}
+
+func (p *Page) notices(notices []string) {
+	for _, notice := range notices {
+		p.Prose("  ", Normal, notice)
+	}
+}
+
+func (p *Page) download(done, total int64) string {
+	if total <= 0 {
+		return megabytes(done)
+	}
+	figures := fmt.Sprintf(" %3d%%  %s of %s", min(done*100/total, 100), megabytes(done), megabytes(total))
+	bar := progress.New(progress.WithoutPercentage(), progress.WithWidth(min(max(p.Width-32, 5), 40)),
+		progress.WithFillCharacters([]rune(p.Pick("█", "#"))[0], []rune(p.Pick("░", "."))[0]))
+	bar.FullColor, bar.EmptyColor = lipgloss.NoColor{}, lipgloss.NoColor{}
+	return p.Paint(Accent, bar.ViewAs(float64(done)/float64(total))) + p.Paint(Muted, figures)
+}
+
+func megabytes(n int64) string { return fmt.Sprintf("%.1f MB", float64(n)/1e6) }

@@ -1,0 +1,130 @@
+package ui
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+// Page collects lines of text for one theme and width.
+type Page struct {
+	Theme
+	// Width is where prose wraps. With 0 it does not.
+	Width int
+	// Screen is set for a part of a TUI, where no line may pass Width.
+	Screen bool
+	Lines  []string
+}
+
+func (t Terminal) page() *Page { return &Page{Theme: t.Theme(), Width: t.width()} }
+
+// Gap separates what follows from what came before by one empty line.
+func (p *Page) Gap() {
+	if n := len(p.Lines); n > 0 && p.Lines[n-1] != "" {
+		p.Lines = append(p.Lines, "")
+	}
+}
+
+// Heading starts a section.
+func (p *Page) Heading(title string) {
+	p.Gap()
+	p.Prose("", Strong, title)
+}
+
+// Prose adds text after a prefix, wrapped between words. Later lines are
+// indented as far as the prefix.
+func (p *Page) Prose(prefix string, tone Tone, s string) {
+	p.add(prefix, strings.Repeat(" ", ansi.StringWidth(prefix)), tone, s, p.Width)
+}
+
+// Verbatim adds text that may be copied, such as a command. Only a screen breaks its lines.
+func (p *Page) Verbatim(prefix string, tone Tone, s string) {
+	width := 0
+	if p.Screen {
+		width = p.Width
+	}
+	p.add(prefix, strings.Repeat(" ", ansi.StringWidth(prefix)), tone, s, width)
+}
+
+// Quote adds text from elsewhere, with a bar down its side.
+func (p *Page) Quote(indent, s string) {
+	bar := indent + p.Paint(Muted, p.Pick("│", "|")) + " "
+	p.add(bar, bar, Normal, s, p.Width)
+}
+
+func (p *Page) add(prefix, later string, tone Tone, s string, width int) {
+	if s == "" {
+		return
+	}
+	if p.Screen {
+		s = p.Cells(s)
+	}
+	for paragraph := range strings.SplitSeq(strings.TrimRight(s, "\n"), "\n") {
+		lines := []string{paragraph}
+		if width > 0 {
+			lines = wrap(paragraph, max(width-ansi.StringWidth(prefix), 8), p.Screen)
+		}
+		for _, line := range lines {
+			p.Lines = append(p.Lines, strings.TrimRight(prefix+p.Paint(tone, line), " "))
+			prefix = later
+		}
+	}
+}
+
+// wrap breaks a line at spaces only, so that names such as python3-zmq stay whole,
+// and keeps its indentation. A word that is too long is cut only when cut is set.
+func wrap(s string, width int, cut bool) []string {
+	if ansi.StringWidth(s) <= width {
+		return []string{s}
+	}
+	body := strings.TrimLeft(s, " ")
+	indent := strings.Repeat(" ", min(len(s)-len(body), width/2))
+	width -= len(indent)
+	var lines []string
+	line := ""
+	for word := range strings.SplitSeq(body, " ") {
+		switch {
+		case line == "":
+			line = word
+		case ansi.StringWidth(line)+1+ansi.StringWidth(word) <= width:
+			line += " " + word
+		default:
+			lines, line = append(lines, indent+line), word
+		}
+		if cut && ansi.StringWidth(line) > width {
+			for piece := range strings.SplitSeq(ansi.Hardwrap(line, width, true), "\n") {
+				lines, line = append(lines, indent+piece), piece
+			}
+			lines = lines[:len(lines)-1]
+		}
+	}
+	return append(lines, indent+line)
+}
+
+// Clip shortens a line to width columns, and shows that it did.
+func (th Theme) Clip(line string, width int) string {
+	return ansi.Truncate(line, max(width, 0), th.Pick("…", "..."))
+}
+
+// Pad fills a line with spaces up to width columns.
+func Pad(line string, width int) string {
+	return line + strings.Repeat(" ", max(width-ansi.StringWidth(line), 0))
+}
+
+// Count writes a number with its noun: "1 error", "2 errors".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+func (p *Page) write(w io.Writer) error {
+	if len(p.Lines) == 0 {
+		return nil
+	}
+	_, err := io.WriteString(w, strings.Join(p.Lines, "\n")+"\n")
+	return err
+}
