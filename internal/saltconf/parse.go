@@ -1,0 +1,182 @@
+package saltconf
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"sort"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/saltup/saltup/internal/text"
+)
+
+// The limits on a YAML document, far above any that a person writes.
+const (
+	// MaxSize is in bytes.
+	MaxSize = 4 << 20
+	// MaxDepth counts lists and mappings inside one another.
+	MaxDepth = 100
+	// MaxValues counts an anchor again for each alias of it.
+	MaxValues = 1_000_000
+)
+
+// Position is a place in a file. Line is 0 for the file as a whole.
+type Position struct {
+	Path string
+	Line int
+}
+
+func (p Position) String() string {
+	switch {
+	case p.Line == 0:
+		return p.Path
+	case p.Path == "":
+		return fmt.Sprintf("line %d", p.Line)
+	}
+	return fmt.Sprintf("%s, line %d", p.Path, p.Line)
+}
+
+// Error is a file that cannot be read, or a fault at one of its lines.
+type Error struct {
+	Position
+	Err error
+}
+
+func (e *Error) Error() string {
+	if where := e.Position.String(); where != "" {
+		return where + ": " + e.Err.Error()
+	}
+	return e.Err.Error()
+}
+
+func (e *Error) Unwrap() error { return e.Err }
+
+func errorAt(line int, format string, args ...any) *Error {
+	return &Error{Position: Position{Line: line}, Err: fmt.Errorf(format, args...)}
+}
+
+// Parse reads one YAML document and refuses what Salt's reader refuses, such as
+// a repeated key. An empty document gives a null node. The error is an *Error,
+// which carries path.
+func Parse(path string, data []byte) (*yaml.Node, error) {
+	root, fault := parse(data)
+	if fault != nil {
+		fault.Path = path
+		return nil, fault
+	}
+	return root, nil
+}
+
+func parse(data []byte) (*yaml.Node, *Error) {
+	if len(data) > MaxSize {
+		return nil, errorAt(0, "the file is larger than %d MiB", MaxSize>>20)
+	}
+	source := text.Decode(data)
+	documents, err := decode(source)
+	switch {
+	case err != nil:
+		return nil, locate(source)
+	case len(documents) == 0:
+		return &yaml.Node{Kind: yaml.ScalarNode, Line: 1}, nil
+	case len(documents) > 1:
+		return nil, errorAt(documents[1].Line, `a second YAML document starts here, and Salt reads only one: remove the "---"`)
+	}
+	root := documents[0].Content[0]
+	budget := MaxValues
+	return root, validate(root, 0, &budget)
+}
+
+// decode stops after the second document, which is already one too many.
+func decode(source string) ([]*yaml.Node, error) {
+	var documents []*yaml.Node
+	decoder := yaml.NewDecoder(strings.NewReader(source))
+	for len(documents) < 2 {
+		document := new(yaml.Node)
+		if err := decoder.Decode(document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		documents = append(documents, document)
+	}
+	return documents, nil
+}
+
+var syntaxError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+
+// locate finds the line of a syntax error. The library names the line where the
+// enclosing block began, or none, so look from there for the shortest part of
+// the file that fails in the same way.
+func locate(source string) *Error {
+	lines := slices.Collect(strings.Lines(source))
+	try := func(n int) (line int, problem string) {
+		// The library takes a block on the first line for no block at all.
+		_, err := decode("\n" + strings.Join(lines[:n], ""))
+		if err == nil {
+			return 0, ""
+		}
+		m := syntaxError.FindStringSubmatch(err.Error())
+		line, _ = strconv.Atoi(m[1])
+		return line, m[2]
+	}
+	reported, problem := try(len(lines))
+	first := min(max(reported-1, 1), len(lines))
+	line := first + sort.Search(len(lines)-first, func(i int) bool {
+		_, found := try(first + i)
+		return found == problem
+	})
+	if indent := strings.TrimLeft(lines[line-1], " "); strings.HasPrefix(indent, "\t") {
+		problem = "the line is indented with a tab, and YAML allows only spaces"
+	}
+	return errorAt(line, "not valid YAML: %s", problem)
+}
+
+// validate follows aliases, so that whatever walks the tree later is bounded too.
+func validate(node *yaml.Node, depth int, budget *int) *Error {
+	if *budget--; *budget < 0 {
+		return errorAt(node.Line, "the file holds more than %d values once its aliases are expanded", MaxValues)
+	}
+	if depth > MaxDepth {
+		return errorAt(node.Line, "values are nested more than %d deep", MaxDepth)
+	}
+	node = Target(node)
+	if node.Style&yaml.TaggedStyle != 0 && !knownTag.MatchString(node.Tag) {
+		return errorAt(node.Line, "Salt does not know the YAML tag %s: put the value in quotes", node.Tag)
+	}
+	for _, child := range node.Content {
+		if fault := validate(child, depth+1, budget); fault != nil {
+			return fault
+		}
+	}
+	if node.Kind == yaml.MappingNode {
+		return validateKeys(node)
+	}
+	return nil
+}
+
+var knownTag = regexp.MustCompile(`^!(?:!(?:null|bool|int|float|binary|timestamp|omap|pairs|set|str|seq|map|merge|python/unicode))?$`)
+
+func validateKeys(mapping *yaml.Node) *Error {
+	seen := map[any]int{}
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		key, line := Target(pair[0]), pair[0].Line
+		switch {
+		case key.Kind != yaml.ScalarNode:
+			return errorAt(line, "a list or a mapping is used as a key: put text that starts with a bracket in quotes")
+		case isMerge(key):
+			if slices.ContainsFunc(merged(pair[1]), func(n *yaml.Node) bool { return n.Kind != yaml.MappingNode }) {
+				return errorAt(line, "<< takes a mapping, or a list of mappings")
+			}
+		case seen[scalar(key)] != 0:
+			return errorAt(line, "%q is already set on line %d, and Salt refuses a repeated key", key.Value, seen[scalar(key)])
+		default:
+			seen[scalar(key)] = line
+		}
+	}
+	return nil
+}

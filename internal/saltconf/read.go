@@ -1,0 +1,211 @@
+// Package saltconf reads Salt's configuration as Salt does, and writes YAML that
+// Salt reads back unchanged.
+package saltconf
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/saltup/saltup/internal/host"
+)
+
+// maxFiles ends includes that multiply.
+const maxFiles = 1000
+
+// Config is the configuration of one role, merged from all of its files.
+type Config struct {
+	Role string
+	// Dir is the configuration directory.
+	Dir string
+	// Files are those that Salt opens, in its order, unreadable ones too.
+	Files []string
+	// Errors has one entry for each file that could not be used. The settings
+	// are those of the other files.
+	Errors []*Error
+
+	host     *host.Host
+	settings settings
+}
+
+// setting is the value of a top-level key, and the last place that set it.
+type setting struct {
+	value any
+	Position
+}
+
+type settings map[string]setting
+
+// Read merges a role's files in dir: the main one, those of default_include
+// (minion.d/*.conf), then those of include. A missing file is no error.
+func Read(h *host.Host, dir, role string) *Config {
+	c := &Config{Role: role, Dir: dir, host: h, settings: settings{}}
+	names := []string{"minion"}
+	switch role {
+	case "master", "api":
+		names = []string{"master"}
+	case "syndic":
+		names = []string{"master", "minion"}
+	}
+	for _, name := range names {
+		path := filepath.Join(dir, name)
+		main := c.readFile(path)
+		defaults, ok := main["default_include"]
+		if !ok {
+			defaults.value = name + ".d/*.conf"
+		}
+		maps.Copy(c.settings, main)
+		maps.Copy(c.settings, c.include(defaults, []string{path}))
+		maps.Copy(c.settings, c.include(main["include"], []string{path}))
+	}
+	return c
+}
+
+// Dir returns the configuration directory of a daemon with these arguments and
+// this environment, or usual when they name none.
+func Dir(args, env []string, usual string) string {
+	dir := cmp.Or((&host.Host{Env: env}).Getenv("SALT_CONFIG_DIR"), usual)
+	for i, arg := range args {
+		if (arg == "-c" || arg == "--config-dir") && i+1 < len(args) {
+			dir = args[i+1]
+		} else if value, ok := strings.CutPrefix(arg, "--config-dir="); ok {
+			dir = value
+		} else if strings.HasPrefix(arg, "-c/") {
+			dir = arg[len("-c"):]
+		}
+	}
+	// A unit may leave a variable for the init system to expand.
+	if !filepath.IsAbs(dir) {
+		return usual
+	}
+	return filepath.Clean(dir)
+}
+
+// include reads the files that a setting names. chain holds the files that led
+// here. Among themselves they merge deeply, lists too; the caller replaces its
+// own keys with the result, as salt.config.include_config has it.
+func (c *Config) include(patterns setting, chain []string) settings {
+	result := settings{}
+	for _, pattern := range stringList(patterns.value) {
+		for _, path := range c.glob(pattern, filepath.Dir(chain[len(chain)-1])) {
+			switch {
+			case slices.Contains(chain, path):
+				c.Errors = append(c.Errors, &Error{patterns.Position, fmt.Errorf("%s includes itself", path)})
+				continue
+			case len(c.Files) >= maxFiles:
+				c.Errors = append(c.Errors, &Error{Position{Path: path}, fmt.Errorf("more than %d files are included", maxFiles)})
+				return result
+			}
+			file := c.readFile(path)
+			maps.Copy(file, c.include(file["include"], append(slices.Clip(chain), path)))
+			for key, next := range file {
+				result[key] = setting{merge(result[key].value, next.value), next.Position}
+			}
+		}
+	}
+	return result
+}
+
+// glob is Python's: a wildcard does not match a leading dot.
+func (c *Config) glob(pattern, dir string) []string {
+	if rest, ok := strings.CutPrefix(pattern, "~/"); ok {
+		pattern = filepath.Join("/root", rest)
+	} else if !filepath.IsAbs(pattern) {
+		pattern = filepath.Join(dir, pattern)
+	}
+	hidden := func(path string) bool { return strings.HasPrefix(filepath.Base(path), ".") }
+	if _, err := c.host.ReadDir(filepath.Dir(pattern)); errors.Is(err, fs.ErrPermission) {
+		c.Errors = append(c.Errors, &Error{Position{Path: filepath.Dir(pattern)}, fs.ErrPermission})
+	}
+	return slices.DeleteFunc(c.host.Glob(strings.ReplaceAll(pattern, "[!", "[^")), func(path string) bool {
+		return hidden(path) && !hidden(pattern)
+	})
+}
+
+func merge(old, next any) any {
+	switch old := old.(type) {
+	case map[string]any:
+		if next, ok := next.(map[string]any); ok {
+			for key, value := range next {
+				old[key] = merge(old[key], value)
+			}
+			return old
+		}
+	case []any:
+		if next, ok := next.([]any); ok {
+			return append(old, slices.DeleteFunc(next, func(item any) bool {
+				return slices.ContainsFunc(old, func(have any) bool { return reflect.DeepEqual(have, item) })
+			})...)
+		}
+	}
+	return next
+}
+
+func (c *Config) readFile(path string) settings {
+	file := settings{}
+	if _, err := c.host.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+		return file
+	}
+	c.Files = append(c.Files, path)
+	root, fault := c.parseFile(path)
+	if fault != nil {
+		// Salt writes this file itself, and sets it aside when it does not parse.
+		if !strings.HasSuffix(path, "_schedule.conf") {
+			fault.Path = path
+			c.Errors = append(c.Errors, fault)
+		}
+		return file
+	}
+	for _, pair := range Pairs(root) {
+		file[pair.Key] = setting{Value(pair.Value), Position{path, pair.Line}}
+	}
+	return file
+}
+
+func (c *Config) parseFile(path string) (*yaml.Node, *Error) {
+	data, err := c.contents(path)
+	if err != nil {
+		return nil, &Error{Err: err}
+	}
+	if bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff")) {
+		return nil, errorAt(0, "the file is saved as UTF-16, and Salt reads only UTF-8")
+	}
+	root, fault := parse(data)
+	if fault == nil && root.Kind != yaml.MappingNode && Value(root) != nil {
+		fault = errorAt(root.Line, `the file must hold "name: value" lines, with a space after each colon`)
+	}
+	return root, fault
+}
+
+// contents reads one byte more than MaxSize at most, and never waits on a pipe.
+func (c *Config) contents(path string) ([]byte, error) {
+	info, err := c.host.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, errors.New("the link leads nowhere")
+	case err != nil:
+		return nil, withoutPath(err)
+	case info.Mode()&fs.ModeCharDevice != 0:
+		return nil, nil // A link to /dev/null switches a file off.
+	case !info.Mode().IsRegular():
+		return nil, errors.New("not a regular file")
+	}
+	file, err := c.host.Open(path)
+	if err != nil {
+		return nil, withoutPath(err)
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, MaxSize+1))
+}
+
+func withoutPath(err error) error { return cmp.Or(errors.Unwrap(err), err) }

@@ -1,0 +1,82 @@
+package service
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/salt"
+)
+
+// openrc is the init system of Alpine, Artix and Gentoo.
+type openrc struct{ host *host.Host }
+
+func (openrc) Name() string { return "openrc" }
+
+func (openrc) Command(op Op, name string) []string {
+	switch op {
+	case Enable:
+		return []string{"rc-update", "add", name, "default"}
+	case Disable:
+		return []string{"rc-update", "del", name, "default"}
+	case Start, Stop, Restart:
+		return []string{"rc-service", name, string(op)}
+	}
+	return nil
+}
+
+// Exit statuses of `rc-service NAME status`.
+const (
+	openrcStarting = 8
+	openrcCrashed  = 32
+)
+
+func (o openrc) Status(ctx context.Context, name string) Status {
+	path := "/etc/init.d/" + name
+	if !o.host.Exists(path) {
+		return Status{}
+	}
+	status := Status{
+		Exists:   true,
+		Enabled:  len(o.host.Glob("/etc/runlevels/*/"+name)) > 0,
+		Program:  scriptProgram(o.host, path, o.host.LookPath(name)),
+		UnitPath: path,
+	}
+	result, err := query(ctx, o.host, "rc-service", name, "status")
+	if result.Err != nil {
+		status.Err = err
+		return status
+	}
+	status.Running, status.Starting, status.Failed = err == nil, result.Code == openrcStarting, result.Code == openrcCrashed
+	if process, ok := FindProcess(o.host, name); ok && status.Running {
+		status.PID, status.Since, status.Args, status.User = process.PID, process.Since, process.Args, process.User
+	}
+	return status
+}
+
+func (o openrc) LastLines(ctx context.Context, name string, n int) []string {
+	return logLines(o.host, o.Status(ctx, name), salt.ConfigDir("linux"), name, n)
+}
+
+// Unit lets Salt go into the background itself, so that a daemon that cannot
+// import or read its configuration fails the start, and says why.
+func (openrc) Unit(role, program string) (string, []byte) {
+	name, after := salt.Program(role), "firewall"
+	if role != "master" {
+		after += " salt-master"
+	}
+	return "/etc/init.d/" + name, fmt.Appendf(nil, `#!/sbin/openrc-run
+%s
+
+description='Salt %s'
+command=%s
+command_args='-d'
+pidfile=/var/run/%s.pid
+retry=20
+
+depend() {
+	use net dns logger
+	after %s
+}
+`, Mark, role, shellWord(program), name, after)
+}

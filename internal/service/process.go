@@ -1,0 +1,130 @@
+package service
+
+import (
+	"os/user"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/saltup/saltup/internal/host"
+)
+
+// Process is a running daemon, as Linux's /proc shows it.
+type Process struct {
+	PID     int
+	Since   time.Time
+	Program string
+	Args    []string
+	// User is "" for root.
+	User string
+	// Env is empty when the process belongs to another user.
+	Env []string
+
+	parent int
+}
+
+// FindProcess returns the first process of the daemon of this name, whoever
+// started it. It does not go by the pidfile, which a daemon in a container often
+// cannot write and a killed one leaves behind.
+func FindProcess(h *host.Host, name string) (Process, bool) {
+	found := map[int]Process{}
+	namespace := h.Readlink("/proc/self/ns/pid")
+	entries, _ := h.ReadDir("/proc")
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		program, args := launcher(procList(h, pid, "cmdline"), name)
+		if program == "" {
+			continue
+		}
+		// The daemons of this machine's containers are not its own.
+		if other := h.Readlink(procPath(pid, "ns/pid")); other == "" || other == namespace {
+			p := Process{PID: pid, Program: program, Args: args}
+			p.parent, p.Since = lineage(h, pid)
+			found[pid] = p
+		}
+	}
+	var first Process
+	for _, p := range found {
+		if _, isWorker := found[p.parent]; !isWorker && (first.PID == 0 || p.PID < first.PID) {
+			first = p
+		}
+	}
+	if first.PID == 0 {
+		return Process{}, false
+	}
+	first.User = owner(h, first.PID)
+	// setproctitle writes over the environment, and leaves blanks there.
+	first.Env = slices.DeleteFunc(procList(h, first.PID, "environ"), func(s string) bool { return !assignment.MatchString(s) })
+	return first, true
+}
+
+var interpreter = regexp.MustCompile(`^(?:python[\d.]*|platform-python|(?:ba|da)?sh)$`)
+
+// launcher finds the daemon's program in a command line: first, or as the script
+// of an interpreter. `less /usr/bin/salt-minion` is no daemon.
+func launcher(argv []string, name string) (program string, args []string) {
+	if len(argv) == 1 {
+		argv = strings.Fields(argv[0]) // setproctitle leaves one string.
+	}
+	for i, arg := range argv {
+		switch base := filepath.Base(arg); {
+		case base == name:
+			if slices.ContainsFunc(argv[i+1:], func(s string) bool { return strings.HasPrefix(s, "--version") || s == "-V" }) {
+				return "", nil
+			}
+			return arg, argv[i+1:]
+		case i == 0 && interpreter.MatchString(base), i > 0 && strings.HasPrefix(arg, "-") && arg != "-c":
+		default:
+			return "", nil
+		}
+	}
+	return "", nil
+}
+
+func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
+
+func procText(h *host.Host, path string) string {
+	data, _ := h.ReadFile(path)
+	return string(data)
+}
+
+func procList(h *host.Host, pid int, name string) []string {
+	return strings.FieldsFunc(procText(h, procPath(pid, name)), func(r rune) bool { return r == 0 })
+}
+
+// lineage returns the parent of a process and the time of its start. See proc_pid_stat(5).
+func lineage(h *host.Host, pid int) (parent int, since time.Time) {
+	const parentField, startField, tick = 1, 19, 10 * time.Millisecond
+	stat := procText(h, procPath(pid, "stat"))
+	// The name before these fields may hold anything.
+	fields := strings.Fields(stat[strings.LastIndex(stat, ")")+1:])
+	if len(fields) <= startField {
+		return 0, time.Time{}
+	}
+	parent, _ = strconv.Atoi(fields[parentField])
+	ticks, _ := strconv.ParseInt(fields[startField], 10, 64)
+	seconds, _, _ := strings.Cut(procText(h, "/proc/uptime"), " ")
+	if uptime, err := time.ParseDuration(seconds + "s"); err == nil {
+		since = time.Now().Add(time.Duration(ticks)*tick - uptime)
+	}
+	return parent, since
+}
+
+var realUID = regexp.MustCompile(`(?m)^Uid:\s+(\d+)`)
+
+func owner(h *host.Host, pid int) string {
+	m := realUID.FindStringSubmatch(procText(h, procPath(pid, "status")))
+	if m == nil || m[1] == "0" {
+		return ""
+	}
+	if account, err := user.LookupId(m[1]); err == nil {
+		return account.Username
+	}
+	return m[1]
+}
