@@ -1,0 +1,119 @@
+package pkgmgr
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/saltup/saltup/internal/host"
+)
+
+// pkg is FreeBSD's. It works in a jail as it does on the host.
+type pkg struct{ h *host.Host }
+
+func (pkg) exact(name, version string) string { return name + "-" + version }
+
+func (pkg) words(op Op) []string {
+	return map[Op][]string{
+		Refresh:       {"pkg", "update"},
+		Install:       {"pkg", "install"},
+		Reinstall:     {"pkg", "install", "-f"},
+		Remove:        {"pkg", "delete"},
+		Purge:         {"pkg", "delete"},
+		UpgradeSystem: {"pkg", "upgrade"},
+	}[op]
+}
+
+func (p pkg) ask(ctx context.Context, args ...string) host.Result {
+	// The base system's stub would answer a question by installing pkg.
+	env := []string{"ASSUME_ALWAYS_YES=no"}
+	if p.h.Root != "" {
+		env = append(env, "PKG_DBDIR="+p.h.Path("/var/db/pkg"))
+	}
+	return ask(ctx, p.h, append([]string{"pkg"}, args...), env...)
+}
+
+// installed lists everything, which is quick, since older releases of `pkg
+// query` stop at the first name that they do not know.
+func (p pkg) installed(ctx context.Context, _ []string) map[string]string {
+	return pairs(p.ask(ctx, "query", "%n %v").Stdout)
+}
+
+func (p pkg) offered(ctx context.Context, name string) ([]string, bool) {
+	var versions []string
+	for _, port := range p.remote(ctx, name) {
+		versions = append(versions, port.Version)
+	}
+	return versions, len(versions) > 0 || p.hasCatalogue(ctx)
+}
+
+// remote looks in the catalogue at hand: -U keeps pkg from fetching it.
+func (p pkg) remote(ctx context.Context, pattern string) []Port {
+	var ports []Port
+	for _, row := range rows(p.ask(ctx, "rquery", "-U", "%n %v %o %R", pattern).Stdout, 4) {
+		ports = append(ports, Port{Name: row[0], Version: row[1]})
+	}
+	return ports
+}
+
+// hasCatalogue asks for any package, since rquery exits 1 in silence both for
+// an unknown name and for a missing catalogue.
+func (p pkg) hasCatalogue(ctx context.Context) bool {
+	return len(column(p.ask(ctx, "rquery", "-U", "-a", "%n").Stdout)) > 0
+}
+
+func (p pkg) owner(ctx context.Context, path string) string {
+	for _, spelling := range spellings(p.h, path) {
+		// The answer is NAME-VERSION, and a version has no hyphen.
+		found := first(column(p.ask(ctx, "which", "-q", spelling).Stdout))
+		if end := strings.LastIndex(found, "-"); end > 0 {
+			return found[:end]
+		}
+	}
+	return ""
+}
+
+func (p pkg) do(ctx context.Context, s session, op Op, names []string) error {
+	switch {
+	case op.removes():
+		if names = present(names, p.installed(ctx, names)); len(names) == 0 {
+			return nil
+		}
+		dependents := column(p.ask(ctx, append([]string{"query", "%rn"}, names...)...).Stdout)
+		if err := stillNeeded(names, dependents); err != nil {
+			return err
+		}
+	case !p.bootstrapped(ctx):
+		s.tx.Notify("Installing pkg itself")
+		if err := p.run(ctx, s, "pkg", "bootstrap", "-y"); err != nil {
+			return fmt.Errorf("cannot install pkg itself: %w", err)
+		}
+	}
+	if op == Refresh {
+		return p.run(ctx, s, p.words(op)...)
+	}
+	return p.run(ctx, s, slices.Concat(p.words(op), []string{"-y"}, names)...)
+}
+
+// The real pkg also fails -N while its database is empty.
+var emptyDatabase = regexp.MustCompile(`(?i)database non-existent|no packages installed`)
+
+func (p pkg) bootstrapped(ctx context.Context) bool {
+	result := p.ask(ctx, "-N")
+	return result.Code == 0 || emptyDatabase.MatchString(result.Stderr)
+}
+
+var pkgRefusal = regexp.MustCompile(`locked by another process`)
+
+func (pkg) run(ctx context.Context, s session, args ...string) error {
+	// This also answers the question that pkg asks in a jail or on a host whose
+	// userland is a minor release behind the packages.
+	env := []string{"ASSUME_ALWAYS_YES=yes"}
+	if s.Insecure {
+		env = append(env, "SSL_NO_VERIFY_PEER=1", "SSL_NO_VERIFY_HOSTNAME=1")
+	}
+	_, err := s.run(ctx, lock{owner: "pkg", refusal: pkgRefusal}, host.Cmd{Args: args, Env: env, Finish: args[1] != "update"})
+	return err
+}
