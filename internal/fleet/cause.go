@@ -1,0 +1,125 @@
+package fleet
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/saltup/saltup/doctor"
+)
+
+// runFailed is the kind of a failure that no finding explains.
+const runFailed doctor.Kind = "failed"
+
+// Cause is one kind of finding about one subject, and the hosts that have it.
+type Cause struct {
+	Kind    doctor.Kind `json:"kind"`
+	Subject string      `json:"subject"`
+	// Severity is the worst that any host gave it, and Summary is from the first such host.
+	Severity doctor.Severity `json:"severity"`
+	Summary  string          `json:"summary"`
+	Group
+	// Remedies has the commonest first. They differ with platform and install method.
+	Remedies []Remedy `json:"remedies"`
+}
+
+// Remedy is what to do on some of a cause's hosts.
+type Remedy struct {
+	Advice   string   `json:"advice"`
+	Commands []string `json:"commands"`
+	Fixable  bool     `json:"fixable"`
+	Group
+}
+
+// Group is some hosts, and the platforms that they run.
+type Group struct {
+	Hosts     []string `json:"hosts"`
+	Platforms []string `json:"platforms"`
+}
+
+// add relies on the findings of one host arriving together.
+func (g *Group) add(host, platform string) {
+	if n := len(g.Hosts); n > 0 && g.Hosts[n-1] == host {
+		return
+	}
+	g.Hosts = append(g.Hosts, host)
+	if platform != "" {
+		g.Platforms = append(g.Platforms, platform)
+	}
+}
+
+func (g *Group) finish() {
+	slices.Sort(g.Platforms)
+	g.Platforms = slices.Compact(g.Platforms)
+}
+
+type causeKey struct {
+	kind    doctor.Kind
+	subject string
+	// summary tells apart the findings that have no subject.
+	summary string
+}
+
+type remedyKey struct {
+	cause   int
+	action  string
+	fixable bool
+}
+
+// causeSet gathers findings into causes. Its maps hold indexes, and keep the work
+// linear even where every host has a cause or a remedy of its own.
+type causeSet struct {
+	causes   []Cause
+	byKey    map[causeKey]int
+	remedies map[remedyKey]int
+}
+
+func (s *causeSet) add(host, platform string, f doctor.Finding) {
+	if s.byKey == nil {
+		s.byKey, s.remedies = map[causeKey]int{}, map[remedyKey]int{}
+	}
+	key := causeKey{kind: f.Kind, subject: f.Subject}
+	if f.Subject == "" {
+		key.summary = f.Summary
+	}
+	i, known := s.byKey[key]
+	if !known {
+		i, s.byKey[key] = len(s.causes), len(s.causes)
+		s.causes = append(s.causes, Cause{Kind: f.Kind, Subject: f.Subject})
+	}
+	cause := &s.causes[i]
+	if !known || f.Severity == doctor.Error && cause.Severity != doctor.Error {
+		cause.Severity, cause.Summary = f.Severity, f.Summary
+	}
+	cause.add(host, platform)
+
+	// The same commands are the same remedy, however the advice is worded.
+	remedy := remedyKey{i, cmp.Or(strings.Join(f.Commands, "\n"), f.Advice), f.Fixable}
+	if remedy.action == "" && !f.Fixable {
+		return
+	}
+	j, known := s.remedies[remedy]
+	if !known {
+		j, s.remedies[remedy] = len(cause.Remedies), len(cause.Remedies)
+		cause.Remedies = append(cause.Remedies, Remedy{Advice: f.Advice, Commands: f.Commands, Fixable: f.Fixable})
+	}
+	cause.Remedies[j].add(host, platform)
+}
+
+// sorted puts the commonest first, then errors. The rest keep the order in which
+// they were met, in which a host's root cause leads.
+func (s *causeSet) sorted() []Cause {
+	for i := range s.causes {
+		cause := &s.causes[i]
+		cause.finish()
+		for j := range cause.Remedies {
+			cause.Remedies[j].finish()
+		}
+		slices.SortStableFunc(cause.Remedies, func(a, b Remedy) int { return len(b.Hosts) - len(a.Hosts) })
+	}
+	slices.SortStableFunc(s.causes, func(a, b Cause) int {
+		// "error" sorts before "warning".
+		return cmp.Or(len(b.Hosts)-len(a.Hosts), cmp.Compare(a.Severity, b.Severity))
+	})
+	return s.causes
+}

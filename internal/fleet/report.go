@@ -1,0 +1,88 @@
+// Package fleet reads the documents that saltup wrote on many hosts, and groups
+// the hosts by what is wrong with them.
+package fleet
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/saltup/saltup/detect"
+	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/internal/text"
+)
+
+// report is what a summary needs of one host's document: that of doctor, explain
+// or a change, or the one that the playbook writes for a host out of reach.
+type report struct {
+	Schema      *int             `json:"schema"`
+	Error       string           `json:"error"`
+	Unreachable bool             `json:"unreachable"`
+	Host        detect.Platform  `json:"host"`
+	Findings    []doctor.Finding `json:"findings"`
+	Changed     bool             `json:"changed"`
+	DryRun      bool             `json:"dry_run"`
+}
+
+// parse refuses whatever it cannot judge, so that no such host counts as healthy.
+func parse(data []byte) (report, error) {
+	content := text.Decode(data)
+	if strings.TrimSpace(content) == "" {
+		return report{}, errors.New("it is empty")
+	}
+	var r report
+	err := json.Unmarshal([]byte(content), &r)
+	var syntax *json.SyntaxError
+	var mistyped *json.UnmarshalTypeError
+	switch {
+	case errors.As(err, &syntax):
+		line := 1 + strings.Count(content[:min(int(syntax.Offset), len(content))], "\n")
+		return report{}, fmt.Errorf("it is not JSON: line %d: %w", line, err)
+	case r.Schema == nil:
+		return report{}, errors.New(`it has no "schema", so saltup did not write it`)
+	case *r.Schema > 1:
+		return report{}, fmt.Errorf("it has schema %d, which needs a newer saltup", *r.Schema)
+	case errors.As(err, &mistyped):
+		return report{}, fmt.Errorf("its %q cannot be a JSON %s", mistyped.Field, mistyped.Value)
+	case err != nil:
+		return report{}, err
+	case *r.Schema < 1:
+		return report{}, fmt.Errorf("it has schema %d, which saltup never wrote", *r.Schema)
+	case r.Findings == nil && r.Error == "" && !r.Unreachable:
+		return report{}, errors.New(`it has no "findings": save the output of doctor --json or install --json`)
+	}
+	for i := range r.Findings {
+		f := &r.Findings[i]
+		f.Severity = doctor.Severity(strings.ToLower(string(f.Severity)))
+		if f.Kind == "" || f.Severity != doctor.Error && f.Severity != doctor.Warning && f.Severity != doctor.Info {
+			return report{}, fmt.Errorf("its finding %d has no kind, or no known severity", i+1)
+		}
+	}
+	return r, nil
+}
+
+// problems returns the findings that need action. A failure that no finding
+// explains is one too.
+func (r report) problems() []doctor.Finding {
+	var problems []doctor.Finding
+	explained := false
+	for _, f := range r.Findings {
+		if !f.Ignored && f.Severity != doctor.Info {
+			problems = append(problems, f)
+			explained = explained || f.Severity == doctor.Error
+		}
+	}
+	if r.Error != "" && !explained {
+		first, _, _ := strings.Cut(strings.TrimSpace(r.Error), "\n")
+		problems = append(problems, doctor.Finding{Kind: runFailed, Severity: doctor.Error, Summary: first})
+	}
+	return problems
+}
+
+func (r report) platform() string {
+	if r.Host.ID == "" {
+		return ""
+	}
+	return strings.TrimSuffix(r.Host.String(), " on ")
+}

@@ -1,0 +1,95 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/saltup/saltup/doctor"
+)
+
+// Summary is a fleet at a glance, and the JSON document of summarize. Every list
+// of hosts is in order of name.
+type Summary struct {
+	// Hosts counts the reports that could be read.
+	Hosts int `json:"hosts"`
+	// Causes has the commonest first. A host stands under each of its causes.
+	Causes []Cause `json:"causes"`
+	// Healthy hosts have no error and no warning.
+	Healthy []string `json:"healthy"`
+	// Changed hosts were changed by the run that wrote their report.
+	Changed []string `json:"changed"`
+	// Pending hosts had a dry run that would change them.
+	Pending     []string      `json:"pending"`
+	Unreachable []Unreachable `json:"unreachable"`
+	Damaged     []Damaged     `json:"damaged"`
+}
+
+// Unreachable is a host on which saltup could not be started.
+type Unreachable struct {
+	Host  string `json:"host"`
+	Error string `json:"error"`
+}
+
+// Damaged is a file that could not be read as a report.
+type Damaged struct {
+	File  string `json:"file"`
+	Error string `json:"error"`
+}
+
+// Summarize reads reports from files, and from the .json files in directories. It
+// fails only when not one of them can be read; the summary then lists them as damaged.
+func Summarize(ctx context.Context, paths []string) (Summary, error) {
+	var summary Summary
+	var causes causeSet
+	for _, source := range sources(paths) {
+		if ctx.Err() != nil {
+			return Summary{}, context.Cause(ctx)
+		}
+		r, err := source.read()
+		if err != nil {
+			summary.Damaged = append(summary.Damaged, Damaged{source.path, reason(err)})
+			continue
+		}
+		summary.Hosts++
+		if r.Unreachable {
+			summary.Unreachable = append(summary.Unreachable, Unreachable{source.host, r.Error})
+			continue
+		}
+		problems := r.problems()
+		for _, problem := range problems {
+			causes.add(source.host, r.platform(), problem)
+		}
+		pending := r.Changed && r.DryRun
+		if pending {
+			summary.Pending = append(summary.Pending, source.host)
+		} else if r.Changed {
+			summary.Changed = append(summary.Changed, source.host)
+		}
+		if len(problems) == 0 && !pending {
+			summary.Healthy = append(summary.Healthy, source.host)
+		}
+	}
+	summary.Causes = causes.sorted()
+	if summary.Hosts == 0 {
+		return summary, noReports(summary.Damaged)
+	}
+	return summary, nil
+}
+
+func noReports(damaged []Damaged) error {
+	message := "there is no report to read"
+	if len(damaged) == 1 {
+		message = fmt.Sprintf("cannot read %s: %s", damaged[0].File, damaged[0].Error)
+	}
+	return errors.New(message + "\nGive the files that `saltup doctor --json` wrote, one for each host, or their directory.")
+}
+
+// Fails reports whether a host has a finding at or above a severity, or nothing
+// is known of one.
+func (s Summary) Fails(threshold doctor.Severity) bool {
+	return len(s.Unreachable) > 0 || len(s.Damaged) > 0 || slices.ContainsFunc(s.Causes, func(c Cause) bool {
+		return c.Severity == doctor.Error || c.Severity == threshold
+	})
+}
