@@ -1,0 +1,65 @@
+package fetch
+
+import (
+	"bufio"
+	"bytes"
+	"compress/bzip2"
+	"compress/gzip"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+)
+
+// IsHTML reports whether data starts as a web page does. Captive portals and
+// proxies send one, with status 200, in place of any file.
+func IsHTML(data []byte) bool {
+	kind := http.DetectContentType(bytes.TrimPrefix(data, []byte("\ufeff")))
+	return strings.HasPrefix(kind, "text/html") || strings.HasPrefix(kind, "text/xml")
+}
+
+// HTMLError is the error for a web page that came in place of the named file.
+func HTMLError(name string) error {
+	return fail(HTML, "a proxy, a login page or a captive portal is in the way, or the URL is wrong",
+		"got an HTML page in place of %s", name)
+}
+
+// decompress gives the tar stream inside packed to use, while it decodes in
+// another goroutine or process. It has finished with packed when it returns
+// nil or a Damaged error.
+func (a Archive) decompress(ctx context.Context, packed *bufio.Reader, use func(io.Reader) error) error {
+	start, err := packed.Peek(512)
+	if err != nil && err != io.EOF {
+		return err
+	}
+	var decoder io.Reader = packed
+	switch {
+	case IsHTML(start):
+		return HTMLError(a.Name)
+	case len(start) == 0:
+		return a.damaged(errors.New("it is empty"))
+	case bytes.HasPrefix(start, []byte("PK\x03\x04")), bytes.HasPrefix(start, []byte("\x28\xb5\x2f\xfd")):
+		return a.damaged(errors.New("zip and zstd are not supported, only tar with xz, gzip or bzip2"))
+	case bytes.HasPrefix(start, []byte(xzMagic)):
+		if program := a.startXZ(ctx); program != nil {
+			return program.run(packed, use)
+		}
+		decoder, err = a.newXZReader(packed)
+	case bytes.HasPrefix(start, []byte("\x1f\x8b")):
+		decoder, err = gzip.NewReader(packed)
+	case bytes.HasPrefix(start, []byte("BZh")) && bytes.HasPrefix(start[min(4, len(start)):], []byte("1AY&SY")):
+		decoder = bzip2.NewReader(packed)
+	}
+	if err != nil && err != io.EOF {
+		return a.damaged(err)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	plain := readAhead(ctx, decoder, 4<<20)
+	if err = use(plain); CauseOf(err) == Damaged {
+		cancel()
+		plain.wait()
+	}
+	return err
+}
