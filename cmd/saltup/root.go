@@ -1,0 +1,104 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/ui"
+)
+
+// app is what every command needs.
+type app struct {
+	term ui.Terminal
+	host *host.Host
+	// documented is set once standard output holds the command's JSON document.
+	documented bool
+}
+
+func newApp() *app {
+	return &app{term: ui.New(os.Stdin, os.Stdout, os.Stderr, os.Getenv), host: host.New("")}
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "saltup",
+		Short: "Install Salt, and find out why it does not run",
+		Long: `saltup installs Salt on Debian, Arch, FreeBSD and their relatives. Its doctor
+names the cause when Salt, or any other Python program, does not run, and
+repairs it.
+
+Exit status: 0 done or healthy, 1 failed or a fault was found, 2 wrong usage.`,
+		Example: `  saltup install --master salt.example.org
+  saltup doctor
+  saltup explain minion.log`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(
+		a.detectCommand(),
+	)
+	return root
+}
+
+// execute runs a command line and returns its exit status.
+func (a *app) execute(ctx context.Context, args []string) int {
+	root := a.rootCommand()
+	root.SetArgs(args)
+	// Whatever fails before a command starts is a fault in the command line.
+	started := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
+	cmd, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, errReported):
+		return 1
+	case !started:
+		err = usagef("%w\nRun `%s --help` to see what it takes.", err, cmd.CommandPath())
+	}
+	if !a.documented && wantsJSON(args) {
+		_ = a.term.JSON(nil, err) // Standard error gets it too.
+	}
+	a.term.Fail(err)
+	if _, wrong := errors.AsType[usageError](err); (wrong || errors.Is(err, ui.ErrNoTerminal)) && cmd.Name() != "bootstrap" {
+		return 2
+	}
+	return 1
+}
+
+// wantsJSON reads the raw arguments, since they may be ones that did not parse.
+func wantsJSON(args []string) bool {
+	if end := slices.Index(args, "--"); end >= 0 {
+		args = args[:end]
+	}
+	line := " " + strings.ToLower(strings.Join(args, " ")) + " "
+	return slices.ContainsFunc([]string{" --json ", " --json=true ", " --format json ", " --format=json "}, func(flag string) bool {
+		return strings.Contains(line, flag)
+	})
+}
+
+// document writes a command's one JSON document, and returns its failure.
+func (a *app) document(body any, failure error) error {
+	a.documented = true
+	if err := a.term.JSON(body, failure); failure == nil {
+		return err
+	}
+	return failure
+}
+
+// errReported ends a command with status 1 when its output has already said why.
+var errReported = errors.New("a fault was found")
+
+// usageError ends a command with status 2.
+type usageError struct{ error }
+
+func (e usageError) Unwrap() error { return e.error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }

@@ -1,0 +1,91 @@
+// Package installers turns a request for Salt into a plan for one machine: by
+// its package manager, as a onedir, or in a virtual environment.
+package installers
+
+import (
+	"io/fs"
+	"time"
+)
+
+// Request says what to install. A field that is left empty keeps what an
+// earlier install was asked for, and else takes the default.
+type Request struct {
+	// Version is "latest" (the default), "lts", a line or an exact release.
+	Version string
+	// Method is "auto" (the default), "package", "onedir" or "venv".
+	Method string
+	// Roles are added to those of an earlier install. The default is "minion".
+	Roles []string
+	// Master and ID go into drop-in files of the minion's configuration.
+	Master, ID string
+
+	// Repo is a mirror of Salt's repository.
+	Repo string
+	// KeyFingerprint is what the repository's signing key must match.
+	KeyFingerprint string
+	// From is a onedir archive to install with no network.
+	From string
+	// SHA256 is the digest that the onedir archive must have.
+	SHA256 string
+	// GitRef builds Salt from git, in a venv. GitURL defaults to Salt's own.
+	GitRef, GitURL string
+	// Python and VenvDir choose the interpreter and the place of a venv.
+	Python, VenvDir string
+	// IndexURL is the package index for pip.
+	IndexURL string
+	// Proxy serves every download, the package manager's and pip's too.
+	Proxy string
+	// Insecure accepts any TLS certificate.
+	Insecure bool
+
+	// Pip lists extra libraries for Salt's Python.
+	Pip []string
+	// Packages lists extra packages of the distribution.
+	Packages []string
+	// UpgradeSystem upgrades every package of the machine first.
+	UpgradeSystem bool
+	// KeepRepos installs packages from the repositories that the machine has.
+	KeepRepos bool
+	// NoDependencies installs no package that was not asked for, such as a Python.
+	NoDependencies bool
+
+	// ConfigDir replaces the platform's directory for Master and ID.
+	ConfigDir string
+	// Files are put in place before any daemon starts.
+	Files []File
+	// ConfigOnly installs nothing: it configures and restarts the Salt that is there.
+	ConfigOnly bool
+
+	// NoStart enables the daemons but leaves them as they are.
+	NoStart bool
+	// Settle is how long each daemon must stay up.
+	Settle time.Duration
+	// Root is the top directory of an image to work on, in place of this machine.
+	Root string
+	// DryRun makes a plan that is only to be shown: a repository out of reach is
+	// then a warning.
+	DryRun bool
+}
+
+// File is a configuration file or a key that the caller supplies. It belongs to
+// the user, and stays when Salt is uninstalled.
+type File struct {
+	Path string
+	Data []byte
+	Mode fs.FileMode
+	// DirMode is for the file's directory, if it must be made. The default is 0755.
+	DirMode fs.FileMode
+	// Overwrite replaces a file that differs; otherwise the one that is there wins.
+	Overwrite bool
+	// Bak leaves a replaced file beside the new one, as Path + ".bak".
+	Bak bool
+	// Role is the daemon that must restart when the file changes, if any.
+	Role string
+	// Source is deleted once the install has succeeded and Path holds Data.
+	Source string
+}
+
+// UsageError is a request that is wrong on any machine.
+type UsageError struct{ message string }
+
+func (e *UsageError) Error() string { return e.message }
