@@ -1,16 +1,17 @@
-// Package python finds the interpreter behind a program, and asks it about
-// itself and its modules with an embedded probe.
+// Package python finds the interpreter behind a program, asks it about itself
+// and its modules with an embedded probe, and reads what lies on its module path.
 package python
 
-// Launcher is a program, and the interpreter that it runs on.
-type Launcher struct {
-	// Path is the program as it was found.
-	Path string
-	// Script is the Python file behind its links and wrappers.
-	Script string
-	// Python is the interpreter, as the launcher names it. It may not exist.
-	Python string
-}
+import (
+	"io"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/text"
+)
 
 // Info is what an interpreter says about itself.
 type Info struct {
@@ -18,9 +19,101 @@ type Info struct {
 	Version    string `json:"version"`
 	Prefix     string `json:"prefix"`
 	Venv       bool   `json:"venv"`
-	// Marker is the path of PEP 668's EXTERNALLY-MANAGED file, where it applies.
+	// Marker is PEP 668's EXTERNALLY-MANAGED file. It is empty where there is
+	// none, and in a venv, to which it does not apply.
 	Marker string `json:"marker"`
+	Stdlib string `json:"stdlib"`
+	// Builtin names the modules that are compiled in.
+	Builtin []string `json:"builtin"`
+	// Path is where it looks for modules, in order.
+	Path []string `json:"path"`
+	// Sites are its own directories for packages.
+	Sites      []string `json:"sites"`
+	UserSite   string   `json:"user_site"`
+	PythonPath string   `json:"pythonpath"`
 }
 
-// PipRefuses reports whether this Python's pip refuses to install, by PEP 668.
-func (i Info) PipRefuses() bool { return i.Marker != "" }
+// Minor returns the version without its patch level, such as 3.11.
+func (i Info) Minor() string {
+	return i.Version[:max(0, strings.LastIndex(i.Version, "."))]
+}
+
+// Place is the kind of a directory on the module path.
+type Place string
+
+// The places.
+const (
+	Stdlib Place = "stdlib"
+	// System is the interpreter's own site directory.
+	System Place = "system"
+	// Local is where pip installs for a distribution's Python, under /usr/local.
+	Local      Place = "local"
+	User       Place = "user"
+	Venv       Place = "venv"
+	Extras     Place = "extras"
+	PythonPath Place = "PYTHONPATH"
+	Other      Place = "other"
+)
+
+var extrasDir = regexp.MustCompile(`^extras-\d+\.\d+$`)
+
+// Place tells what kind of directory dir is.
+func (i Info) Place(dir string) Place {
+	site := slices.Contains(i.Sites, dir) || strings.HasSuffix(dir, "-packages")
+	switch {
+	case dir == i.Stdlib, strings.HasSuffix(dir, ".zip"), Within(dir, i.Stdlib) && !strings.Contains(dir, "-packages"), filepath.Base(dir) == "lib-dynload":
+		return Stdlib
+	case dir == i.UserSite:
+		return User
+	case extrasDir.MatchString(filepath.Base(dir)):
+		return Extras
+	case !slices.Contains(i.Sites, dir) && slices.ContainsFunc(filepath.SplitList(i.PythonPath), func(p string) bool { return filepath.Join("/", p) == dir }):
+		return PythonPath
+	case site && i.Venv && Within(dir, i.Prefix):
+		return Venv
+	// FreeBSD's own Python lives in /usr/local, standard library and all.
+	case site && Within(dir, "/usr/local") && !Within(i.Stdlib, "/usr/local"):
+		return Local
+	case site:
+		return System
+	}
+	return Other
+}
+
+// Within reports whether path is dir or lies under it.
+func Within(path, dir string) bool {
+	return dir != "" && (path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/"))
+}
+
+// Top returns the first part of a dotted name.
+func Top(module string) string {
+	top, _, _ := strings.Cut(module, ".")
+	return top
+}
+
+var moduleName = regexp.MustCompile(`^[\pL_][\pL\pN_]*(\.[\pL\pN_]+)*$`)
+
+// IsModuleName reports whether s could follow the word import.
+func IsModuleName(s string) bool { return moduleName.MatchString(s) }
+
+// maxText is the most that is read of a script, a module or a metadata file.
+const maxText = 4 << 20
+
+// readText returns the start of a regular file, or "".
+func readText(h *host.Host, path string) string {
+	data, _ := readStart(h, path, maxText)
+	return text.Decode(data)
+}
+
+func readStart(h *host.Host, path string, limit int64) ([]byte, error) {
+	// Opening a named pipe would block.
+	if info, err := h.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return nil, err
+	}
+	file, err := h.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, limit))
+}

@@ -1,0 +1,174 @@
+package python
+
+import (
+	"encoding/csv"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/saltup/saltup/internal/text"
+)
+
+// Dist is the metadata of an installed distribution.
+type Dist struct {
+	Name, Version string
+	// Dir is on the module path. Path is the .dist-info or .egg-info in it.
+	Dir, Path string
+}
+
+var (
+	metadataName = regexp.MustCompile(`^(.+?)(?:-(\d[^-]*)(?:-.*)?)?\.(?:dist|egg)-info$`)
+	separators   = regexp.MustCompile(`[-_.]+`)
+)
+
+// Normalize returns a distribution's name as PEP 503 compares it.
+func Normalize(name string) string { return separators.ReplaceAllString(strings.ToLower(name), "-") }
+
+// Dists returns the distributions on the module path, in its order.
+func (s *Site) Dists() []Dist { return s.dists() }
+
+func (s *Site) findDists() []Dist {
+	var dists []Dist
+	for _, dir := range s.Path {
+		for _, name := range s.listing()[dir] {
+			if !strings.HasSuffix(name, "-info") {
+				continue
+			}
+			if m := metadataName.FindStringSubmatch(name); m != nil {
+				d := Dist{Name: m[1], Version: m[2], Dir: dir, Path: filepath.Join(dir, name)}
+				if d.Version == "" {
+					d.Version = strings.Join(fields(s.metadata(d), "Version"), "")
+				}
+				dists = append(dists, d)
+			}
+		}
+	}
+	return dists
+}
+
+// Dist returns the first distribution of this name.
+func (s *Site) Dist(name string) (Dist, bool) {
+	name = Normalize(name)
+	return first(s.Dists(), func(d Dist) bool { return Normalize(d.Name) == name })
+}
+
+// DistOf returns the distribution that installed a module, in dir or, when that
+// is empty, anywhere. The module's files need not exist.
+func (s *Site) DistOf(module, dir string) (Dist, bool) {
+	here := slices.DeleteFunc(slices.Clone(s.Dists()), func(d Dist) bool { return dir != "" && d.Dir != dir })
+	if d, ok := first(here, func(d Dist) bool { return strings.EqualFold(d.Name, module) }); ok {
+		return d, true
+	}
+	return first(here, func(d Dist) bool { return slices.Contains(s.Modules(d), module) })
+}
+
+func first[T any](list []T, match func(T) bool) (T, bool) {
+	if i := slices.IndexFunc(list, match); i >= 0 {
+		return list[i], true
+	}
+	var none T
+	return none, false
+}
+
+// Modules returns the top-level modules that a distribution installed.
+func (s *Site) Modules(d Dist) []string {
+	if listed := text.Lines(readText(s.host, filepath.Join(d.Path, "top_level.txt"))); len(listed) > 0 {
+		return slices.DeleteFunc(listed, func(name string) bool { return !IsModuleName(name) })
+	}
+	var modules []string
+	for _, file := range s.Files(d) {
+		name, _, nested := strings.Cut(strings.TrimPrefix(file, d.Dir+"/"), "/")
+		if !nested {
+			name = Top(name)
+		}
+		if IsModuleName(name) && !strings.Contains(name, ".") && !slices.Contains(modules, name) {
+			modules = append(modules, name)
+		}
+	}
+	return modules
+}
+
+// Files returns the modules' files that a distribution's RECORD lists.
+func (s *Site) Files(d Dist) []string {
+	reader := csv.NewReader(strings.NewReader(readText(s.host, filepath.Join(d.Path, "RECORD"))))
+	reader.FieldsPerRecord, reader.LazyQuotes = -1, true
+	rows, _ := reader.ReadAll()
+	var files []string
+	for _, row := range rows {
+		if filepath.IsLocal(row[0]) && (strings.HasSuffix(row[0], ".py") || strings.HasSuffix(row[0], ".so")) {
+			files = append(files, filepath.Join(d.Dir, row[0]))
+		}
+	}
+	return files
+}
+
+func (s *Site) metadata(d Dist) string {
+	for _, file := range []string{"METADATA", "PKG-INFO", ""} {
+		if content := readText(s.host, filepath.Join(d.Path, file)); content != "" {
+			header, _, _ := strings.Cut(content, "\n\n")
+			return header
+		}
+	}
+	return ""
+}
+
+func fields(header, name string) []string {
+	var values []string
+	for line := range strings.Lines(header) {
+		if key, value, ok := strings.Cut(line, ":"); ok && strings.EqualFold(key, name) {
+			values = append(values, strings.TrimSpace(value))
+		}
+	}
+	return values
+}
+
+// Requires returns what a distribution declares that it needs on this Python,
+// without its extras.
+func (s *Site) Requires(d Dist) []Requirement {
+	lines := fields(s.metadata(d), "Requires-Dist")
+	if len(lines) == 0 {
+		lines = eggRequirements(readText(s.host, filepath.Join(d.Path, "requires.txt")))
+	}
+	var needed []Requirement
+	for _, line := range lines {
+		if r, ok := parseRequirement(line); ok && s.holds(r.marker) {
+			needed = append(needed, r)
+		}
+	}
+	return needed
+}
+
+// eggRequirements reads requires.txt, whose sections are [extra:marker].
+func eggRequirements(content string) []string {
+	var lines []string
+	var extra, marker string
+	for _, line := range text.Lines(content) {
+		if section, ok := strings.CutPrefix(line, "["); ok {
+			extra, marker, _ = strings.Cut(strings.TrimSuffix(section, "]"), ":")
+		} else if extra == "" {
+			lines = append(lines, line+";"+marker)
+		}
+	}
+	return lines
+}
+
+var versionLine = regexp.MustCompile(`(?m)^(?:__version__|version)\b[^=\n]*=\s*(?:\w+\s*=\s*)?['"](\d[\w.+!-]*)['"]`)
+
+// VersionOf returns the version of a copy, from its metadata or else its source, or "".
+func (s *Site) VersionOf(c Copy) string {
+	if d, ok := s.DistOf(c.Module, c.Dir); ok {
+		return d.Version
+	}
+	return s.SourceVersion(c)
+}
+
+// SourceVersion returns the version that a copy's source states, or "".
+func (s *Site) SourceVersion(c Copy) string {
+	for _, file := range []string{"", "__init__.py", "_version.py", "version.py", "__version__.py"} {
+		if m := versionLine.FindStringSubmatch(readText(s.host, filepath.Join(c.Path, file))); m != nil {
+			return m[1]
+		}
+	}
+	return ""
+}

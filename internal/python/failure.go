@@ -1,0 +1,124 @@
+package python
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/text"
+)
+
+// The types of a Failure that is not an exception.
+const (
+	// Crashed is an interpreter that a signal killed.
+	Crashed = "Crash"
+	// Exited is one that a module ended without raising anything.
+	Exited = "Exit"
+)
+
+// Failure is why an import failed: usually an exception.
+type Failure struct {
+	// Type is empty when Salt's loader gave only a reason.
+	Type    string `json:"type"`
+	Message string `json:"message"`
+	// Name is the module that an ImportError names, which may be innocent.
+	Name string `json:"name"`
+	// Path is the file that the exception names.
+	Path string `json:"path"`
+	// Frames has the innermost last.
+	Frames []Frame `json:"frames"`
+	// Cause is the exception that was being handled.
+	Cause *Failure `json:"cause"`
+	// Output is what a dying interpreter wrote last.
+	Output []string `json:"-"`
+}
+
+// Frame is a line of a traceback.
+type Frame struct {
+	File string `json:"file"`
+	Line int    `json:"line"`
+	In   string `json:"in"`
+}
+
+// String returns the last line of the traceback.
+func (f *Failure) String() string {
+	message := strings.Join(text.Lines(f.Message), " ")
+	if f.Type == "" || f.Type == Crashed || f.Type == Exited {
+		return message
+	}
+	return strings.TrimSuffix(f.Type+": "+message, ": ")
+}
+
+// Chain returns the failure, then its causes.
+func (f *Failure) Chain() []*Failure {
+	var chain []*Failure
+	for ; f != nil; f = f.Cause {
+		chain = append(chain, f)
+	}
+	return chain
+}
+
+var noModule = regexp.MustCompile(`^No module named '?([\w.]+)`)
+
+// Missing returns the module that was not found, or "". Python 2 gives only the
+// part of its name that it had not yet found.
+func (f *Failure) Missing() string {
+	if m := noModule.FindStringSubmatch(f.Message); m != nil && strings.HasSuffix(f.Type, "Error") {
+		return m[1]
+	}
+	return ""
+}
+
+// Files returns the files of the chain's frames: those of the first cause
+// first, and of each the innermost first.
+func (f *Failure) Files() []string {
+	var files []string
+	for _, failure := range slices.Backward(f.Chain()) {
+		// A file that does not compile has no frame.
+		if strings.HasSuffix(failure.Path, ".py") && failure.Name == "" {
+			files = append(files, failure.Path)
+		}
+		for _, frame := range slices.Backward(failure.Frames) {
+			files = append(files, frame.File)
+		}
+	}
+	return files
+}
+
+// shownFrames is how many of the innermost frames a traceback shows.
+const shownFrames = 6
+
+// Traceback returns the exception on the first line, then where it was raised,
+// with the source of each frame.
+func (f *Failure) Traceback(h *host.Host) []string {
+	var lines []string
+	for i, failure := range f.Chain() {
+		if i == 0 {
+			lines = append(lines, failure.String())
+		} else {
+			lines = append(lines, "after "+failure.String())
+		}
+		for _, frame := range failure.Frames[max(0, len(failure.Frames)-shownFrames):] {
+			lines = append(lines, fmt.Sprintf("  File %q, line %d, in %s", frame.File, frame.Line, frame.In))
+			if source := frame.Source(h); source != "" {
+				lines = append(lines, "    "+source)
+			}
+		}
+	}
+	return append(lines, f.Output...)
+}
+
+// Source returns the frame's line of code, or "".
+func (f Frame) Source(h *host.Host) string {
+	lines := strings.Split(readText(h, f.File), "\n")
+	if f.Line < 1 || f.Line > len(lines) || len(lines[f.Line-1]) > 200 {
+		return ""
+	}
+	return strings.TrimSpace(lines[f.Line-1])
+}
+
+func lastWords(result host.Result) []string {
+	return text.Tail(result.Stderr[max(0, len(result.Stderr)-4096):], 12)
+}

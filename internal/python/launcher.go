@@ -1,0 +1,181 @@
+package python
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/saltup/saltup/internal/host"
+)
+
+// Launcher is a program, and the interpreter that it runs on.
+type Launcher struct {
+	// Path is the program as it was found.
+	Path string
+	// Script is the Python file behind its links and wrappers. It is empty when
+	// a wrapper runs Module with -m.
+	Script, Module string
+	// Python is the interpreter, as the launcher names it. It may not exist.
+	Python string
+	// Flags are the interpreter's options that change what it imports.
+	Flags []string
+	// Env is what the wrappers add to the environment.
+	Env []string
+
+	// entry is the console script that a setuptools launcher looks up as it runs.
+	entry string
+}
+
+// Tasks returns what the launcher imports before it runs anything.
+func (l Launcher) Tasks() []Task {
+	var tasks []Task
+	if l.Script != "" {
+		tasks = append(tasks, Task{"script", l.Script})
+	}
+	if l.entry != "" {
+		tasks = append(tasks, Task{"entry", l.entry})
+	}
+	if l.Module != "" {
+		tasks = append(tasks, Import(l.Module))
+	}
+	return tasks
+}
+
+// ErrNotPython marks a program that does not lead to a Python interpreter.
+var ErrNotPython = errors.New("not a Python program")
+
+var (
+	interpreterName = regexp.MustCompile(`(?i)^(?:python|pypy|platform-python)[\d.]*[dmtu]*$`)
+	shellName       = regexp.MustCompile(`^(?:ba|da|a|k|z)?sh$`)
+	loadEntryPoint  = regexp.MustCompile(`load_entry_point\(\s*['"]([\w.-]+)[^'"]*['"],\s*['"]console_scripts['"],\s*['"]([^'"]+)['"]`)
+	isolatingFlags  = regexp.MustCompile(`[IEsSP]`)
+)
+
+// IsInterpreter reports whether path has the name of a Python.
+func IsInterpreter(path string) bool { return interpreterName.MatchString(filepath.Base(path)) }
+
+// maxWrappers bounds a chain of wrappers, which may be a loop.
+const maxWrappers = 8
+
+// Follow finds the interpreter of a program through links, shebangs, env and
+// shell wrappers, such as the onedir's preamble. It does not run the program.
+func Follow(ctx context.Context, h *host.Host, path string) (Launcher, error) {
+	l := Launcher{Path: path}
+	for range maxWrappers {
+		file, err := h.Resolve(path)
+		if err != nil {
+			return l, err
+		}
+		data, err := readStart(h, file, 64<<10)
+		if err != nil {
+			return l, err
+		}
+		command, err := l.command(h, path, file, string(data))
+		if err != nil {
+			return l, err
+		}
+		program := cmp.Or(l.lookPath(h, command[0]), command[0])
+		if target, _ := h.Resolve(program); IsInterpreter(strings.TrimSuffix(program, "\r")) || IsInterpreter(target) {
+			return l, l.settle(h, program, command[1:])
+		}
+		switch {
+		case slices.Contains(command[1:], file) || !filepath.IsAbs(program):
+			return l, fmt.Errorf("%s is %w: it runs on %s", path, ErrNotPython, command[0])
+		case len(command) > 2 && command[1] == "exec":
+			// The shims of pyenv and asdf, which choose the real program as they run.
+			if path, err = h.Query(ctx, program, "which", command[2]); err != nil {
+				return l, err
+			}
+		default:
+			path = program
+		}
+	}
+	return l, fmt.Errorf("%s is %w: its wrappers call each other", l.Path, ErrNotPython)
+}
+
+// command returns what the kernel, env and a shell make of starting a file.
+func (l *Launcher) command(h *host.Host, path, file, source string) ([]string, error) {
+	first, _, _ := strings.Cut(source, "\n")
+	line, ok := strings.CutPrefix(first, "#!")
+	// A carriage return is no separator here: the kernel takes it as part of the name.
+	words := l.withoutEnv(strings.FieldsFunc(line, func(r rune) bool { return r == ' ' || r == '\t' }))
+	switch {
+	case strings.HasPrefix(source, "\x7fELF"):
+		return nil, fmt.Errorf("%s is %w: it is compiled", path, ErrNotPython)
+	case !ok && strings.HasSuffix(file, ".py"):
+		return []string{"python3", file}, nil
+	case !ok || len(words) == 0:
+		return nil, fmt.Errorf("%s is %w: its first line names no interpreter", path, ErrNotPython)
+	case !shellName.MatchString(filepath.Base(words[0])):
+		return append(words, file), nil
+	}
+	command, env := handOver(h, path, source)
+	l.Env = append(l.Env, env...)
+	if command = l.withoutEnv(command); len(command) == 0 {
+		return nil, fmt.Errorf("%s is %w: it is a shell script", path, ErrNotPython)
+	}
+	return command, nil
+}
+
+// withoutEnv takes env and its options off a command, and keeps its settings.
+func (l *Launcher) withoutEnv(words []string) []string {
+	if len(words) == 0 || filepath.Base(words[0]) != "env" {
+		return words
+	}
+	for words = words[1:]; len(words) > 0; words = words[1:] {
+		switch word := words[0]; {
+		case word == "-u" && len(words) > 1:
+			words = words[1:]
+		case strings.HasPrefix(word, "-"):
+		case strings.Contains(word, "="):
+			l.Env = append(l.Env, word)
+		default:
+			return words
+		}
+	}
+	return nil
+}
+
+func (l *Launcher) lookPath(h *host.Host, name string) string {
+	wrapped := host.Host{Root: h.Root, Env: slices.Concat(h.Env, l.Env)}
+	return wrapped.LookPath(name)
+}
+
+// settle reads the interpreter's command line.
+func (l *Launcher) settle(h *host.Host, python string, args []string) error {
+	l.Python = python
+	if filepath.IsAbs(python) {
+		l.Python = filepath.Clean(python)
+	}
+	for ; len(args) > 0; args = args[1:] {
+		switch arg := args[0]; {
+		case arg == "-c":
+			return nil
+		case arg == "-m" && len(args) > 1:
+			l.Module = args[1]
+			return nil
+		case (arg == "-W" || arg == "-X") && len(args) > 1:
+			args = args[1:]
+		case strings.HasPrefix(arg, "-W"), strings.HasPrefix(arg, "-X"), arg == "\r":
+		case strings.HasPrefix(arg, "-"):
+			for _, flag := range isolatingFlags.FindAllString(arg, -1) {
+				l.Flags = append(l.Flags, "-"+flag)
+			}
+		default:
+			var err error
+			if l.Script, err = h.Resolve(arg); err != nil {
+				return err
+			}
+			if m := loadEntryPoint.FindStringSubmatch(readText(h, l.Script)); m != nil {
+				l.entry = m[1] + "=" + m[2]
+			}
+			return nil
+		}
+	}
+	return nil
+}

@@ -1,0 +1,108 @@
+package python
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/text"
+)
+
+// Pip returns the version of the pip on the module path, and whether there is one.
+func (s *Site) Pip() (string, bool) {
+	c, ok := s.Find("pip")
+	if !ok {
+		return "", false
+	}
+	if version := s.SourceVersion(c); version != "" {
+		return version, true
+	}
+	return s.VersionOf(c), true
+}
+
+// PipRefuses reports whether PEP 668 makes this Python's pip refuse to install
+// on the running machine.
+func (i Info) PipRefuses() bool {
+	return i.Marker != "" && NewSite(host.New(""), i).Exemption() == ""
+}
+
+// Exemption says why pip installs in spite of PEP 668's marker, or is empty when
+// it refuses. It decides as pip does.
+func (s *Site) Exemption() string {
+	const variable = "PIP_BREAK_SYSTEM_PACKAGES"
+	if version, _ := s.Pip(); Satisfies(version, "<23") {
+		return "pip " + version + " is older than that rule"
+	}
+	if value := s.host.Getenv(variable); value != "" {
+		if truth(value) {
+			return "its environment overrides the rule"
+		}
+		return ""
+	}
+	exemption := ""
+	for _, file := range s.pipConfigs() {
+		if value, ok := pipSetting(readText(s.host, file), "break-system-packages"); ok && truth(value) {
+			exemption = file + " overrides the rule"
+		} else if ok {
+			exemption = ""
+		}
+	}
+	return exemption
+}
+
+// pipConfigs returns pip's configuration files. A later one overrides an earlier.
+func (s *Site) pipConfigs() []string {
+	named := s.host.Getenv("PIP_CONFIG_FILE")
+	if named == "/dev/null" {
+		return nil
+	}
+	files := []string{"/etc/xdg/pip/pip.conf", "/etc/pip.conf"}
+	if home := s.host.Getenv("HOME"); home != "" && (named == "" || !s.host.Exists(named)) {
+		config := s.host.Getenv("XDG_CONFIG_HOME")
+		if config == "" {
+			config = filepath.Join(home, ".config")
+		}
+		files = append(files, filepath.Join(home, ".pip/pip.conf"), filepath.Join(config, "pip/pip.conf"))
+	}
+	return append(files, filepath.Join(s.Prefix, "pip.conf"), named)
+}
+
+// pipSetting returns an option as `pip install` sees it: [install] overrides [global].
+func pipSetting(config, option string) (string, bool) {
+	values := map[string]string{}
+	var section string
+	for _, line := range text.Lines(config) {
+		if strings.HasPrefix(line, "[") {
+			section = strings.Trim(line, "[]")
+		} else if i := strings.IndexAny(line, "=:"); i > 0 && Normalize(strings.TrimSpace(line[:i])) == option {
+			values[section] = strings.TrimSpace(line[i+1:])
+		}
+	}
+	if value, ok := values["install"]; ok {
+		return value, true
+	}
+	value, ok := values["global"]
+	return value, ok
+}
+
+func truth(value string) bool {
+	return slices.Contains([]string{"y", "yes", "t", "true", "on", "1"}, strings.ToLower(value))
+}
+
+// VenvOf returns the virtual environment that an interpreter's path lies in,
+// with the settings of its pyvenv.cfg. The interpreter need not exist.
+func VenvOf(h *host.Host, python string) (dir string, settings map[string]string) {
+	dir = filepath.Dir(filepath.Dir(python))
+	config := filepath.Join(dir, "pyvenv.cfg")
+	if !filepath.IsAbs(python) || !h.Exists(config) {
+		return "", nil
+	}
+	settings = map[string]string{}
+	for _, line := range text.Lines(readText(h, config)) {
+		if key, value, ok := strings.Cut(line, "="); ok {
+			settings[strings.TrimSpace(key)] = strings.TrimSpace(value)
+		}
+	}
+	return dir, settings
+}

@@ -1,0 +1,294 @@
+package python
+
+import (
+	"context"
+	"crypto/rand"
+	_ "embed" // for the probe
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/saltup/saltup/internal/host"
+)
+
+//go:embed probe.py
+var probeSource string
+
+// mark starts each line that the probe writes. Any other line is noise.
+const mark = "@saltup "
+
+// DefaultPatience is how long one import may take.
+const DefaultPatience = 20 * time.Second
+
+// ErrHung is the cause of a probe that fell silent.
+var ErrHung = errors.New("no answer")
+
+// Task is one thing for the probe to do.
+type Task struct{ verb, argument string }
+
+// Import imports a module.
+func Import(module string) Task { return Task{"import", module} }
+
+// Imports imports each module.
+func Imports(modules ...string) []Task {
+	tasks := make([]Task, len(modules))
+	for i, module := range modules {
+		tasks[i] = Import(module)
+	}
+	return tasks
+}
+
+// SaltModule asks Salt's loader for an execution module, by the name of its file.
+func SaltModule(file string) Task { return Task{"loader", file} }
+
+// Probe starts an interpreter the way that a program is started.
+type Probe struct {
+	Host     *host.Host
+	Launcher Launcher
+	// User is the account to run as. Empty is the current one.
+	User string
+	// Env replaces the host's environment, unless it is nil.
+	Env []string
+	// Prefer maps a top-level module to the directory to take it from.
+	Prefer map[string]string
+	// Patience is DefaultPatience when zero.
+	Patience time.Duration
+}
+
+// Outcome is what a probe saw.
+type Outcome struct {
+	Info    Info
+	Results []Result
+	// Loaded maps each module that was imported, by anyone, to its file.
+	Loaded map[string]string
+	// Wanted maps a top-level module to the packages that tried to import it.
+	Wanted map[string][]string
+}
+
+// Result is the outcome of one import.
+type Result struct {
+	Module string `json:"module"`
+	// Failure is nil when the module imports.
+	Failure *Failure `json:"failure"`
+	// Unasked means that the task failed before it came to the module.
+	Unasked bool `json:"unasked"`
+	// Task repeats the import.
+	Task Task `json:"-"`
+}
+
+// Failed returns the results that have a failure.
+func (o Outcome) Failed() []Result {
+	return slices.DeleteFunc(slices.Clone(o.Results), func(r Result) bool { return r.Failure == nil })
+}
+
+// HungError is an interpreter that stopped answering.
+type HungError struct {
+	// Module is empty when it hung as it started.
+	Module string
+	After  time.Duration
+}
+
+func (e *HungError) Error() string {
+	if e.Module == "" {
+		return fmt.Sprintf("Python gave no answer in %s", e.After)
+	}
+	return fmt.Sprintf("importing %s did not end in %s", e.Module, e.After)
+}
+
+// Run does the tasks in one start of the interpreter. After an import that fails
+// half way, or kills it, a new one does the rest. The error is a *HungError, or
+// says why the interpreter does not start; the Outcome has what came before it.
+func (p Probe) Run(ctx context.Context, tasks ...Task) (Outcome, error) {
+	outcome := Outcome{Loaded: map[string]string{}, Wanted: map[string][]string{}}
+	for {
+		done, err := p.start(ctx, tasks, &outcome)
+		if tasks = tasks[min(done, len(tasks)):]; err != nil || len(tasks) == 0 {
+			return outcome, err
+		}
+	}
+}
+
+// start runs the interpreter once, and returns how many of the tasks it got through.
+func (p Probe) start(ctx context.Context, tasks []Task, outcome *Outcome) (int, error) {
+	// Some programs, Ansible for one, make files in ~ as they are imported. They
+	// get a home of their own, which exists only if they make it.
+	home := filepath.Join(scratchDir(), "saltup-probe-"+rand.Text())
+	defer os.RemoveAll(home)
+	setup := p.setup(home)
+	all := slices.Concat(setup, tasks)
+
+	result, err := p.execute(ctx, all)
+	heard := listen(result.Stdout, all, outcome)
+	done := heard.done - len(setup)
+	switch {
+	case heard.ended && (done > 0 || len(tasks) == 0):
+		return done, nil
+	case ctx.Err() != nil:
+		return 0, ctx.Err()
+	case errors.Is(err, ErrHung):
+		return 0, &HungError{Module: heard.importing, After: p.patience()}
+	case done < 0 || done >= len(tasks):
+		return 0, startError(p.Launcher.Python, result)
+	}
+	module := heard.importing
+	if module == "" {
+		module = tasks[done].argument
+	}
+	outcome.Results = append(outcome.Results, Result{Module: module, Failure: crash(result), Task: tasks[done]})
+	return done + 1, nil
+}
+
+func (p Probe) setup(home string) []Task {
+	setup := []Task{{"home", home}}
+	for _, module := range slices.Sorted(maps.Keys(p.Prefer)) {
+		setup = append(setup, Task{"prefer", module + "=" + p.Prefer[module]})
+	}
+	if p.Launcher.Script != "" {
+		setup = append(setup, Task{"beside", p.Launcher.Script})
+	}
+	return setup
+}
+
+// scratchDir prefers memory, so that not even the time of /tmp changes.
+func scratchDir() string {
+	if info, err := os.Stat("/dev/shm"); err == nil && info.Mode()&0o002 != 0 {
+		return "/dev/shm"
+	}
+	return "/tmp"
+}
+
+func (p Probe) patience() time.Duration {
+	if p.Patience == 0 {
+		return DefaultPatience
+	}
+	return p.Patience
+}
+
+func (p Probe) execute(ctx context.Context, tasks []Task) (host.Result, error) {
+	args := slices.Concat([]string{p.Launcher.Python}, p.Launcher.Flags, []string{"-B", "-"})
+	for _, task := range tasks {
+		args = append(args, task.verb, task.argument)
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	watchdog := time.AfterFunc(p.patience(), func() { cancel(ErrHung) })
+	defer watchdog.Stop()
+	return p.Host.Run(ctx, host.Cmd{
+		Args: args, Stdin: []byte(probeSource), Dir: "/", User: p.User, CleanEnv: p.Env != nil,
+		// -B does not reach a Python that a module starts.
+		Env: slices.Concat(p.Env, p.Launcher.Env, []string{"PYTHONDONTWRITEBYTECODE=1"}),
+		OnLine: func(line string) {
+			if strings.HasPrefix(line, mark) {
+				watchdog.Reset(p.patience())
+			}
+		},
+	})
+}
+
+// record is one line from the probe.
+type record struct {
+	Info   *Info   `json:"info"`
+	Start  string  `json:"start"`
+	Result *Result `json:"result"`
+	Done   bool    `json:"done"`
+	End    *struct {
+		Loaded map[string]string   `json:"loaded"`
+		Wanted map[string][]string `json:"wanted"`
+	} `json:"end"`
+}
+
+// progress is how far one start of the probe got.
+type progress struct {
+	done      int
+	importing string
+	ended     bool
+}
+
+// listen adds what the probe wrote to the outcome.
+func listen(output string, tasks []Task, outcome *Outcome) progress {
+	var p progress
+	for line := range strings.SplitSeq(output, "\n") {
+		var r record
+		if line, ok := strings.CutPrefix(line, mark); !ok || json.Unmarshal(escapeControls(line), &r) != nil {
+			continue
+		}
+		switch {
+		case r.Info != nil:
+			outcome.Info = *r.Info
+		case r.End != nil:
+			p.ended = true
+			maps.Copy(outcome.Loaded, r.End.Loaded)
+			for module, importers := range r.End.Wanted {
+				outcome.Wanted[module] = append(outcome.Wanted[module], importers...)
+			}
+		case p.done >= len(tasks):
+		case r.Done:
+			p.done++
+		case r.Result != nil:
+			r.Result.Task, p.importing = tasks[p.done], ""
+			outcome.Results = append(outcome.Results, *r.Result)
+		default:
+			p.importing = r.Start
+		}
+	}
+	return p
+}
+
+func escapeControls(line string) []byte {
+	escaped := make([]byte, 0, len(line))
+	for _, b := range []byte(line) {
+		if b < ' ' {
+			escaped = fmt.Appendf(escaped, `\u%04x`, b)
+		} else {
+			escaped = append(escaped, b)
+		}
+	}
+	return escaped
+}
+
+// StartError is an interpreter that did not get as far as the probe.
+type StartError struct {
+	Python string
+	// Reason is one line. Output is the end of what it wrote.
+	Reason string
+	Output []string
+}
+
+func (e *StartError) Error() string { return e.Python + " does not start: " + e.Reason }
+
+func startError(python string, result host.Result) error {
+	e := &StartError{Python: python, Reason: "it did not answer as Python does", Output: lastWords(result)}
+	switch {
+	case result.Err != nil:
+		e.Reason = result.Err.Error()
+		if cause, ok := errors.AsType[*os.PathError](result.Err); ok {
+			e.Reason = cause.Err.Error()
+		}
+	case result.Code != 0 && len(e.Output) > 0:
+		e.Reason = e.Output[len(e.Output)-1]
+		if i := slices.IndexFunc(e.Output, fatalLine.MatchString); i >= 0 {
+			e.Reason = e.Output[i]
+		}
+	case result.Code != 0:
+		e.Reason = fmt.Sprintf("it exited with status %d", result.Code)
+	}
+	return e
+}
+
+var fatalLine = regexp.MustCompile(`^(Fatal Python error|\w+Error):`)
+
+func crash(result host.Result) *Failure {
+	f := &Failure{Type: Exited, Message: fmt.Sprintf("Python exited with status %d", result.Code), Output: lastWords(result)}
+	if killed, ok := errors.AsType[*exec.ExitError](result.Err); ok {
+		f.Type, f.Message = Crashed, "Python was killed by "+killed.String()
+	}
+	return f
+}

@@ -1,0 +1,314 @@
+"""Describe this interpreter, then do the tasks named in the arguments.
+
+saltup feeds this file to the interpreter under examination, any from 2.7 to
+3.14, and reads one line of JSON for each thing that happens. The probe needs
+only modules that are built in or loaded at start-up, because any other may be
+the broken one.
+
+Tasks are pairs of arguments, done in order:
+
+    home DIR         from here on, let whatever writes to ~ write to DIR
+    prefer NAME=DIR  take a top-level module from DIR, whatever hides it
+    beside FILE      look for modules as the script FILE does
+    script FILE      run the imports of a script
+    entry DIST=NAME  import what a distribution's console script runs
+    import NAME      import a module
+    loader NAME      ask Salt's loader for one of its execution modules
+"""
+
+import sys
+
+# Before any other import: "" is the current directory.
+sys.path[:] = [entry for entry in sys.path if entry]
+
+import _ast  # noqa: E402
+import os  # noqa: E402
+
+MYPY = False
+if MYPY:
+    from typing import Any, Callable, Dict, Iterator, List, Optional  # noqa: F401
+
+MARK = "\n@saltup "
+# What a launcher may call to set up its module path. None has another effect.
+HARMLESS = frozenset(
+    "abspath absolute addsitedir append dirname exists expanduser extend get getenv "
+    "insert isdir join normpath Path realpath resolve str".split()
+)
+
+
+def quote(value):
+    # type: (Any) -> str
+    """Return the JSON for a value."""
+    if isinstance(value, dict):
+        return "{%s}" % ",".join(quote(k) + ":" + quote(v) for k, v in value.items())
+    if isinstance(value, list):
+        return "[%s]" % ",".join(map(quote, value))
+    if value is None:
+        return "null"
+    if isinstance(value, int):
+        return str(value).lower()
+    if not isinstance(value, str):
+        value = value.encode("utf-8") if isinstance(value, type(b"".decode())) else str(value)
+    # Go's side escapes the other control characters.
+    return '"%s"' % value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+
+
+def text(value):
+    # type: (Any) -> str
+    """Return str(value), or nothing for None."""
+    try:
+        return "" if value is None else str(value)[:4000]
+    except Exception:
+        return repr(value)
+
+
+def describe():
+    # type: () -> Dict[str, Any]
+    """Return the facts about this interpreter."""
+    site = sys.modules.get("site")
+    stdlib = os.path.dirname(os.__file__)
+    base = getattr(sys, "real_prefix", getattr(sys, "base_prefix", sys.prefix))
+    marker = os.path.join(stdlib, "EXTERNALLY-MANAGED")
+    return {
+        "executable": sys.executable,
+        "version": "%d.%d.%d" % sys.version_info[:3],
+        "prefix": sys.prefix,
+        "venv": base != sys.prefix,
+        "marker": marker if base == sys.prefix and os.path.isfile(marker) else "",
+        "stdlib": stdlib,
+        "builtin": list(sys.builtin_module_names),
+        "path": sys.path,
+        "sites": getattr(site, "getsitepackages", list)(),
+        "user_site": getattr(site, "USER_SITE", ""),
+        "pythonpath": "" if sys.flags.ignore_environment else os.getenv("PYTHONPATH"),
+    }
+
+
+def explain(error, trace, depth=0):
+    # type: (BaseException, Any, int) -> Dict[str, Any]
+    """Return an exception with its frames, and the one that led to it."""
+    frames = []
+    while trace:
+        code = trace.tb_frame.f_code
+        if not code.co_filename.startswith("<"):
+            frames.append({"file": code.co_filename, "line": trace.tb_lineno, "in": code.co_name})
+        trace = trace.tb_next
+    cause = getattr(error, "__cause__", None) or getattr(error, "__context__", None)
+    is_import = isinstance(error, ImportError)
+    return {
+        "type": type(error).__name__,
+        "message": text(error),
+        "name": text(getattr(error, "name", None) if is_import else None),
+        "path": text(getattr(error, "path" if is_import else "filename", None)),
+        "frames": frames[-40:],
+        "cause": explain(cause, cause.__traceback__, depth + 1) if cause and depth < 4 else None,
+    }
+
+
+def walk(node):
+    # type: (Any) -> Iterator[Any]
+    """Yield a syntax tree's nodes."""
+    yield node
+    for field in node._fields:
+        value = getattr(node, field, None)
+        for child in value if isinstance(value, list) else [value]:
+            if isinstance(child, _ast.AST):
+                for inner in walk(child):  # noqa: UP028
+                    yield inner
+
+
+def harmless(statement):
+    # type: (Any) -> bool
+    """Tell whether a statement can at most set a variable or the module path."""
+    for node in walk(statement):
+        if isinstance(node, _ast.Call):
+            if getattr(node.func, "attr", getattr(node.func, "id", "")) not in HARMLESS:
+                return False
+        elif isinstance(node, _ast.stmt) and not isinstance(node, (_ast.Assign, _ast.Expr, _ast.If)):
+            return False
+    return True
+
+
+def statements(body):
+    # type: (List[Any]) -> Iterator[Any]
+    """Yield what a script always runs, which includes its __main__ block."""
+    for node in body:
+        left = getattr(getattr(node, "test", None), "left", None)
+        inner = node.body if getattr(left, "id", "") == "__name__" else [node]
+        for statement in inner:  # noqa: UP028
+            yield statement
+
+
+class Probe:
+    """The tasks. As the first of sys.meta_path it also sees each import."""
+
+    def __init__(self):
+        # type: () -> None
+        # Keep standard output to ourselves: modules print, and so do C libraries.
+        self.channel = os.dup(1)
+        os.dup2(2, 1)
+        self.preferred = {}  # type: Dict[str, str]
+        self.wanted = {}  # type: Dict[str, List[str]]
+        self.spoilt = False
+        self.salt = None  # type: Any
+
+    def say(self, **record):
+        # type: (**Any) -> None
+        line = MARK + quote(record) + "\n"  # type: Any
+        data = line if isinstance(line, bytes) else line.encode("utf-8", "replace")
+        while data:
+            data = data[os.write(self.channel, data) :]
+
+    def find_spec(self, name, path=None, target=None):
+        # type: (str, Any, Any) -> Any
+        if path is not None:
+            return None
+        frame = sys._getframe(1)
+        while frame.f_back and "importlib" in text(frame.f_globals.get("__name__")):
+            frame = frame.f_back
+        importer = text(frame.f_globals.get("__name__")).split(".")[0]
+        self.wanted.setdefault(name, []).append(importer)
+        if name in self.preferred and sys.version_info[0] > 2:
+            machinery = __import__("importlib.machinery").machinery
+            return machinery.PathFinder.find_spec(name, [self.preferred[name]])
+        return None
+
+    def find_module(self, name, path=None):
+        # type: (str, Any) -> Any
+        """Do for Python 2 what find_spec does."""
+        if name in self.preferred:
+            return __import__("pkgutil").ImpImporter(self.preferred[name]).find_module(name)
+        return None
+
+    def attempt(self, name, action):
+        # type: (str, Callable[[], Any]) -> None
+        self.say(start=name)
+        before, failure = len(sys.modules), None
+        try:
+            action()
+        except BaseException as error:
+            failure = explain(error, sys.exc_info()[2])
+            # Half-imported modules would make later imports fail for false reasons.
+            self.spoilt = self.spoilt or len(sys.modules) > before
+        self.say(result={"module": name, "failure": failure})
+
+    def do_home(self, path):
+        # type: (str) -> None
+        os.environ["HOME"] = path
+        for name in ("CACHE", "CONFIG", "DATA", "STATE"):
+            os.environ.pop("XDG_" + name + "_HOME", None)
+
+    def do_prefer(self, pair):
+        # type: (str) -> None
+        name, directory = pair.split("=", 1)
+        self.preferred[name] = directory
+
+    def do_beside(self, path):
+        # type: (str) -> None
+        sys.argv[:] = [path]
+        if not (getattr(sys.flags, "isolated", 0) or getattr(sys.flags, "safe_path", 0)):
+            sys.path.insert(0, os.path.dirname(path))
+
+    def do_script(self, path):
+        # type: (str) -> None
+        scope = {"__name__": "__launcher__", "__file__": path}
+        with open(path, "rb") as file:
+            tree = compile(file.read(), path, "exec", _ast.PyCF_ONLY_AST)  # type: Any
+
+        def run():
+            # type: () -> None
+            eval(compile(tree, path, "exec"), scope)
+
+        for node in list(statements(tree.body)):
+            tree.body = [node]
+            if isinstance(node, _ast.Import):
+                for alias in node.names[:]:
+                    node.names = [alias]
+                    self.attempt(alias.name, run)
+            elif isinstance(node, _ast.ImportFrom):
+                self.attempt(text(node.module), run)
+            elif harmless(node):
+                try:
+                    run()
+                except Exception:
+                    continue  # It needs a statement that was left out.
+                if "__requires__" in scope:  # pkg_resources enforces it on import.
+                    globals()["__requires__"] = scope["__requires__"]
+
+    def do_entry(self, pair):
+        # type: (str) -> None
+        dist, name = pair.split("=", 1)
+        found = []  # type: List[str]
+
+        def find():
+            # type: () -> None
+            if sys.version_info[:2] < (3, 8):
+                api = __import__("pkg_resources")
+                found.append(api.get_entry_info(dist, "console_scripts", name).module_name)
+                return
+            for point in __import__("importlib.metadata").metadata.distribution(dist).entry_points:
+                if point.group == "console_scripts" and point.name == name:
+                    found.append(point.value.split(":")[0].strip())
+
+        self.attempt(dist, find)
+        for module in found:
+            self.do_import(module)
+
+    def do_import(self, name):
+        # type: (str) -> None
+        self.attempt(name, lambda: __import__(name))
+
+    def do_loader(self, name):
+        # type: (str) -> None
+        if self.salt is None:
+            __import__("salt.config")
+            salt = __import__("salt.loader")
+            # Real grains would ask DNS and run programs. Nothing is loaded that needs more.
+            grains = dict.fromkeys(("kernel", "os", "os_family"), os.uname()[0])
+            opts = dict(salt.config.DEFAULT_MINION_OPTS, id="saltup", file_client="local", pillar={})
+            opts.update(grains=grains, cachedir=os.environ["HOME"])
+            self.salt = salt.loader.minion_mods(opts, utils=salt.loader.utils(opts))
+        self.say(start=name)
+        # The reason is kept under the file's name: docker's is dockermod.
+        self.salt._load_module(name)
+        failure = None  # type: Optional[Dict[str, Any]]
+        if name in self.salt.missing_modules:
+            reason = self.salt.missing_modules[name]
+            failure = {"type": "", "message": text(reason)}
+            if isinstance(reason, BaseException):
+                failure = explain(reason, getattr(reason, "__traceback__", None))
+        self.say(result={"module": name, "failure": failure})
+
+    def loaded(self):
+        # type: () -> Dict[str, str]
+        """Return the file of each loaded module that has one."""
+        files = {}
+        for name, module in list(sys.modules.items()):
+            try:
+                # getattr would wake a lazy module.
+                files[name] = object.__getattribute__(module, "__dict__")["__file__"] + ""
+            except Exception:
+                continue
+        return files
+
+
+def main():
+    # type: () -> None
+    probe, tasks = Probe(), sys.argv[1:]
+    probe.say(info=describe())
+    sys.meta_path.insert(0, probe)
+    for index in range(0, len(tasks), 2):
+        try:
+            getattr(probe, "do_" + tasks[index])(tasks[index + 1])
+        except BaseException as error:
+            probe.say(result={"module": tasks[index + 1], "failure": explain(error, sys.exc_info()[2]), "unasked": True})
+        probe.say(done=True)
+        if probe.spoilt:
+            break
+    probe.say(end={"loaded": probe.loaded(), "wanted": probe.wanted})
+    # Let modules remove their temporary files, but wait for none of their threads.
+    getattr(sys.modules.get("atexit"), "_run_exitfuncs", list)()
+    os._exit(0)
+
+
+main()

@@ -1,0 +1,156 @@
+package python
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/saltup/saltup/internal/host"
+)
+
+// Site reads what lies on an interpreter's module path. It is safe for
+// concurrent use, and lists each directory once.
+type Site struct {
+	Info
+	host    *host.Host
+	listing func() map[string][]string
+	dists   func() []Dist
+}
+
+// NewSite returns the module path of an interpreter.
+func NewSite(h *host.Host, info Info) *Site {
+	s := &Site{Info: info, host: h}
+	s.listing = sync.OnceValue(func() map[string][]string {
+		names := map[string][]string{}
+		for _, dir := range info.Path {
+			entries, _ := h.ReadDir(dir)
+			names[dir] = nil
+			for _, entry := range entries {
+				names[dir] = append(names[dir], entry.Name())
+			}
+		}
+		return names
+	})
+	s.dists = sync.OnceValue(s.findDists)
+	return s
+}
+
+// Copy is a top-level module in one directory.
+type Copy struct {
+	Module string
+	// Dir is on the module path. Path is the module's file or folder in it.
+	Dir, Path string
+	// Hollow is a folder with no __init__: what is left of a removed package, or
+	// a namespace package. Python takes it only when it finds nothing else.
+	Hollow bool
+}
+
+// Copies returns the copies of a top-level module, with the one that wins first.
+func (s *Site) Copies(module string) []Copy {
+	var whole, hollow []Copy
+	for i, dir := range s.Path {
+		if slices.Index(s.Path, dir) < i {
+			continue
+		}
+		switch c, ok := s.copyIn(dir, module); {
+		case ok && c.Hollow:
+			hollow = append(hollow, c)
+		case ok:
+			whole = append(whole, c)
+		}
+	}
+	return append(whole, hollow...)
+}
+
+func (s *Site) copyIn(dir, module string) (Copy, bool) {
+	var found Copy
+	for _, name := range s.listing()[dir] {
+		suffix, ok := strings.CutPrefix(name, module)
+		if !ok {
+			continue
+		}
+		c := Copy{Module: module, Dir: dir, Path: filepath.Join(dir, name)}
+		switch {
+		case suffix == "" && len(s.host.Glob(escapeGlob(c.Path)+"/__init__.*")) > 0:
+			return c, true
+		case suffix == "" && s.isDir(c.Path):
+			found, found.Hollow = c, true
+		case suffix == ".py", suffix == ".pyc", strings.HasPrefix(suffix, ".") && strings.HasSuffix(suffix, ".so"):
+			return c, true
+		}
+	}
+	return found, found.Hollow
+}
+
+func (s *Site) isDir(path string) bool {
+	info, err := s.host.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func escapeGlob(path string) string {
+	return strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`).Replace(path)
+}
+
+// Find returns the copy of a top-level module that wins, unless it is hollow.
+func (s *Site) Find(module string) (Copy, bool) {
+	if copies := s.Copies(module); len(copies) > 0 && !copies[0].Hollow {
+		return copies[0], true
+	}
+	return Copy{}, false
+}
+
+// Holder returns the copy that a file belongs to.
+func (s *Site) Holder(file string) (Copy, bool) {
+	var dir string
+	for _, candidate := range s.Path {
+		if Within(file, candidate) && file != candidate && len(candidate) > len(dir) {
+			dir = candidate
+		}
+	}
+	if dir == "" {
+		return Copy{}, false
+	}
+	name, _, _ := strings.Cut(strings.TrimPrefix(file[len(dir):], "/"), "/")
+	return s.copyIn(dir, Top(name))
+}
+
+// Stranded returns the copies of a module that were installed for other versions
+// of this Python: in the directories that differ from its own only by version.
+func (s *Site) Stranded(module string) []Copy {
+	var found []Copy
+	for _, dir := range s.Siblings() {
+		if c, ok := NewSite(s.host, Info{Path: []string{dir}}).Find(module); ok {
+			found = append(found, c)
+		}
+	}
+	return found
+}
+
+// Siblings returns the package directories of other versions of this Python.
+func (s *Site) Siblings() []string {
+	major, _, _ := strings.Cut(s.Version, ".")
+	widen := strings.NewReplacer("python"+s.Minor(), "python"+major+".*", "extras-"+s.Minor(), "extras-"+major+".*")
+	var dirs []string
+	// A directory that does not exist yet for this version is not on the path.
+	for _, own := range slices.Concat(s.Path, s.Sites, []string{s.UserSite, filepath.Join(s.Prefix, "extras-"+s.Minor())}) {
+		if own == "" || s.Place(own) == Stdlib {
+			continue
+		}
+		for _, dir := range s.host.Glob(widen.Replace(escapeGlob(own))) {
+			if !slices.Contains(dirs, dir) && !s.onPath(dir) && dir != own {
+				dirs = append(dirs, dir)
+			}
+		}
+	}
+	return dirs
+}
+
+// onPath sees through links, such as conda's lib/python3.1 and a venv's lib64.
+func (s *Site) onPath(dir string) bool {
+	target, _ := s.host.Resolve(dir)
+	return slices.ContainsFunc(s.Path, func(own string) bool {
+		resolved, _ := s.host.Resolve(own)
+		return resolved == target
+	})
+}

@@ -1,0 +1,132 @@
+package python
+
+import (
+	"errors"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/saltup/saltup/internal/host"
+)
+
+// arguments stands for "$@" while a wrapper is read.
+const arguments = "\x01"
+
+// handOver reads a shell script, without running any of it, up to the command
+// that it passes its arguments to. It returns that command and the variables
+// that the script exports for it. Conditions, loops and functions are passed over.
+func handOver(h *host.Host, path, source string) (command, env []string) {
+	s := &shell{host: h, vars: map[string]string{"0": path, "@": arguments, "*": arguments, "1": arguments}}
+	s.config = &expand.Config{Env: expand.FuncEnviron(s.get), CmdSubst: s.substitute}
+	// One statement at a time: what follows a preamble is Python, and does not parse.
+	for statement, err := range syntax.NewParser().StmtsSeq(strings.NewReader(source)) {
+		if err != nil {
+			break
+		}
+		switch node := statement.Cmd.(type) {
+		case *syntax.DeclClause:
+			s.assign(node.Args, node.Variant.Value == "export")
+		case *syntax.CallExpr:
+			words := s.words(node)
+			final := len(words) > 0 && (words[0] == "exec" || slices.Contains(words, arguments)) && words[0] != "set"
+			if len(node.Args) == 0 || final {
+				s.assign(node.Assigns, final)
+			}
+			if final && words[0] == "exec" {
+				words = words[1:]
+			}
+			if words = slices.DeleteFunc(words, func(w string) bool { return w == arguments }); final && len(words) > 0 {
+				return words, s.exported
+			}
+		}
+	}
+	return nil, nil
+}
+
+// shell is as much of one as wrappers use to find their interpreter.
+type shell struct {
+	host     *host.Host
+	config   *expand.Config
+	vars     map[string]string
+	exported []string
+}
+
+func (s *shell) get(name string) string {
+	if value, ok := s.vars[name]; ok {
+		return value
+	}
+	return s.host.Getenv(name)
+}
+
+func (s *shell) assign(assigns []*syntax.Assign, export bool) {
+	for _, a := range assigns {
+		if a.Name == nil {
+			continue
+		}
+		if a.Value != nil {
+			s.vars[a.Name.Value], _ = expand.Literal(s.config, a.Value)
+		}
+		if export {
+			s.exported = append(s.exported, a.Name.Value+"="+s.get(a.Name.Value))
+		}
+	}
+}
+
+// words returns a command's arguments, or nil when one is beyond this shell.
+func (s *shell) words(call *syntax.CallExpr) []string {
+	// Expansion keeps state in its Config, and a substitution expands in turn.
+	config := &expand.Config{Env: s.config.Env, CmdSubst: s.substitute}
+	var words []string
+	for _, arg := range call.Args {
+		word, err := expand.Literal(config, arg)
+		if err != nil {
+			return nil
+		}
+		if word != "" {
+			words = append(words, word)
+		}
+	}
+	return words
+}
+
+// substitute works out $(...) for the commands that turn $0 into a directory.
+func (s *shell) substitute(w io.Writer, node *syntax.CmdSubst) error {
+	var result string
+	var failure error
+	for _, statement := range node.Stmts {
+		syntax.Walk(statement, func(node syntax.Node) bool {
+			call, ok := node.(*syntax.CallExpr)
+			if ok && failure == nil {
+				result, failure = s.pathCommand(s.words(call), result)
+			}
+			return !ok
+		})
+	}
+	if failure == nil {
+		_, failure = io.WriteString(w, result)
+	}
+	return failure
+}
+
+func (s *shell) pathCommand(words []string, previous string) (string, error) {
+	if len(words) > 0 {
+		last := words[len(words)-1]
+		switch filepath.Base(words[0]) {
+		case "dirname":
+			return filepath.Dir(last), nil
+		case "basename":
+			return filepath.Base(last), nil
+		case "readlink", "realpath":
+			return s.host.Resolve(last)
+		case "cd":
+			return filepath.Clean(last), nil
+		case "pwd":
+			return previous, nil
+		}
+	}
+	return "", errors.ErrUnsupported
+}
