@@ -158,7 +158,7 @@ main() {
 	esac
 
 	case ${1:-} in
-	bootstrap | completion | detect | doctor | explain | help | install | manual | summarize | uninstall | version) ;;
+	bootstrap | completion | detect | doctor | explain | help | install | manual | summarize | uninstall) ;;
 	*) set -- bootstrap "$@" ;;
 	esac
 	if ! script_is_stdin; then

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -71,6 +72,9 @@ func TestStandardInputInEachShell(t *testing.T) {
 			s.wantRan(s.run("a log\n", sh(path, "explain")...), "[explain] input=a log")
 			s.wantRan(s.run("a log\n", sh("-c", script(t), "sh", "explain")...), "[explain] input=a log")
 
+			if runtime.GOOS != "linux" {
+				t.Skip("the case with a terminal needs util-linux's script")
+			}
 			s.env = append(s.env, "SHELL=/bin/sh")
 			line := fmt.Sprintf("cat '%s' | %s 2>/dev/null", path, strings.Join(sh("-s", "doctor"), " "))
 			s.wantRan(s.run("", need(t, "script"), "-qec", line, "/dev/null"), "[doctor] terminal")

@@ -2,9 +2,9 @@ package fleet
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/saltup/saltup/doctor"
 )
@@ -79,11 +79,11 @@ func Summarize(ctx context.Context, paths []string) (Summary, error) {
 }
 
 func noReports(damaged []Damaged) error {
-	message := "there is no report to read"
-	if len(damaged) == 1 {
-		message = fmt.Sprintf("cannot read %s: %s", damaged[0].File, damaged[0].Error)
+	var message strings.Builder
+	for _, file := range damaged {
+		fmt.Fprintf(&message, "cannot read %s: %s\n", file.File, file.Error)
 	}
-	return errors.New(message + "\nGive the files that `saltup doctor --json` wrote, one for each host, or their directory.")
+	return fmt.Errorf("%sGive the files that `saltup doctor --json` wrote, one for each host, or their directory", &message)
 }
 
 // Fails reports whether a host has a finding at or above a severity, or nothing
