@@ -38,11 +38,14 @@ Exit status: 0 done or healthy, 1 failed or a fault was found, 2 wrong usage.`,
 		Example: `  saltup install --master salt.example.org
   saltup doctor
   saltup explain minion.log`,
+		Version:       buildVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
 		a.detectCommand(),
+		a.summarizeCommand(),
+		a.manualCommand(),
 	)
 	return root
 }
