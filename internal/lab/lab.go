@@ -1,0 +1,100 @@
+// Package lab gives tests throw-away machines: roots with real systemd, real
+// package managers and no network but loopback, on which a mirror serves a
+// stand-in for Salt. docs/testing.md describes what is in them.
+package lab
+
+import (
+	"errors"
+	"os"
+	"runtime"
+	"testing"
+)
+
+// What the mirror serves, as a root sees it. It also answers plain HTTP, and
+// to the names localhost and other.test. Every root trusts its certificate.
+const (
+	Mirror = "https://mirror.test"
+	Repo   = Mirror + "/artifactory"
+	Index  = Mirror + "/simple"
+	Git    = Mirror + "/salt.git"
+)
+
+// The releases of the stand-in Salt.
+const (
+	Latest    = "3008.10"
+	Older     = "3008.9"
+	OldLine   = "3006.30"
+	Candidate = "3009.0rc1"
+	// NoImport needs a module, aiohttp, that it does not bring and nothing offers.
+	NoImport = "3008.3"
+	// Dies has daemons that report ready and fail a second later with DeathCause.
+	Dies       = "3008.4"
+	DeathCause = "the event bus went away"
+)
+
+// A Flavour is the distribution that a root passes for.
+type Flavour string
+
+// Each flavour has its own real package manager and none of the others.
+const (
+	Debian Flavour = "debian"
+	Arch   Flavour = "arch"
+	RHEL   Flavour = "rhel"
+)
+
+// builder keeps every package manager, to package the stand-in with.
+const builder Flavour = "builder"
+
+// Options describe a root. The zero value is Debian under systemd.
+type Options struct {
+	Flavour Flavour
+	// NoInit leaves out systemd, as in a container.
+	NoInit bool
+	// NoSaltup leaves out /usr/local/bin/saltup.
+	NoSaltup bool
+	// Binds maps directories in the root to those of the host that they show, read-only.
+	Binds map[string]string
+	// Onedirs are more archives for the mirror, under upstream's file names.
+	Onedirs []string
+	// Beside is a root whose loopback and mirror this one shares.
+	Beside *Root
+}
+
+// Start boots a root that lasts as long as the test. Where the lab cannot run
+// it skips the test, or fails it if CI is set.
+func Start(t testing.TB, opts Options) *Root {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("the lab does not run with -short")
+	}
+	if err := Available(); err != nil {
+		if os.Getenv("CI") != "" {
+			t.Fatal(err)
+		}
+		t.Skip(err)
+	}
+	r, err := Boot(opts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := r.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return r
+}
+
+// Available returns what keeps the lab from running here, or nil.
+func Available() error {
+	if runtime.GOOS != "linux" {
+		return errors.New("the lab needs Linux")
+	}
+	if os.Geteuid() != 0 {
+		return errors.New("the lab needs root, to make namespaces and a cgroup for systemd: run it with sudo")
+	}
+	if _, err := cgroupMount(); err != nil {
+		return err
+	}
+	return buildable()
+}

@@ -1,0 +1,29 @@
+#!/bin/sh
+# Usage: build.sh OUT LATEST OLDER OLDLINE CANDIDATE NOIMPORT DIES
+# Runs in a lab root. It packages the stand-in Salt, in these versions and in
+# every format, and lays out in OUT what the mirror serves.
+set -eu
+export out="$1" latest="$2" older="$3" oldline="$4" candidate="$5" noimport="$6" dies="$7"
+export work=/tmp/work GNUPGHOME=/tmp/work/gnupg PIP_ROOT_USER_ACTION=ignore PIP_DISABLE_PIP_VERSION_CHECK=1
+mkdir -p "$out/tls" "$out/mirror/artifactory/api/security/keypair/SaltProjectKey" "$work"
+mkdir -m 700 "$GNUPGHOME"
+
+gpg --quiet --batch --passphrase '' --quick-gen-key 'Stand-in Salt repository' rsa2048 sign never
+gpg --armor --export >"$out/mirror/artifactory/api/security/keypair/SaltProjectKey/public"
+gpg --list-keys --with-colons | awk -F: '$1 == "fpr" { print $10; exit }' >"$out/fingerprint"
+
+certificate() {
+	name=$1
+	shift
+	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 3650 \
+		-subj "/CN=lab $name" -keyout "$name.key" -out "$name.crt" "$@"
+}
+cd "$out/tls"
+certificate ca -addext keyUsage=keyCertSign
+certificate server -CA ca.crt -CAkey ca.key -addext basicConstraints=CA:FALSE \
+	-addext subjectAltName=DNS:mirror.test,DNS:other.test,DNS:localhost,IP:127.0.0.1
+rm ca.key
+
+for format in wheels onedirs debs rpms pacman; do
+	sh -eu "/lab/scripts/$format.sh"
+done

@@ -1,0 +1,1 @@
+"""How the daemons of the stand-in reach each other."""
