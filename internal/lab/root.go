@@ -27,6 +27,9 @@ func (r *Root) Command(args ...string) *exec.Cmd {
 	return cmd
 }
 
+// Target returns the host's number for the root's PID 1, as nsenter --target takes it.
+func (r *Root) Target() int { return r.pid }
+
 // Listen opens a TCP port on the root's loopback, such as "127.0.0.1:4506".
 func (r *Root) Listen(address string) (l net.Listener, err error) {
 	err = inNetwork(r.pid, func() (err error) {

@@ -34,6 +34,7 @@ library() {
 	shift 2
 	describe "$name" "$(dpkg-deb --field "$deb" Version | sed 's/[-+].*//')" "$@"
 	dpkg-deb --extract "$deb" "$work/$name"
+	find "$work/$name" -name entry_points.txt -exec cp {} "$info" \;
 	(cd "$work/$name/usr/lib/python3/dist-packages" && rm -rf ./*-info ./*/test ./*/tests ./*/SelfTest && cp -a . "$dir")
 	publish "$name"
 }
