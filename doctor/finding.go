@@ -27,6 +27,16 @@ const (
 	NotInstalled           Kind = "not-installed"
 )
 
+// Kinds lists every kind of finding.
+func Kinds() []Kind {
+	return []Kind{
+		MissingModule, IncompatibleDependency, ShadowedPackage, StdlibRemoved, NativeLibrary,
+		ExternallyManaged, InterpreterMismatch, OrphanedSitePackages, OptionalDependency,
+		PipUnusable, IndexUnreachable, BrokenVenv, Permissions, Repository, Service,
+		MasterConnection, Configuration, UnsupportedVersion, NotInstalled,
+	}
+}
+
 // Severity says how much a finding matters.
 type Severity string
 

@@ -15,6 +15,7 @@ type Change struct {
 	DryRun   bool              `json:"dry_run,omitempty"`
 	Method   string            `json:"method"`
 	Version  string            `json:"version"`
+	Host     detect.Platform   `json:"host,omitzero"`
 	Steps    []plan.StepResult `json:"steps"`
 	Findings []doctor.Finding  `json:"findings"`
 	Notes    []string          `json:"notes,omitempty"`
@@ -99,7 +100,7 @@ func (t Terminal) Outcome(c Change) {
 	for _, finding := range c.Findings {
 		p.finding(finding)
 	}
-	p.NotUndone(c.NotUndone)
+	p.notUndone(c.NotUndone)
 	p.Gap()
 	p.Prose("", Strong, c.Summary)
 	for _, next := range c.Next {
@@ -108,8 +109,7 @@ func (t Terminal) Outcome(c Change) {
 	t.tell(p)
 }
 
-// NotUndone adds what a failed run could not put back.
-func (p *Page) NotUndone(things []string) {
+func (p *Page) notUndone(things []string) {
 	if len(things) > 0 {
 		p.Heading("Not undone")
 	}

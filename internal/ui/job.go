@@ -3,16 +3,14 @@ package ui
 import (
 	"context"
 	"fmt"
-	"os"
-	"os/signal"
 	"runtime/debug"
 	"slices"
 	"sync"
-	"syscall"
 
 	"charm.land/bubbles/v2/progress"
 	"charm.land/lipgloss/v2"
 
+	"github.com/saltup/saltup/internal/fetch"
 	"github.com/saltup/saltup/internal/plan"
 )
 
@@ -50,33 +48,22 @@ type JobState struct {
 func StartJob(ctx context.Context, steps []plan.StepResult, work Work) *Job {
 	j := &Job{done: make(chan struct{}), state: JobState{Steps: Clean(steps), Notices: map[int][]string{}}}
 	j.ctx, j.stop = context.WithCancel(ctx)
-	release := outliveReader()
 	go func() {
 		defer close(j.done)
-		defer release()
-		j.err = Guard(func() error { return work(j.ctx, j.observe) })
+		j.err = guard(func() error { return work(j.ctx, j.observe) })
 	}()
 	return j
 }
 
-// Guard turns a panic into an error. Left to end the program from a goroutine of
+// guard turns a panic into an error. Left to end the program from a goroutine of
 // its own, it would leave the terminal raw.
-func Guard(work func() error) (err error) {
+func guard(work func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("this is a bug in saltup: panic: %v\n%s", cause, debug.Stack())
 		}
 	}()
 	return work()
-}
-
-// outliveReader keeps a dropped connection or a closed pipe from ending saltup in
-// the middle of a change. The signals are caught, since ignoring them would be
-// inherited by the daemons that the change starts.
-func outliveReader() (release func()) {
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGHUP, syscall.SIGPIPE)
-	return func() { signal.Stop(signals) }
 }
 
 func (j *Job) observe(e plan.Event) {
@@ -120,6 +107,21 @@ func (j *Job) State() JobState {
 	return s
 }
 
+// Job shows how a job that ran on another screen ended.
+func (t Terminal) Job(s JobState, result plan.Result) {
+	p := t.page()
+	p.Job(s, 0)
+	p.Aftermath(result)
+	p.Gap()
+	t.tell(p)
+}
+
+// Aftermath adds what a run set aside, and what it could not put back.
+func (p *Page) Aftermath(result plan.Result) {
+	p.notices(Clean(result.Kept))
+	p.notUndone(result.NotUndone)
+}
+
 // Job adds a job's steps, each with its mark, its notices and its download.
 func (p *Page) Job(s JobState, frame int) {
 	p.notices(s.Notices[-1])
@@ -156,13 +158,11 @@ func (p *Page) notices(notices []string) {
 
 func (p *Page) download(done, total int64) string {
 	if total <= 0 {
-		return megabytes(done)
+		return fetch.Bytes(done)
 	}
-	figures := fmt.Sprintf(" %3d%%  %s of %s", min(done*100/total, 100), megabytes(done), megabytes(total))
+	figures := fmt.Sprintf(" %3d%%  %s of %s", min(done*100/total, 100), fetch.Bytes(done), fetch.Bytes(total))
 	bar := progress.New(progress.WithoutPercentage(), progress.WithWidth(min(max(p.Width-32, 5), 40)),
 		progress.WithFillCharacters([]rune(p.Pick("█", "#"))[0], []rune(p.Pick("░", "."))[0]))
 	bar.FullColor, bar.EmptyColor = lipgloss.NoColor{}, lipgloss.NoColor{}
 	return p.Paint(Accent, bar.ViewAs(float64(done)/float64(total))) + p.Paint(Muted, figures)
 }
-
-func megabytes(n int64) string { return fmt.Sprintf("%.1f MB", float64(n)/1e6) }

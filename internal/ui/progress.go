@@ -10,6 +10,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/saltup/saltup/internal/fetch"
 	"github.com/saltup/saltup/internal/plan"
 )
 
@@ -17,23 +18,18 @@ import (
 const StoppingNotice = "Stopping at the next safe point..."
 
 // Progress runs work on the steps of a previewed plan, and shows how far it is. It
-// returns only when work has: Ctrl-C ends work's context, and nothing that happens
-// to the terminal stops it.
+// returns only when work has: Ctrl-C ends work's context, and a display that
+// fails does not.
 func (t Terminal) Progress(ctx context.Context, steps []plan.StepResult, work Work) error {
-	defer outliveReader()()
 	if !t.Interactive() {
 		lines := progressLines{terminal: t, steps: Clean(steps)}
 		defer context.AfterFunc(ctx, func() { lines.observe(plan.Event{Notice: StoppingNotice}) })()
 		return work(ctx, lines.observe)
 	}
 	job := StartJob(ctx, steps, work)
-	// If the display fails, the work goes on without it.
 	_ = t.Run(&progressModel{job: job, theme: t.Theme(), state: job.State()})
 	err := job.Wait()
-	p := t.page()
-	p.Job(job.State(), 0)
-	p.Gap()
-	t.tell(p)
+	t.Job(job.State(), plan.Result{})
 	return err
 }
 
@@ -70,7 +66,7 @@ func (l *progressLines) observe(e plan.Event) {
 		p.Quote(indent, Clean(e.Line))
 	case e.Total > 0 && e.Done*4/e.Total > l.quarter:
 		l.quarter = e.Done * 4 / e.Total
-		p.Prose(indent, Muted, megabytes(e.Done)+" of "+megabytes(e.Total))
+		p.Prose(indent, Muted, fetch.Bytes(e.Done)+" of "+fetch.Bytes(e.Total))
 	}
 	l.terminal.tell(p)
 }

@@ -190,6 +190,13 @@ func (t Terminal) Findings(findings []doctor.Finding) {
 	t.tell(p)
 }
 
+// Verdict shows only the last lines of a report.
+func (t Terminal) Verdict(r Report) {
+	p := t.page()
+	p.verdict(Clean(r))
+	t.tell(p)
+}
+
 // Recap shows a report in a few lines: what stays on the terminal after the TUI.
 func (t Terminal) Recap(r Report) {
 	r = Clean(r)
