@@ -55,6 +55,8 @@ type Request struct {
 	Files []File
 	// ConfigOnly installs nothing: it configures and restarts the Salt that is there.
 	ConfigOnly bool
+	// AcceptKey has this machine's master accept this machine's minion.
+	AcceptKey bool
 
 	// NoStart enables the daemons but leaves them as they are.
 	NoStart bool

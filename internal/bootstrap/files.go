@@ -1,0 +1,251 @@
+package bootstrap
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/saltup/saltup/installers"
+	"github.com/saltup/saltup/internal/saltconf"
+	"github.com/saltup/saltup/internal/text"
+)
+
+// The modes that the script gives.
+const (
+	privateKeyMode fs.FileMode = 0o400
+	publicKeyMode  fs.FileMode = 0o664
+	keyDirMode     fs.FileMode = 0o700
+	configMode     fs.FileMode = 0o644
+)
+
+// supplied lists the files that -c may hold, and where they go. Those without a
+// mode keep their own.
+var supplied = []struct {
+	name, dir, role string
+	mode            fs.FileMode
+}{
+	{"grains", "", "minion", 0},
+	{"minion", "", "minion", 0},
+	{"minion.pem", "pki/minion", "minion", privateKeyMode},
+	{"minion.pub", "pki/minion", "minion", publicKeyMode},
+	{"master_sign.pub", "pki/minion", "minion", publicKeyMode},
+	{"master", "", "master", 0},
+	{"master.pem", "pki/master", "master", privateKeyMode},
+	{"master.pub", "pki/master", "master", publicKeyMode},
+}
+
+// inline maps a configuration file to the option that replaces it.
+var inline = map[string]rune{"minion": 'j', "master": 'J'}
+
+func (t *translation) force() bool { return t.has('F') || t.has('C') }
+
+func (t *translation) add(file installers.File) { t.request.Files = append(t.request.Files, file) }
+
+func (t *translation) readFiles(ctx context.Context) error {
+	if t.value('c') == "" && t.value('k') == "" && t.has('K') {
+		t.idle("-K", "it is for the files of -c and -k")
+	}
+	if t.has('F') && t.value('c')+t.value('k')+t.value('j')+t.value('J') == "" {
+		t.idle("-F", "it is for the files of -c, -k, -j and -J")
+	}
+	for _, read := range []func() error{
+		t.readMaster, t.readID,
+		func() error { return t.readJSON("minion") },
+		func() error { return t.readJSON("master") },
+		t.readSeeds,
+		func() error { return t.readConfig(ctx) },
+	} {
+		if err := read(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// write adds a file whose contents come from the command line.
+func (t *translation) write(name, role string, data []byte, bak bool) {
+	file := installers.File{Path: filepath.Join(t.etc, name), Data: data, Mode: configMode, Overwrite: true, Bak: bak, Role: role}
+	// A file that was made private, for the secrets in it, stays so.
+	if info, err := t.h.Stat(file.Path); err == nil {
+		file.Mode = info.Mode().Perm()
+	}
+	t.add(file)
+}
+
+func (t *translation) readMaster() error {
+	address := strings.TrimSpace(t.value('A'))
+	if t.has('Q') {
+		if address != "" && address != "127.0.0.1" {
+			t.idle("-A", "with -Q the master is 127.0.0.1")
+		}
+		address = "127.0.0.1"
+	}
+	if address == "" {
+		return nil
+	}
+	master, err := masterSetting(address)
+	if err != nil {
+		return fmt.Errorf("-A: %w", err)
+	}
+	t.write("minion.d/99-master-address.conf", "minion", saltconf.Encode(map[string]any{"master": master}), false)
+	return nil
+}
+
+// masterSetting also takes "[a, b]": the script writes the value unquoted,
+// which people use to name several masters.
+func masterSetting(address string) (any, error) {
+	_, err := saltconf.ParseMaster(address)
+	if err == nil || !strings.HasPrefix(address, "[") || !strings.HasSuffix(address, "]") {
+		return address, err
+	}
+	masters := strings.Split(address[1:len(address)-1], ",")
+	for i, master := range masters {
+		masters[i] = strings.Trim(master, ` "'`)
+		if _, err := saltconf.ParseMaster(masters[i]); err != nil {
+			return nil, err
+		}
+	}
+	return masters, nil
+}
+
+func (t *translation) readID() error {
+	// Salt reads the first line of the file, and strips it.
+	id := strings.TrimSpace(t.value('i'))
+	if id == "" {
+		return nil
+	}
+	if !utf8.ValidString(id) || strings.ContainsFunc(id, unicode.IsControl) || strings.Contains(id, "/") || id == "." || id == ".." {
+		return fmt.Errorf("-i: %q cannot be a minion's id: the master uses it as a file name, so give one line of text without a slash", id)
+	}
+	t.write("minion_id", "minion", []byte(id+"\n"), false)
+	return nil
+}
+
+func (t *translation) readJSON(role string) error {
+	letter := inline[role]
+	if t.value(letter) == "" {
+		return nil
+	}
+	document := text.Decode([]byte(t.value(letter)))
+	data, err := saltconf.FromJSON(document)
+	if err != nil {
+		// The script pastes the value into a Python string, so it also takes JSON
+		// that was escaped once more.
+		if again, againErr := saltconf.FromJSON(strings.NewReplacer(`\\`, `\`, `\"`, `"`).Replace(document)); againErr == nil {
+			data, err = again, nil
+		}
+	}
+	if err != nil {
+		return fmt.Errorf(`-%c: %w; give a JSON object, such as '{"log_level": "info"}'`, letter, err)
+	}
+	t.write(role, role, data, !t.force())
+	return nil
+}
+
+func (t *translation) readSeeds() error {
+	dir := t.value('k')
+	if dir == "" {
+		return nil
+	}
+	from, err := openDirectory(t.h, dir)
+	if err != nil {
+		return fmt.Errorf("-k: %w", err)
+	}
+	seeded := false
+	for _, name := range from.names(".", "") {
+		found, err := t.take(from, name, installers.File{Path: "pki/master/minions/" + name, Mode: publicKeyMode, DirMode: keyDirMode}, t.has('K'))
+		if err != nil {
+			return fmt.Errorf("-k: %w", err)
+		}
+		seeded = seeded || found
+	}
+	if seeded {
+		return nil
+	}
+	// A first run has moved the keys away, and the same line must work twice.
+	if accepted, _ := t.h.ReadDir(filepath.Join(t.etc, "pki/master/minions")); len(accepted) > 0 {
+		t.idle("-k", from.shown+" holds no keys; the master keeps those that it has accepted")
+		return nil
+	}
+	return fmt.Errorf("-k: %s holds no minion keys: put each public key there under its minion's id", from.shown)
+}
+
+func (t *translation) readConfig(ctx context.Context) (err error) {
+	if t.value('c') == "" {
+		return nil
+	}
+	from, err := t.openConfig(ctx, t.value('c'))
+	if err != nil {
+		return fmt.Errorf("-c: %w", err)
+	}
+	defer from.close()
+	before := len(t.request.Files)
+	if err := errors.Join(t.takeSupplied(from), t.takeCloud(from)); err != nil {
+		return fmt.Errorf("-c: %w", err)
+	}
+	if len(t.request.Files) == before {
+		t.idle("-c", from.shown+" holds no configuration or keys for these roles")
+	}
+	return nil
+}
+
+func (t *translation) takeSupplied(from source) error {
+	wanted := map[string]bool{"minion": t.minion() || t.has('C'), "master": t.masterSide() || t.value('J') != ""}
+	for _, s := range supplied {
+		if (!wanted[s.role] && s.name != "grains") || t.value(inline[s.name]) != "" {
+			continue
+		}
+		file := installers.File{Path: filepath.Join(s.dir, s.name), Mode: s.mode, Role: s.role}
+		if s.dir != "" {
+			file.DirMode = keyDirMode
+		}
+		if _, err := t.take(from, s.name, file, t.has('K')); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// takeCloud copies cloud* and the files just inside, and never moves them.
+func (t *translation) takeCloud(from source) error {
+	if !t.has('L') {
+		return nil
+	}
+	for _, top := range from.names(".", "cloud") {
+		for _, name := range append(from.names(top, ""), top) {
+			if _, err := t.take(from, name, installers.File{Path: name}, true); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// take adds a source's file, if it has one of that name. The Path of file is
+// relative to the configuration directory.
+func (t *translation) take(from source, name string, file installers.File, keep bool) (found bool, err error) {
+	data, mode, found, err := from.read(name)
+	if !found {
+		return false, err
+	}
+	file.Path, file.Data, file.Overwrite = filepath.Join(t.etc, file.Path), data, t.force()
+	if file.Mode == 0 {
+		// mv keeps a mode and cp applies the umask. Nobody needs write access for all.
+		if file.Mode = mode &^ 0o002; keep {
+			file.Mode &^= 0o022
+		}
+	}
+	if !keep && from.movable(name, file.Path) {
+		file.Source = filepath.Join(from.dir, name)
+	}
+	if there, err := t.h.ReadFile(file.Path); err == nil && !file.Overwrite && string(there) != string(data) {
+		t.warn("%s is kept, and %s in %s is not used: add -F to replace it", file.Path, name, from.shown)
+	}
+	t.add(file)
+	return true, nil
+}

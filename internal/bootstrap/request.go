@@ -1,0 +1,226 @@
+package bootstrap
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/saltup/saltup/detect"
+	"github.com/saltup/saltup/installers"
+	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/pkgmgr"
+	"github.com/saltup/saltup/internal/repo"
+	"github.com/saltup/saltup/internal/salt"
+)
+
+const defaultSettle = 2 * time.Second
+
+// translation is a Command on its way to a request.
+type translation struct {
+	Command
+	h        *host.Host
+	platform detect.Platform
+	request  installers.Request
+	// etc is Salt's configuration directory.
+	etc string
+}
+
+// Request says what the command line asks of this machine, with a warning for
+// each option that is dangerous or has no effect. It reads the files that the
+// options name, and changes nothing.
+func (c Command) Request(ctx context.Context, h *host.Host, platform detect.Platform) (installers.Request, []string, error) {
+	t := &translation{Command: c, h: h, platform: platform, etc: salt.ConfigDir(platform.OS)}
+	t.warnings = slices.Clone(c.warnings)
+	// The files come last, since they may have to be downloaded.
+	for _, read := range []func() error{
+		t.readType, t.readSwitches, t.readSettle, t.readVenv, t.readRepository, t.readPackages, t.readDirectories,
+		func() error { return t.readFiles(ctx) },
+	} {
+		if err := read(); err != nil {
+			return installers.Request{}, nil, err
+		}
+	}
+	if c.has('C') {
+		t.dropInstall()
+	}
+	return t.request, t.warnings, nil
+}
+
+func (t *translation) warn(format string, args ...any) {
+	t.warnings = append(t.warnings, fmt.Sprintf(format, args...))
+}
+
+func (t *translation) idle(what, why string) { t.warn("%s", noEffect(what, why)) }
+
+func (t *translation) readSwitches() error {
+	r := &t.request
+	if t.has('Q') {
+		t.warn("-Q starts a master that listens on every address, and accepts this machine's minion key without asking: use it for trying Salt, not on an open network")
+		if r.GitRef != "" || (r.Version != "" && r.Version != "latest") {
+			t.idle(fmt.Sprintf("%q", strings.Join(t.words, " ")), "-Q installs the latest release")
+		}
+		if t.has('N') {
+			t.idle("-N", "-Q always installs a minion")
+		}
+		r.Version, r.Method, r.GitRef, r.AcceptKey = "latest", "", "", true
+	}
+	if err := t.check(r.GitRef != ""); err != nil {
+		return err
+	}
+	for _, role := range []struct {
+		name   string
+		wanted bool
+	}{{"master", t.has('M') || t.has('Q')}, {"syndic", t.has('S')}, {"api", t.has('W')}, {"minion", t.minion()}, {"cloud", t.has('L')}} {
+		if role.wanted {
+			r.Roles = append(r.Roles, role.name)
+		}
+	}
+	r.DryRun, r.ConfigOnly, r.NoStart = t.DryRun, t.has('C'), t.has('X')
+	r.UpgradeSystem, r.NoDependencies = t.has('U'), t.has('b')
+	for _, o := range options {
+		switch name := "-" + string(o.letter); {
+		case !t.has(o.letter):
+		case o.idle != "":
+			t.idle(name, o.idle)
+		case o.value != "" && o.letter != 'p' && t.value(o.letter) == "":
+			t.idle(name, "its value is empty")
+		}
+	}
+	return nil
+}
+
+func (t *translation) readSettle() error {
+	t.request.Settle = defaultSettle
+	value := t.value('s')
+	if value == "" {
+		return nil
+	}
+	// The script hands the value to sleep, which also takes a unit.
+	settle, err := time.ParseDuration(value + "s")
+	if last := value[len(value)-1]; last > '9' {
+		settle, err = time.ParseDuration(value)
+	}
+	if err != nil || settle < 0 {
+		return fmt.Errorf("-s takes a number of seconds, not %q", value)
+	}
+	t.request.Settle = settle
+	return nil
+}
+
+var pythonName = regexp.MustCompile(`^python(\d)\.?(\d*)`)
+
+func (t *translation) readVenv() error {
+	r := &t.request
+	if r.GitRef != "" {
+		r.GitURL = t.value('g')
+	} else if t.value('g') != "" {
+		t.idle("-g", "it is only for the install type git")
+	}
+	if dir := t.value('V'); dir != "" {
+		var err error
+		if r.VenvDir, err = filepath.Abs(dir); err != nil {
+			return fmt.Errorf("-V: %w", err)
+		}
+		entries, _ := t.h.ReadDir(r.VenvDir)
+		if record, _ := salt.ReadRecord(t.h); len(entries) > 0 && record.Dir != r.VenvDir {
+			return fmt.Errorf("-V: %s already exists, and saltup did not make it: name a new directory", r.VenvDir)
+		}
+	}
+	python := t.value('x')
+	m := pythonName.FindStringSubmatch(filepath.Base(python))
+	switch {
+	case python == "":
+	case m == nil || m[1] != "3":
+		return fmt.Errorf("-x %s: Salt needs Python 3, named as in python3, python311 or python3.11", python)
+	case r.GitRef == "" && t.platform.Method != salt.Venv:
+		t.idle("-x", "Salt's packages and onedirs come with their own Python")
+	case python == "python3"+m[2] && m[2] != "" && t.h.LookPath(python) == "":
+		// That is the name of a package on some systems, and of a program on few.
+		r.Python = "python3." + m[2]
+	default:
+		r.Python = python
+	}
+	return nil
+}
+
+func (t *translation) readRepository() error {
+	r := &t.request
+	r.Proxy, r.Insecure = t.value('H'), t.has('I')
+	if r.Insecure {
+		t.warn("-I is insecure: TLS certificates are not checked, so anyone on the network path can replace what is installed as root")
+	}
+	r.Repo = t.value('R')
+	// -R sets -r in the script, yet Salt's repository is still added.
+	r.KeepRepos = r.Repo == "" && (t.has('r') || t.has('b'))
+	if r.Repo != "" && t.has('r') {
+		t.idle("-r", "the repository of -R is set up, and saltup never adds another")
+	}
+	if r.Repo != "" && !strings.Contains(r.Repo, "://") {
+		r.Repo = "https://" + r.Repo
+	}
+	if !t.has('l') {
+		return nil
+	}
+	t.warn("-l is insecure: the repository is reached by plain http, so anyone on the network path can replace a onedir, or the signing key of a mirror")
+	if r.Repo == "" {
+		r.Repo, r.KeyFingerprint = repo.DefaultURL, repo.DefaultFingerprint
+	}
+	if rest, ok := strings.CutPrefix(r.Repo, "https://"); ok {
+		r.Repo = "http://" + rest
+	}
+	return nil
+}
+
+func (t *translation) readPackages() error {
+	// The script splits each value into words, and people rely on it.
+	for _, name := range strings.Fields(strings.Join(t.given['p'], " ")) {
+		if err := pkgmgr.CheckName(name); err != nil {
+			return fmt.Errorf("-p: %w", err)
+		}
+		if !slices.Contains(t.request.Packages, name) {
+			t.request.Packages = append(t.request.Packages, name)
+		}
+	}
+	return nil
+}
+
+func (t *translation) readDirectories() error {
+	if t.TempDir != "" {
+		if info, err := t.h.Stat(t.TempDir); err != nil || !info.IsDir() {
+			return fmt.Errorf("-T: %s is not a directory: make it, or name another", t.TempDir)
+		}
+	}
+	if t.configDir == "" || filepath.Clean(t.configDir) == t.etc {
+		return nil
+	}
+	dir, err := filepath.Abs(t.configDir)
+	if err != nil {
+		return fmt.Errorf("BS_SALT_ETC_DIR: %w", err)
+	}
+	t.warn("BS_SALT_ETC_DIR puts the files in %s, but the daemons read %s unless they are started with -c", dir, t.etc)
+	t.etc, t.request.ConfigDir = dir, dir
+	return nil
+}
+
+// dropInstall keeps of a request what -C uses. Vagrant sends its whole line
+// again with -C, so the rest is no error.
+func (t *translation) dropInstall() {
+	var unused []string
+	for _, letter := range "RrbpUgVx" {
+		if t.has(letter) {
+			unused = append(unused, "-"+string(letter))
+		}
+	}
+	if unused = append(unused, t.words...); len(unused) > 0 {
+		t.idle(fmt.Sprintf("%q", strings.Join(unused, " ")), "-C installs nothing")
+	}
+	r := t.request
+	t.request = installers.Request{
+		ConfigOnly: true, Roles: r.Roles, ConfigDir: r.ConfigDir, Files: r.Files, AcceptKey: r.AcceptKey,
+		NoStart: r.NoStart, Settle: r.Settle, DryRun: r.DryRun,
+	}
+}
