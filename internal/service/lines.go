@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/saltconf"
 	"github.com/saltup/saltup/internal/text"
 )
@@ -62,10 +63,10 @@ func (s systemd) journal(ctx context.Context, name string) []string {
 	return lines
 }
 
-// logLines reads the end of Salt's own log file, leaving out what is older than
+// LogLines reads the end of Salt's own log file, leaving out what is older than
 // the daemon's last start.
-func logLines(h *host.Host, status Status, usualDir, name string, n int) []string {
-	path := saltconf.Read(h, saltconf.Dir(status.Args, status.Env, usualDir), roleOf(name)).LogFile()
+func LogLines(h *host.Host, status Status, goos, name string, n int) []string {
+	path := saltconf.Read(h, saltconf.Dir(status.Args, status.Env, salt.ConfigDir(goos)), roleOf(name)).LogFile()
 	if info, err := h.Stat(path); path == "" || err != nil || !info.Mode().IsRegular() || info.ModTime().Before(status.Since.Add(-time.Second)) {
 		return nil
 	}

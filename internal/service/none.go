@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/saltup/saltup/internal/host"
-	"github.com/saltup/saltup/internal/salt"
 )
 
 // none stands for a machine with no init system, such as a container. Its
@@ -29,7 +28,7 @@ func (n none) Status(_ context.Context, name string) Status {
 }
 
 func (n none) LastLines(ctx context.Context, name string, count int) []string {
-	return logLines(n.host, n.Status(ctx, name), salt.ConfigDir("linux"), name, count)
+	return LogLines(n.host, n.Status(ctx, name), "linux", name, count)
 }
 
 func (none) Unit(_, _ string) (string, []byte) { return "", nil }

@@ -55,7 +55,7 @@ func (o openrc) Status(ctx context.Context, name string) Status {
 }
 
 func (o openrc) LastLines(ctx context.Context, name string, n int) []string {
-	return logLines(o.host, o.Status(ctx, name), salt.ConfigDir("linux"), name, n)
+	return LogLines(o.host, o.Status(ctx, name), "linux", name, n)
 }
 
 // Unit lets Salt go into the background itself, so that a daemon that cannot

@@ -74,7 +74,7 @@ func scriptProgram(h *host.Host, path, usual string) string {
 }
 
 func (r rcd) LastLines(ctx context.Context, name string, n int) []string {
-	return logLines(r.host, r.Status(ctx, name), salt.ConfigDir("freebsd"), name, n)
+	return LogLines(r.host, r.Status(ctx, name), "freebsd", name, n)
 }
 
 // Unit is for a venv: the port has scripts of its own. rc.subr knows the process

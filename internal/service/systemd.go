@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/saltup/saltup/internal/host"
-	"github.com/saltup/saltup/internal/salt"
 )
 
 type systemd struct{ host *host.Host }
@@ -63,7 +62,7 @@ func (s systemd) LastLines(ctx context.Context, name string, n int) []string {
 	if lines := s.journal(ctx, name); len(lines) > 0 {
 		return lastOf(lines, n)
 	}
-	return logLines(s.host, s.Status(ctx, name), salt.ConfigDir("linux"), name, n)
+	return LogLines(s.host, s.Status(ctx, name), "linux", name, n)
 }
 
 // environment is in systemd's order: the files override Environment=.

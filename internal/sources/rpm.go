@@ -1,0 +1,121 @@
+package sources
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/text"
+)
+
+// RPMEntry returns the section of a .repo file for Salt's repository at url. It
+// offers one version, which may be a pattern such as "3006.*", or any for "".
+func RPMEntry(url, keyURL, version string) []byte {
+	entry := fmt.Appendf(nil, "[salt]\nname=Salt\nbaseurl=%s\nenabled=1\ngpgcheck=1\ngpgkey=%s\n", url, keyURL)
+	if version != "" {
+		entry = append(entry, includeOnly(version)...)
+	}
+	return entry
+}
+
+// includeOnly names what to take, where Salt's own file lists the lines to leave
+// out, and so lets in each new one.
+func includeOnly(version string) string {
+	return fmt.Sprintf("includepkgs=salt-%[1]s salt-*-%[1]s\n", version)
+}
+
+// WithRPMPin returns a .repo file in which the given entries offer only one version.
+func WithRPMPin(data []byte, entries []Source, version string) []byte {
+	var pinned []byte
+	number := 0
+	for line := range strings.Lines(text.Decode(data)) {
+		pinned = append(pinned, line...)
+		// dnf takes the last value of a name.
+		if number++; slices.ContainsFunc(entries, func(s Source) bool { return s.End == number }) {
+			if !strings.HasSuffix(line, "\n") {
+				pinned = append(pinned, '\n')
+			}
+			pinned = append(pinned, includeOnly(version)...)
+		}
+	}
+	return pinned
+}
+
+func parseRepo(source string) []Source {
+	var found []Source
+	for _, b := range sections(source) {
+		urls := list(b.fields["baseurl"])
+		i := slices.IndexFunc(urls, isSalts)
+		if i < 0 || b.off("enabled") {
+			continue
+		}
+		s := Source{Line: b.line, End: b.end, URL: urls[i], excludes: excludes(b), includes: list(b.fields["includepkgs"])}
+		for _, key := range list(b.fields["gpgkey"]) {
+			if file, ok := strings.CutPrefix(key, "file://"); ok && !b.off("gpgcheck") && !strings.Contains(file, "$") {
+				s.Keys = append(s.Keys, file)
+			}
+		}
+		found = append(found, s)
+	}
+	return found
+}
+
+func excludes(b block) []string { return list(b.fields["exclude"] + " " + b.fields["excludepkgs"]) }
+
+func sections(source string) []block {
+	var blocks []block
+	name := ""
+	for i, line := range strings.Split(source, "\n") {
+		trimmed := strings.TrimSpace(line)
+		if strings.HasPrefix(trimmed, "[") {
+			blocks, name = append(blocks, block{line: i + 1, end: i + 1, fields: map[string]string{}}), ""
+			continue
+		}
+		if trimmed == "" || trimmed[0] == '#' || trimmed[0] == ';' || len(blocks) == 0 {
+			continue
+		}
+		b := &blocks[len(blocks)-1]
+		b.end = i + 1
+		if name != "" && (line[0] == ' ' || line[0] == '\t') {
+			b.fields[name] += line
+			continue
+		}
+		key, value, _ := strings.Cut(trimmed, "=")
+		name = strings.ToLower(strings.TrimSpace(key))
+		b.fields[name] = strings.TrimSpace(value)
+	}
+	return blocks
+}
+
+// RPMUnpinned returns the sources from which an upgrade could take one of the two
+// lines after this one. Salt's own file looks no further ahead.
+func RPMUnpinned(h *host.Host, found []Source, line int) []Source {
+	var everywhere []string
+	for _, b := range sections(readText(h, "/etc/dnf/dnf.conf") + "\n" + readText(h, "/etc/yum.conf")) {
+		everywhere = append(everywhere, excludes(b)...)
+	}
+	for _, lock := range []string{"/etc/dnf/plugins/versionlock.list", "/etc/dnf/versionlock.toml", "/etc/yum/pluginconf.d/versionlock.list"} {
+		if slices.ContainsFunc(text.Lines(readText(h, lock)), func(l string) bool { return l[0] != '#' && strings.Contains(l, "salt") }) {
+			return nil
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(found), func(s Source) bool {
+		offers := func(line int) bool {
+			return !matchesRelease(slices.Concat(s.excludes, everywhere), line) && (len(s.includes) == 0 || matchesRelease(s.includes, line))
+		}
+		return !offers(line+1) && !offers(line+2)
+	})
+}
+
+// matchesRelease tries the forms of a package's name that dnf tries.
+func matchesRelease(patterns []string, line int) bool {
+	version := fmt.Sprintf("salt-%d.1", line)
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		return slices.ContainsFunc([]string{"salt", version, version + "-0", version + "-0.x86_64"}, func(name string) bool {
+			matched, _ := path.Match(pattern, name)
+			return matched
+		})
+	})
+}
