@@ -1,17 +1,14 @@
 package main
 
 import (
-	"strings"
-
 	"github.com/spf13/cobra"
 
-	"github.com/saltup/saltup/doctor"
 	"github.com/saltup/saltup/internal/fleet"
 )
 
 func (a *app) summarizeCommand() *cobra.Command {
 	var asJSON, all bool
-	var failOn string
+	var opts reportOptions
 	cmd := &cobra.Command{
 		Use:   "summarize FILE|DIR...",
 		Short: "Group the reports of many hosts by cause",
@@ -24,27 +21,23 @@ It exits 1 when a host has a finding at or above --fail-on, has failed or was
 unreachable, or when a file is damaged.`,
 		Example: `  saltup summarize reports
   saltup summarize reports/web*.json --fail-on warning
-  saltup summarize reports --json`,
+  saltup summarize reports --ignore unsupported-version --json`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			threshold := doctor.Severity(strings.ToLower(failOn))
-			if threshold != doctor.Error && threshold != doctor.Warning {
-				return usagef("--fail-on takes error or warning, not %q", failOn)
-			}
-			summary, err := fleet.Summarize(cmd.Context(), paths)
+			summary, err := fleet.Summarize(cmd.Context(), paths, opts.ignore.accepts)
 			if asJSON {
 				err = a.document(summary, err)
 			} else if err == nil {
 				err = a.term.Summary(summary, all)
 			}
-			if err == nil && summary.Fails(threshold) {
+			if err == nil && summary.Fails(opts.failOn.value) {
 				return errReported
 			}
 			return err
 		},
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "show long lists of hosts and remedies in full")
-	cmd.Flags().StringVar(&failOn, "fail-on", string(doctor.Error), "the least `SEVERITY` that exits 1: error or warning")
+	opts.addVerdictFlags(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "write one JSON document")
 	return cmd
 }

@@ -18,6 +18,8 @@ type Cause struct {
 	// Severity is the worst that any host gave it, and Summary is from the first such host.
 	Severity doctor.Severity `json:"severity"`
 	Summary  string          `json:"summary"`
+	// Ignored marks the hosts on which the user has accepted it.
+	Ignored bool `json:"ignored,omitempty"`
 	Group
 	// Remedies has the commonest first. They differ with platform and install method.
 	Remedies []Remedy `json:"remedies"`
@@ -58,6 +60,7 @@ type causeKey struct {
 	subject string
 	// summary tells apart the findings that have no subject.
 	summary string
+	ignored bool
 }
 
 type remedyKey struct {
@@ -78,14 +81,14 @@ func (s *causeSet) add(host, platform string, f doctor.Finding) {
 	if s.byKey == nil {
 		s.byKey, s.remedies = map[causeKey]int{}, map[remedyKey]int{}
 	}
-	key := causeKey{kind: f.Kind, subject: f.Subject}
+	key := causeKey{kind: f.Kind, subject: f.Subject, ignored: f.Ignored}
 	if f.Subject == "" {
 		key.summary = f.Summary
 	}
 	i, known := s.byKey[key]
 	if !known {
 		i, s.byKey[key] = len(s.causes), len(s.causes)
-		s.causes = append(s.causes, Cause{Kind: f.Kind, Subject: f.Subject})
+		s.causes = append(s.causes, Cause{Kind: f.Kind, Subject: f.Subject, Ignored: f.Ignored})
 	}
 	cause := &s.causes[i]
 	if !known || f.Severity == doctor.Error && cause.Severity != doctor.Error {
@@ -106,6 +109,13 @@ func (s *causeSet) add(host, platform string, f doctor.Finding) {
 	cause.Remedies[j].add(host, platform)
 }
 
+func (c Cause) weight() int {
+	if c.Ignored {
+		return 0
+	}
+	return len(c.Hosts)
+}
+
 // sorted puts the commonest first, then errors. The rest keep the order in which
 // they were met, in which a host's root cause leads.
 func (s *causeSet) sorted() []Cause {
@@ -119,7 +129,7 @@ func (s *causeSet) sorted() []Cause {
 	}
 	slices.SortStableFunc(s.causes, func(a, b Cause) int {
 		// "error" sorts before "warning".
-		return cmp.Or(len(b.Hosts)-len(a.Hosts), cmp.Compare(a.Severity, b.Severity))
+		return cmp.Or(b.weight()-a.weight(), cmp.Compare(a.Severity, b.Severity))
 	})
 	return s.causes
 }

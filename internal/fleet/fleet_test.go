@@ -46,8 +46,10 @@ func write(t testing.TB, files map[string]string) string {
 	return dir
 }
 
+func ignoreNone(doctor.Finding) bool { return false }
+
 func summarize(t testing.TB, paths ...string) Summary {
-	summary, err := Summarize(t.Context(), paths)
+	summary, err := Summarize(t.Context(), paths, ignoreNone)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -85,6 +87,7 @@ func TestGroupsByCauseCommonestFirst(t *testing.T) {
 				Remedies: []Remedy{{Commands: []string{"pacman yaml"}, Group: Group{[]string{"a"}, onArch}}},
 			},
 			{Kind: "failed", Severity: doctor.Error, Summary: "no space", Group: Group{Hosts: []string{"failed"}}},
+			{Kind: doctor.Service, Severity: doctor.Error, Ignored: true, Group: Group{[]string{"quiet"}, onDebian}},
 		},
 		Healthy: []string{"fresh", "quiet"}, Changed: []string{"fresh"}, Pending: []string{"planned"},
 		Unreachable: []Unreachable{{"down", "refused"}},
@@ -127,7 +130,7 @@ func TestPaths(t *testing.T) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
-	if _, err := Summarize(t.Context(), []string{"empty"}); err == nil || !strings.Contains(err.Error(), "empty: it holds no .json file") {
+	if _, err := Summarize(t.Context(), []string{"empty"}, ignoreNone); err == nil || !strings.Contains(err.Error(), "empty: it holds no .json file") {
 		t.Errorf("a directory with no report: %v", err)
 	}
 }
@@ -166,7 +169,7 @@ func TestFindingsSurviveAndNoCutReportIsAccepted(t *testing.T) {
 			Severity: rapid.SampledFrom([]doctor.Severity{doctor.Error, doctor.Warning}).Draw(t, "severity"),
 		}}
 		data, _ := json.Marshal(map[string]any{"schema": 1, "findings": findings})
-		if r, err := parse(data); err != nil || !cmp.Equal(r.problems(), findings) {
+		if r, err := parse(data); err != nil || !cmp.Equal(r.problems(ignoreNone), findings) {
 			t.Fatalf("got %+v, %v", r, err)
 		}
 		if _, err := parse(data[:rapid.IntRange(0, len(data)-1).Draw(t, "cut")]); err == nil {
@@ -180,7 +183,7 @@ func FuzzParse(f *testing.F) {
 	f.Add([]byte(`{"schema": 1, "unreachable": true, "error": "x"}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		r, err := parse(data)
-		if err == nil && r.Error != "" && len(r.problems()) == 0 {
+		if err == nil && r.Error != "" && len(r.problems(ignoreNone)) == 0 {
 			t.Error("a failed run counts as healthy")
 		}
 	})

@@ -62,15 +62,16 @@ func parse(data []byte) (report, error) {
 	return r, nil
 }
 
-// problems returns the findings that need action. A failure that no finding
-// explains is one too.
-func (r report) problems() []doctor.Finding {
+// problems returns the errors and warnings. A failure that no finding explains is
+// one too.
+func (r report) problems(ignore func(doctor.Finding) bool) []doctor.Finding {
 	var problems []doctor.Finding
 	explained := false
 	for _, f := range r.Findings {
-		if !f.Ignored && f.Severity != doctor.Info {
+		if f.Severity != doctor.Info {
+			f.Ignored = f.Ignored || ignore(f)
 			problems = append(problems, f)
-			explained = explained || f.Severity == doctor.Error
+			explained = explained || f.Severity == doctor.Error && !f.Ignored
 		}
 	}
 	if r.Error != "" && !explained {

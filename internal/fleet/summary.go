@@ -14,9 +14,9 @@ import (
 type Summary struct {
 	// Hosts counts the reports that could be read.
 	Hosts int `json:"hosts"`
-	// Causes has the commonest first. A host stands under each of its causes.
+	// Causes has the commonest first, and ignored ones last. A host stands under each of its causes.
 	Causes []Cause `json:"causes"`
-	// Healthy hosts have no error and no warning.
+	// Healthy hosts have no error and no warning, but for ignored ones.
 	Healthy []string `json:"healthy"`
 	// Changed hosts were changed by the run that wrote their report.
 	Changed []string `json:"changed"`
@@ -38,9 +38,10 @@ type Damaged struct {
 	Error string `json:"error"`
 }
 
-// Summarize reads reports from files, and from the .json files in directories. It
-// fails only when not one of them can be read; the summary then lists them as damaged.
-func Summarize(ctx context.Context, paths []string) (Summary, error) {
+// Summarize reads reports from files, and from the .json files in directories. The
+// findings that ignore accepts do not count against a host. It fails only when not one
+// report can be read; the summary then lists the files as damaged.
+func Summarize(ctx context.Context, paths []string, ignore func(doctor.Finding) bool) (Summary, error) {
 	var summary Summary
 	var causes causeSet
 	for _, source := range sources(paths) {
@@ -57,9 +58,10 @@ func Summarize(ctx context.Context, paths []string) (Summary, error) {
 			summary.Unreachable = append(summary.Unreachable, Unreachable{source.host, r.Error})
 			continue
 		}
-		problems := r.problems()
-		for _, problem := range problems {
+		healthy := true
+		for _, problem := range r.problems(ignore) {
 			causes.add(source.host, r.platform(), problem)
+			healthy = healthy && problem.Ignored
 		}
 		pending := r.Changed && r.DryRun
 		if pending {
@@ -67,7 +69,7 @@ func Summarize(ctx context.Context, paths []string) (Summary, error) {
 		} else if r.Changed {
 			summary.Changed = append(summary.Changed, source.host)
 		}
-		if len(problems) == 0 && !pending {
+		if healthy && !pending {
 			summary.Healthy = append(summary.Healthy, source.host)
 		}
 	}
@@ -90,6 +92,6 @@ func noReports(damaged []Damaged) error {
 // is known of one.
 func (s Summary) Fails(threshold doctor.Severity) bool {
 	return len(s.Unreachable) > 0 || len(s.Damaged) > 0 || slices.ContainsFunc(s.Causes, func(c Cause) bool {
-		return c.Severity == doctor.Error || c.Severity == threshold
+		return !c.Ignored && (c.Severity == doctor.Error || c.Severity == threshold)
 	})
 }

@@ -48,13 +48,16 @@ type summaryPage struct {
 }
 
 func (p summaryPage) cause(c fleet.Cause) {
-	f := doctor.Finding{Kind: c.Kind, Subject: c.Subject, Severity: c.Severity}
+	f := doctor.Finding{Kind: c.Kind, Subject: c.Subject, Severity: c.Severity, Ignored: c.Ignored}
 	word, tone := Grade(f)
 	p.Gap()
 	p.Prose(p.Paint(tone, word+" on "+Count(len(c.Hosts), "host")+":")+" ", Strong, c.Summary)
 	p.Verbatim("  ", Muted, "["+Label(f)+"]")
 	p.Prose("  Hosts: ", Normal, p.list(c.Hosts))
 	p.Prose("  Platforms: ", Normal, p.list(c.Platforms))
+	if c.Ignored {
+		return
+	}
 	for _, remedy := range c.Remedies[:p.shown(len(c.Remedies), maxRemedies)] {
 		indent := "  "
 		if len(remedy.Hosts) < len(c.Hosts) {
