@@ -44,6 +44,9 @@ type skip string
 func (s skip) Error() string { return string(s) }
 
 func (c check) wanted(f *facts) bool {
+	if f.opts.MasterOnly && c.id != "master" {
+		return false
+	}
 	return (c.proof || !f.opts.ImportsOnly) && (c.applies == nil || c.applies(f))
 }
 

@@ -26,6 +26,8 @@ type Options struct {
 	// ImportsOnly proves that Program imports, and checks nothing else. When it
 	// does, that takes one start of its interpreter.
 	ImportsOnly bool
+	// MasterOnly checks the way to Salt's master, and nothing else.
+	MasterOnly bool
 	// Progress is told of each check as it starts and ends, never from two goroutines at once.
 	Progress func(Check)
 	// Reinstall returns the plan that builds again the onedir or venv that saltup

@@ -26,6 +26,8 @@ type Launcher struct {
 	Flags []string
 	// Env is what the wrappers add to the environment.
 	Env []string
+	// Thin is true when the program's code is in a module that the launcher calls.
+	Thin bool
 
 	// entry is the console script that a setuptools launcher looks up as it runs.
 	entry string
@@ -53,6 +55,8 @@ var (
 	interpreterName = regexp.MustCompile(`(?i)^(?:python|pypy|platform-python)[\d.]*[dmtu]*$`)
 	shellName       = regexp.MustCompile(`^(?:ba|da|a|k|z)?sh$`)
 	loadEntryPoint  = regexp.MustCompile(`load_entry_point\(\s*['"]([\w.-]+)[^'"]*['"],\s*['"]console_scripts['"],\s*['"]([^'"]+)['"]`)
+	callsMain       = regexp.MustCompile(`(?m)^\s*(?:sys\.exit\()?[\w.]+\(\)\)?\s*$`)
+	definition      = regexp.MustCompile(`(?m)^(?:def|class) `)
 	isolatingFlags  = regexp.MustCompile(`[IEsSP]`)
 )
 
@@ -157,7 +161,7 @@ func (l *Launcher) settle(h *host.Host, python string, args []string) error {
 		case arg == "-c":
 			return nil
 		case arg == "-m" && len(args) > 1:
-			l.Module = args[1]
+			l.Module, l.Thin = args[1], true
 			return nil
 		case (arg == "-W" || arg == "-X") && len(args) > 1:
 			args = args[1:]
@@ -171,9 +175,11 @@ func (l *Launcher) settle(h *host.Host, python string, args []string) error {
 			if l.Script, err = h.Resolve(arg); err != nil {
 				return err
 			}
-			if m := loadEntryPoint.FindStringSubmatch(readText(h, l.Script)); m != nil {
+			source := readText(h, l.Script)
+			if m := loadEntryPoint.FindStringSubmatch(source); m != nil {
 				l.entry = m[1] + "=" + m[2]
 			}
+			l.Thin = l.entry != "" || (callsMain.MatchString(source) && !definition.MatchString(source))
 			return nil
 		}
 	}

@@ -46,6 +46,9 @@ func Imports(modules ...string) []Task {
 	return tasks
 }
 
+// Grain gives Salt's loader a fact about the machine.
+func Grain(name, value string) Task { return Task{"grain", name + "=" + value} }
+
 // SaltModule asks Salt's loader for an execution module, by the name of its file.
 func SaltModule(file string) Task { return Task{"loader", file} }
 
@@ -71,6 +74,8 @@ type Outcome struct {
 	Loaded map[string]string
 	// Wanted maps a top-level module to the packages that tried to import it.
 	Wanted map[string][]string
+	// Abandoned are the modules whose import failed, whether or not someone caught it.
+	Abandoned []string
 }
 
 // Result is the outcome of one import.
@@ -200,8 +205,9 @@ type record struct {
 	Result *Result `json:"result"`
 	Done   bool    `json:"done"`
 	End    *struct {
-		Loaded map[string]string   `json:"loaded"`
-		Wanted map[string][]string `json:"wanted"`
+		Loaded    map[string]string   `json:"loaded"`
+		Wanted    map[string][]string `json:"wanted"`
+		Abandoned []string            `json:"abandoned"`
 	} `json:"end"`
 }
 
@@ -225,6 +231,7 @@ func listen(output string, tasks []Task, outcome *Outcome) progress {
 			outcome.Info = *r.Info
 		case r.End != nil:
 			p.ended = true
+			outcome.Abandoned = append(outcome.Abandoned, r.End.Abandoned...)
 			maps.Copy(outcome.Loaded, r.End.Loaded)
 			for module, importers := range r.End.Wanted {
 				outcome.Wanted[module] = append(outcome.Wanted[module], importers...)

@@ -13,6 +13,7 @@ Tasks are pairs of arguments, done in order:
     script FILE      run the imports of a script
     entry DIST=NAME  import what a distribution's console script runs
     import NAME      import a module
+    grain KEY=VALUE  set a grain for the loader: finding the real ones would ask DNS
     loader NAME      ask Salt's loader for one of its execution modules
 """
 
@@ -149,6 +150,8 @@ class Probe:
         os.dup2(2, 1)
         self.preferred = {}  # type: Dict[str, str]
         self.wanted = {}  # type: Dict[str, List[str]]
+        self.tried = []  # type: List[str]
+        self.grains = {}  # type: Dict[str, str]
         self.spoilt = False
         self.salt = None  # type: Any
 
@@ -161,6 +164,7 @@ class Probe:
 
     def find_spec(self, name, path=None, target=None):
         # type: (str, Any, Any) -> Any
+        self.tried.append(name)
         if path is not None:
             return None
         frame = sys._getframe(1)
@@ -258,15 +262,18 @@ class Probe:
         # type: (str) -> None
         self.attempt(name, lambda: __import__(name))
 
+    def do_grain(self, pair):
+        # type: (str) -> None
+        name, value = pair.split("=", 1)
+        self.grains[name] = value
+
     def do_loader(self, name):
         # type: (str) -> None
         if self.salt is None:
             __import__("salt.config")
             salt = __import__("salt.loader")
-            # Real grains would ask DNS and run programs. Nothing is loaded that needs more.
-            grains = dict.fromkeys(("kernel", "os", "os_family"), os.uname()[0])
             opts = dict(salt.config.DEFAULT_MINION_OPTS, id="saltup", file_client="local", pillar={})
-            opts.update(grains=grains, cachedir=os.environ["HOME"])
+            opts.update(grains=self.grains, cachedir=os.environ["HOME"])
             self.salt = salt.loader.minion_mods(opts, utils=salt.loader.utils(opts))
         self.say(start=name)
         # The reason is kept under the file's name: docker's is dockermod.
@@ -305,7 +312,8 @@ def main():
         probe.say(done=True)
         if probe.spoilt:
             break
-    probe.say(end={"loaded": probe.loaded(), "wanted": probe.wanted})
+    abandoned = [name for name in probe.tried if name not in sys.modules]
+    probe.say(end={"loaded": probe.loaded(), "wanted": probe.wanted, "abandoned": abandoned})
     # Let modules remove their temporary files, but wait for none of their threads.
     getattr(sys.modules.get("atexit"), "_run_exitfuncs", list)()
     os._exit(0)

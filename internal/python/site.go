@@ -2,6 +2,7 @@ package python
 
 import (
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -16,6 +17,7 @@ type Site struct {
 	host    *host.Host
 	listing func() map[string][]string
 	dists   func() []Dist
+	ignored []Copy
 }
 
 // NewSite returns the module path of an interpreter.
@@ -36,6 +38,13 @@ func NewSite(h *host.Host, info Info) *Site {
 	return s
 }
 
+// Without returns the module path as it would be with a copy taken away.
+func (s *Site) Without(c Copy) *Site {
+	smaller := *s
+	smaller.ignored = append(slices.Clone(s.ignored), c)
+	return &smaller
+}
+
 // Copy is a top-level module in one directory.
 type Copy struct {
 	Module string
@@ -54,6 +63,7 @@ func (s *Site) Copies(module string) []Copy {
 			continue
 		}
 		switch c, ok := s.copyIn(dir, module); {
+		case slices.Contains(s.ignored, c):
 		case ok && c.Hollow:
 			hollow = append(hollow, c)
 		case ok:
@@ -130,7 +140,8 @@ func (s *Site) Stranded(module string) []Copy {
 // Siblings returns the package directories of other versions of this Python.
 func (s *Site) Siblings() []string {
 	major, _, _ := strings.Cut(s.Version, ".")
-	widen := strings.NewReplacer("python"+s.Minor(), "python"+major+".*", "extras-"+s.Minor(), "extras-"+major+".*")
+	widen := strings.NewReplacer("python"+s.Minor(), "python"+major+".*", "extras-"+s.Minor(), "extras-"+major+".*",
+		"dist-packages", "*-packages", "site-packages", "*-packages")
 	var dirs []string
 	// A directory that does not exist yet for this version is not on the path.
 	for _, own := range slices.Concat(s.Path, s.Sites, []string{s.UserSite, filepath.Join(s.Prefix, "extras-"+s.Minor())}) {
@@ -138,12 +149,22 @@ func (s *Site) Siblings() []string {
 			continue
 		}
 		for _, dir := range s.host.Glob(widen.Replace(escapeGlob(own))) {
-			if !slices.Contains(dirs, dir) && !s.onPath(dir) && dir != own {
+			if !slices.Contains(dirs, dir) && !s.onPath(dir) && VersionIn(dir) != "" && VersionIn(dir) != s.Minor() {
 				dirs = append(dirs, dir)
 			}
 		}
 	}
 	return dirs
+}
+
+var versionedDir = regexp.MustCompile(`.*/(?:python|extras-)(\d+\.\d+)(?:/|$)`)
+
+// VersionIn returns the Python that a directory is named after, such as 3.11, or "".
+func VersionIn(dir string) string {
+	if m := versionedDir.FindStringSubmatch(dir); m != nil {
+		return m[1]
+	}
+	return ""
 }
 
 // onPath sees through links, such as conda's lib/python3.1 and a venv's lib64.

@@ -92,7 +92,7 @@ func split(from, list string, use Use) []statement {
 	return found
 }
 
-// Uses returns the strongest use of a top-level module in the Python files at or
+// Uses returns the strongest use of a module in the Python files at or
 // under the paths.
 func (s *Site) Uses(module string, paths ...string) Use {
 	strongest := Unused
@@ -134,7 +134,7 @@ func useIn(source, module string) Use {
 	}
 	if mayImport {
 		for _, st := range imports(source) {
-			if Top(st.module) == module {
+			if strings.HasPrefix(st.module+".", module+".") {
 				use = max(use, st.use)
 			}
 		}
