@@ -34,7 +34,7 @@ func buildSaltup() ([]byte, error) {
 		return nil, err
 	}
 	defer unlock()
-	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", "-o", path, "./cmd/saltup")
+	build := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-w", "-o", path, "./cmd/saltup")
 	build.Dir, build.Env = module, append(os.Environ(), "CGO_ENABLED=0")
 	if err := runOnHost(build); err != nil {
 		return nil, fmt.Errorf("build saltup: %w", err)

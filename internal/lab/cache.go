@@ -25,10 +25,13 @@ type cache struct {
 
 var prepared = sync.OnceValues(prepare)
 
-// Prepare builds whatever the cache lacks. The first time takes minutes and
-// needs a Debian mirror. Boot does it too.
+// Prepare builds saltup and whatever the cache lacks. The first time takes
+// minutes and needs a Debian mirror. Boot does it too.
 func Prepare() error {
-	_, err := prepared()
+	if _, err := prepared(); err != nil {
+		return err
+	}
+	_, err := saltupBinary()
 	return err
 }
 

@@ -10,6 +10,8 @@ import (
 	"time"
 )
 
+const cgroupPrefix = "saltup-lab-"
+
 func cgroupMount() (string, error) {
 	out, _ := exec.Command("findmnt", "--noheadings", "--first-only", "--types", "cgroup2", "--output", "TARGET").Output()
 	if mount := strings.TrimSpace(string(out)); mount != "" {
@@ -24,7 +26,20 @@ func newCgroup() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return os.MkdirTemp(mount, "saltup-lab-")
+	sweepCgroups(mount)
+	return os.MkdirTemp(mount, cgroupPrefix)
+}
+
+// sweepCgroups removes the empty cgroups that killed test runs left behind.
+func sweepCgroups(mount string) {
+	dirs, _ := filepath.Glob(filepath.Join(mount, cgroupPrefix+"*"))
+	for _, dir := range dirs {
+		events, _ := os.ReadFile(filepath.Join(dir, "cgroup.events"))
+		info, err := os.Stat(dir)
+		if err == nil && time.Since(info.ModTime()) > time.Hour && strings.Contains(string(events), "populated 0") {
+			_ = removeDirs(dir) // Another run may be at it too.
+		}
+	}
 }
 
 // removeCgroup waits for the kernel, which lets go of killed processes a little later.
@@ -38,6 +53,9 @@ func removeCgroup(dir string) (err error) {
 // removeDirs removes a tree of cgroups, whose files go with their directories.
 func removeDirs(dir string) error {
 	entries, err := os.ReadDir(dir)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
 	for _, entry := range entries {
 		if entry.IsDir() {
 			err = errors.Join(err, removeDirs(filepath.Join(dir, entry.Name())))

@@ -91,7 +91,7 @@ func Available() error {
 		return errors.New("the lab needs Linux")
 	}
 	if os.Geteuid() != 0 {
-		return errors.New("the lab needs root, to make namespaces and a cgroup for systemd: run it with sudo")
+		return errors.New(`the lab needs root, for its namespaces and systemd's cgroup: put sudo env "PATH=$PATH" before the command`)
 	}
 	if _, err := cgroupMount(); err != nil {
 		return err
