@@ -116,6 +116,9 @@ func (t Terminal) Job(s JobState, result plan.Result) {
 	t.tell(p)
 }
 
+// Aftermath shows what a run set aside, and what it could not put back.
+func (t Terminal) Aftermath(result plan.Result) { t.Job(JobState{}, result) }
+
 // Aftermath adds what a run set aside, and what it could not put back.
 func (p *Page) Aftermath(result plan.Result) {
 	p.notices(Clean(result.Kept))

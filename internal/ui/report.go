@@ -44,6 +44,16 @@ type Repair struct {
 	DryRun    bool              `json:"dry_run,omitempty"`
 	Steps     []plan.StepResult `json:"steps"`
 	NotUndone []string          `json:"not_undone,omitempty"`
+	// Kept says where the repair put what it replaced.
+	Kept []string `json:"kept,omitempty"`
+}
+
+// Add counts in one more round of a repair.
+func (r *Repair) Add(result plan.Result) {
+	r.Changed = r.Changed || result.Changed
+	r.Steps = append(r.Steps, result.Steps...)
+	r.NotUndone = append(r.NotUndone, result.NotUndone...)
+	r.Kept = append(r.Kept, result.Kept...)
 }
 
 // Fails reports whether a finding fails the run.

@@ -79,26 +79,35 @@ func (m *model) detail(f doctor.Finding, width, rows int) window {
 	top := m.section(width, "Found", func(p *ui.Page) { p.Prose("", ui.Strong, f.Summary) })
 	evidence := m.section(width, "Evidence", func(p *ui.Page) { p.Quote("", strings.Join(f.Evidence, "\n")) })
 	advice := m.section(width, "Advice", func(p *ui.Page) { p.Prose("", ui.Normal, f.Advice) })
-	commands := m.section(width, "Type", func(p *ui.Page) {
+	commands := m.section(width, "Run", func(p *ui.Page) {
 		for _, command := range f.Commands {
 			p.Verbatim(p.Paint(ui.Muted, "$")+" ", ui.Accent, command)
 		}
 	})
+	above, below := top, spaced(advice, commands)
 	if len(evidence) > 0 {
-		top = append(top, "")
+		above = slices.Concat(top, []string{""})
 	}
-	var bottom []string
-	for _, section := range [][]string{advice, commands} {
-		if len(section) > 0 {
-			bottom = slices.Concat(bottom, []string{""}, section)
-		}
+	if cramped(above, evidence, below, rows) {
+		return scrolled(nil, slices.Concat(top, spaced(commands, advice, evidence)), nil, rows, m.scroll)
 	}
-	detail := scrolled(top, evidence, bottom, rows, m.scroll)
-	picture := m.section(width, "Pythons", func(p *ui.Page) { p.Interpreters(m.report.Report, false) })
-	if len(picture) > 0 && len(detail.lines)+len(picture) < rows {
-		detail.lines = slices.Concat(detail.lines, []string{""}, picture)
+	detail := scrolled(above, evidence, below, rows, m.scroll)
+	picture := spaced(m.section(width, "Pythons", func(p *ui.Page) { p.Interpreters(m.report.Report, false) }))
+	if len(detail.lines)+len(picture) <= rows {
+		detail.lines = append(detail.lines, picture...)
 	}
 	return detail
+}
+
+// spaced joins sections, with an empty line above each.
+func spaced(sections ...[]string) []string {
+	var lines []string
+	for _, section := range sections {
+		if len(section) > 0 {
+			lines = slices.Concat(lines, []string{""}, section)
+		}
+	}
+	return lines
 }
 
 // section puts a label to the left of what write adds, or in a narrow pane above it.

@@ -58,7 +58,12 @@ func (m *model) title() string {
 	if room <= len(name) {
 		return state
 	}
-	return ui.Pad(paint(ui.Accent, name)+"  "+m.line(m.report.Subject(), room-len(name)-4), room) + state
+	// The subject loses words from its end, the platform first, until it fits.
+	subject := strings.Fields(m.theme.Cells(m.report.Subject()))
+	for len(subject) > 0 && (ansi.StringWidth(strings.Join(subject, " ")) > room-len(name)-4 || subject[len(subject)-1] == "on") {
+		subject = subject[:len(subject)-1]
+	}
+	return ui.Pad(paint(ui.Accent, name)+"  "+strings.TrimSuffix(strings.Join(subject, " "), ","), room) + state
 }
 
 // state says what is going on, or how the machine is, in a few words.
@@ -199,13 +204,17 @@ type window struct {
 // scrolled shows as much of middle as fits between top and bottom. When they leave
 // it too little room, all three scroll together.
 func scrolled(top, middle, bottom []string, rows, first int) window {
-	const fewestRows = 3
-	if rows-len(top)-len(bottom) < min(fewestRows, len(middle)) {
+	if cramped(top, middle, bottom, rows) {
 		top, middle, bottom = nil, slices.Concat(top, middle, bottom), nil
 	}
 	rows = max(min(rows-len(top)-len(bottom), len(middle)), 0)
 	first = min(first, len(middle)-rows)
 	return window{slices.Concat(top, middle[first:first+rows], bottom), first, rows, len(middle)}
+}
+
+func cramped(top, middle, bottom []string, rows int) bool {
+	const fewestRows = 3
+	return rows-len(top)-len(bottom) < min(fewestRows, len(middle))
 }
 
 // fill makes lines exactly rows long.
