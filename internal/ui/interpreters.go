@@ -19,9 +19,9 @@ func (p *Page) Interpreters(r doctor.Report, searchPaths bool) {
 	left, right := 0, 0
 	for _, python := range r.Interpreters {
 		for _, command := range python.Commands {
-			left = max(left, ansi.StringWidth(p.Cells(command)))
+			left = max(left, ansi.StringWidth(p.Line(command)))
 		}
-		right = max(right, ansi.StringWidth(p.Cells(python.Path)))
+		right = max(right, ansi.StringWidth(p.Line(python.Path)))
 	}
 	const arrow, leastForFacts = len(" -+-> "), 30
 	fits := p.Width == 0 || left+arrow+max(right, leastForFacts) <= p.Width
@@ -49,7 +49,7 @@ func (p *Page) beside(python doctor.Interpreter, program *doctor.Program, column
 	for i := range max(len(commands), len(facts.Lines)) {
 		line := ""
 		if i < len(commands) {
-			line = p.Cells(commands[i]) + " "
+			line = p.Line(commands[i]) + " "
 			line += p.Paint(Muted, strings.Repeat(rule, column+2-ansi.StringWidth(line))+p.junction(i, len(commands)))
 		}
 		if i < len(facts.Lines) {

@@ -99,6 +99,9 @@ func (th Theme) Cells(s string) string {
 	return b.String()
 }
 
+// Line is Cells for text that must stay on one line.
+func (th Theme) Line(s string) string { return th.Cells(strings.ReplaceAll(s, "\n", " ")) }
+
 // Grade returns the word for how much a finding matters, and its tone.
 func Grade(f doctor.Finding) (string, Tone) {
 	switch {

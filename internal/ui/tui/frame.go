@@ -48,7 +48,7 @@ func (m *model) page(width int) *ui.Page {
 
 // line makes text one line of at most width columns.
 func (m *model) line(s string, width int) string {
-	return m.theme.Clip(m.theme.Cells(strings.ReplaceAll(s, "\n", " ")), width)
+	return m.theme.Clip(m.theme.Line(s), width)
 }
 
 func (m *model) title() string {
