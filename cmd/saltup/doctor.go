@@ -70,7 +70,6 @@ Exit status: 0 healthy, 1 a finding at or above --fail-on, 2 wrong usage.`,
 
 func (d *doctorRun) run(ctx context.Context) error {
 	d.examine.Host = d.host
-	//REINSTALL
 	if d.plain || d.yes || d.output.chosenFormat() != ui.Text {
 		d.term = d.term.Plain()
 	}
@@ -111,7 +110,7 @@ func (d *doctorRun) repair(ctx context.Context, report ui.Report) error {
 		if shown = asText; shown {
 			d.term.Findings(report.Findings)
 		}
-		result, ran, err := d.applyPlan(ctx, d.host, p, changeOptions{dryRun: d.dryRun, yes: d.yes, json: !asText})
+		result, ran, err := d.applyRepair(ctx, p, asText)
 		done.Add(result)
 		if asText {
 			d.term.Aftermath(result)
@@ -129,6 +128,30 @@ func (d *doctorRun) repair(ctx context.Context, report ui.Report) error {
 	// These findings are already on the screen, above the plan.
 	d.term.Verdict(report)
 	return exitStatus(report, err)
+}
+
+func (d *doctorRun) applyRepair(ctx context.Context, p plan.Plan, asText bool) (result plan.Result, ran bool, err error) {
+	term := d.term
+	if !asText {
+		term = term.Aside()
+	}
+	preview := p.Preview(ctx)
+	term.Plan(p, preview)
+	switch {
+	case d.dryRun:
+		return preview, false, nil
+	case !d.host.IsRoot():
+		return result, false, fmt.Errorf("a repair needs root. Run: %s", d.fixCommand())
+	case !d.yes:
+		if yes, err := term.Confirm(ctx, "Go ahead?"); !yes {
+			return result, false, err
+		}
+	}
+	err = term.Progress(ctx, preview.Steps, func(ctx context.Context, observe func(plan.Event)) (err error) {
+		result, err = p.Apply(ctx, d.host, observe)
+		return err
+	})
+	return result, true, err
 }
 
 func (d *doctorRun) interactive() tui.Doctor {
