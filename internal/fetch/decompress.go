@@ -33,30 +33,35 @@ func (a Archive) decompress(ctx context.Context, packed *bufio.Reader, use func(
 	if err != nil && err != io.EOF {
 		return err
 	}
-	var decoder io.Reader = packed
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var plain interface {
+		io.Reader
+		wait()
+	}
+	starts := func(offset int, magic string) bool {
+		return len(start) > offset && bytes.HasPrefix(start[offset:], []byte(magic))
+	}
 	switch {
 	case IsHTML(start):
 		return HTMLError(a.Name)
 	case len(start) == 0:
 		return a.damaged(errors.New("it is empty"))
-	case bytes.HasPrefix(start, []byte("PK\x03\x04")), bytes.HasPrefix(start, []byte("\x28\xb5\x2f\xfd")):
+	case starts(0, "PK\x03\x04"), starts(0, "\x28\xb5\x2f\xfd"):
 		return a.damaged(errors.New("zip and zstd are not supported, only tar with xz, gzip or bzip2"))
-	case bytes.HasPrefix(start, []byte(xzMagic)):
-		if program := a.startXZ(ctx); program != nil {
-			return program.run(packed, use)
+	case starts(0, xzMagic):
+		plain = a.newXZReader(ctx, packed)
+	case starts(0, "\x1f\x8b"):
+		decoder, err := gzip.NewReader(packed)
+		if err != nil {
+			return a.damaged(err)
 		}
-		decoder, err = a.newXZReader(packed)
-	case bytes.HasPrefix(start, []byte("\x1f\x8b")):
-		decoder, err = gzip.NewReader(packed)
-	case bytes.HasPrefix(start, []byte("BZh")) && bytes.HasPrefix(start[min(4, len(start)):], []byte("1AY&SY")):
-		decoder = bzip2.NewReader(packed)
+		plain = readAhead(ctx, decoder, plainAhead)
+	case starts(0, "BZh") && starts(4, "1AY&SY"):
+		plain = readAhead(ctx, bzip2.NewReader(packed), plainAhead)
+	default:
+		return use(packed)
 	}
-	if err != nil && err != io.EOF {
-		return a.damaged(err)
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	plain := readAhead(ctx, decoder, 4<<20)
 	if err = use(plain); CauseOf(err) == Damaged {
 		cancel()
 		plain.wait()

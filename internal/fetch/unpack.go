@@ -10,6 +10,7 @@ import (
 	"hash"
 	"io"
 	"os"
+	"runtime/debug"
 	"strings"
 	"syscall"
 )
@@ -57,6 +58,8 @@ func Unpack(ctx context.Context, r io.Reader, dir string, a Archive) error {
 	if a.Size > a.limits.bytes {
 		return a.tooLarge("is larger than " + Bytes(a.limits.bytes))
 	}
+	// The heap is a few large buffers, cheap to collect. Left alone it would grow to twice their size.
+	defer debug.SetGCPercent(debug.SetGCPercent(10))
 	err := a.unpack(ctx, r, dir)
 	switch {
 	case err != nil && ctx.Err() != nil:
@@ -77,8 +80,7 @@ func (a Archive) unpack(ctx context.Context, r io.Reader, dir string) error {
 	}
 	defer tree.close()
 	source := &meter{source: r, archive: a, hash: sha256.New()}
-	// The room here keeps the link busy while a slow part is decompressed.
-	packed := bufio.NewReader(readAhead(ctx, source, 8<<20))
+	packed := bufio.NewReader(readAhead(ctx, source, 2<<20))
 	err = a.decompress(ctx, packed, tree.extract)
 	if err != nil && CauseOf(err) != Damaged {
 		return err

@@ -2,122 +2,130 @@ package fetch
 
 import (
 	"bufio"
-	"bytes"
 	"context"
-	"errors"
-	"fmt"
 	"io"
-	"os"
-	"os/exec"
-	"strings"
-	"syscall"
+	"runtime"
 
 	"github.com/ulikunitz/xz"
-	"github.com/ulikunitz/xz/lzma"
+	"golang.org/x/sync/semaphore"
 )
 
-const xzMagic = "\xfd7zXZ\x00"
+const (
+	// Two decoders at once keep within the memory that docs/performance.md promises.
+	decoders = 2
+	// plainAhead is half of one of xz's usual blocks, which keeps both decoders busy.
+	plainAhead  = 12 << 20
+	packedAhead = 4 << 20
+	// sharedDictionary is the largest dictionary of which two may be held at once.
+	sharedDictionary = 8 << 20
+)
 
-func (a Archive) dictionaryTooLarge() error {
-	return a.tooLarge("needs an xz dictionary larger than " + Bytes(a.limits.dictionary))
-}
-
-// xzReader is the built-in decoder.
+// xzReader decodes an xz file part by part, the next beside the current one.
+// A file of one block is one part.
 type xzReader struct {
-	decoder io.Reader
-	archive Archive
+	ctx     context.Context
+	parts   chan xzPart
+	current xzPart
+	slots   *semaphore.Weighted
 }
 
-func (a Archive) newXZReader(packed *bufio.Reader) (io.Reader, error) {
-	decoder, err := xz.ReaderConfig{DictCap: int(a.limits.dictionary)}.NewReader(packed)
-	return xzReader{decoder, a}, err
+type xzPart struct {
+	plain *pipe
+	slots int64
 }
 
-func (r xzReader) Read(p []byte) (int, error) {
-	n, err := r.decoder.Read(p)
-	if _, ok := errors.AsType[*lzma.ErrDictSize](err); ok {
-		err = r.archive.dictionaryTooLarge()
+// newXZReader starts decoding. Once ctx has ended, wait tells when packed is free.
+func (a Archive) newXZReader(ctx context.Context, packed *bufio.Reader) *xzReader {
+	ctx, cancel := context.WithCancelCause(ctx)
+	r := &xzReader{ctx: ctx, parts: make(chan xzPart, decoders), slots: semaphore.NewWeighted(decoders)}
+	decode := a.decodeBuiltIn
+	if isXZUtils(ctx, a.XZ) {
+		decode = a.decodeWithProgram
 	}
-	return n, err
-}
-
-// xzProgram is the host's xz at work. It is a filter between two pipes, which
-// the host package's commands cannot be.
-type xzProgram struct {
-	archive Archive
-	cmd     *exec.Cmd
-	in, out *os.File
-	stderr  bytes.Buffer
-}
-
-// startXZ returns nil when the host has no xz that takes our options, as BusyBox's does not.
-func (a Archive) startXZ(ctx context.Context) *xzProgram {
-	if a.XZ == "" {
-		return nil
-	}
-	command := func(args ...string) *exec.Cmd {
-		cmd := exec.CommandContext(ctx, a.XZ, args...)
-		// XZ_OPT must not reach it, nor the terminal's Ctrl-C.
-		cmd.Env = []string{"LC_ALL=C"}
-		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-		return cmd
-	}
-	if version, err := command("--version").Output(); err != nil || !bytes.Contains(version, []byte("XZ Utils")) {
-		return nil
-	}
-	// The decoder's own state is far below the megabyte added here.
-	limit := fmt.Sprintf("--memlimit-decompress=%d", a.limits.dictionary+1<<20)
-	p := &xzProgram{archive: a, cmd: command("--decompress", "--stdout", "--threads=1", limit)}
-	stdin, in, err := os.Pipe()
-	if err != nil {
-		return nil
-	}
-	defer stdin.Close()
-	out, stdout, err := os.Pipe()
-	if err != nil {
-		in.Close()
-		return nil
-	}
-	defer stdout.Close()
-	widen(in)
-	widen(out)
-	p.in, p.out = in, out
-	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = stdin, stdout, &p.stderr
-	if p.cmd.Start() != nil {
-		in.Close()
-		out.Close()
-		return nil
-	}
-	return p
-}
-
-func (p *xzProgram) run(packed io.Reader, use func(io.Reader) error) error {
-	fed := make(chan struct{})
 	go func() {
-		defer close(fed)
-		defer p.in.Close()
-		// An error of the source comes again when the caller reads the rest.
-		_, _ = io.Copy(p.in, packed)
+		defer close(r.parts)
+		if err := r.split(&xzSplitter{in: packed, archive: a}, decode); err != io.EOF {
+			cancel(err)
+		}
 	}()
-	err := use(bufio.NewReaderSize(p.out, chunkSize))
-	p.out.Close()
-	if err != nil {
-		_ = p.cmd.Process.Kill()
+	return r
+}
+
+func (r *xzReader) split(s *xzSplitter, decode func(context.Context, io.Reader) io.Reader) error {
+	for {
+		dictionary, err := s.nextBlock()
+		if err != nil {
+			return err
+		}
+		part := xzPart{slots: 1}
+		if dictionary > sharedDictionary || runtime.GOMAXPROCS(0) == 1 {
+			part.slots = decoders
+		}
+		if err := r.slots.Acquire(r.ctx, part.slots); err != nil {
+			return err
+		}
+		packed, w := io.Pipe()
+		forget := context.AfterFunc(r.ctx, func() { w.Close() })
+		part.plain = readAhead(r.ctx, decode(r.ctx, readAhead(r.ctx, packed, packedAhead)), plainAhead)
+		r.parts <- part
+		if err := s.copyPart(w); err != nil {
+			return err
+		}
+		forget()
+		w.Close()
 	}
-	exit := p.cmd.Wait()
-	if err != nil && CauseOf(err) != Damaged {
-		return err
+}
+
+func (r *xzReader) Read(p []byte) (int, error) {
+	for {
+		if r.current.plain == nil {
+			var more bool
+			select {
+			case r.current, more = <-r.parts:
+			case <-r.ctx.Done():
+			}
+			if !more {
+				return 0, r.explain(io.EOF)
+			}
+		}
+		n, err := r.current.plain.Read(p)
+		if err != io.EOF {
+			return n, r.explain(err)
+		}
+		r.slots.Release(r.current.slots)
+		r.current = xzPart{}
 	}
-	complaint := strings.TrimSpace(strings.ReplaceAll(p.stderr.String(), "(stdin): ", ""))
-	if strings.Contains(complaint, "Memory usage limit") {
-		return p.archive.dictionaryTooLarge()
-	}
-	<-fed
-	switch {
-	case complaint != "" && exit != nil:
-		return p.archive.damaged(errors.New(complaint))
-	case err == nil && exit != nil:
-		return fmt.Errorf("decompressing %s: %s: %w", p.archive.Name, p.cmd.Path, exit)
+}
+
+// explain prefers the splitter's error to those that it causes further on.
+func (r *xzReader) explain(err error) error {
+	if err != nil && r.ctx.Err() != nil {
+		return context.Cause(r.ctx)
 	}
 	return err
+}
+
+func (r *xzReader) wait() {
+	for open := true; open; {
+		_, open = <-r.parts
+	}
+}
+
+// readerFunc is a function as an io.Reader.
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
+
+func (a Archive) decodeBuiltIn(_ context.Context, packed io.Reader) io.Reader {
+	var decoder io.Reader
+	// It starts on the first read, because its header has yet to be written.
+	return readerFunc(func(p []byte) (n int, err error) {
+		if decoder == nil {
+			// The library reads a byte at a time: without a buffer it is eight times as slow.
+			if decoder, err = (xz.ReaderConfig{DictCap: int(a.limits.dictionary)}).NewReader(bufio.NewReader(packed)); err != nil {
+				return 0, err
+			}
+		}
+		return decoder.Read(p)
+	})
 }
