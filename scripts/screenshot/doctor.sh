@@ -4,6 +4,7 @@
 # Run it as root from the top of the checkout.
 set -eu
 
+# shellcheck disable=SC2016 # The lab's shell expands these.
 screen=$(go run ./internal/lab/cmd/lab -no-init -- sh -euc '
 	dpkg --remove --force-depends python3-josepy >/dev/null 2>&1
 	shadow=/usr/local/lib/python3.11/dist-packages/configobj
