@@ -30,7 +30,7 @@ func HTMLError(name string) error {
 // nil or a Damaged error.
 func (a Archive) decompress(ctx context.Context, packed *bufio.Reader, use func(io.Reader) error) error {
 	start, err := packed.Peek(512)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)

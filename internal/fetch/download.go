@@ -63,7 +63,7 @@ func (d *download) Read(p []byte) (int, error) {
 		}
 		switch {
 		case err == nil:
-		case d.offset == d.size || (err == io.EOF && d.offset > d.size):
+		case d.offset == d.size || (errors.Is(err, io.EOF) && d.offset > d.size):
 			d.err = io.EOF
 		case n == 0:
 			// With data in hand the fault can wait: the connection will repeat it.
@@ -116,7 +116,7 @@ func (d *download) request() error {
 		}
 	}
 	d.conn = newConnection(d.ctx, d.client.patience.stall)
-	response, err := d.client.do(d.conn.ctx, d.method, d.url, header)
+	response, err := d.client.do(d.conn.ctx, d.method, d.url, header) //nolint:bodyclose // The connection closes it.
 	d.conn.watchdog.Stop()
 	if err != nil {
 		return err

@@ -48,7 +48,7 @@ func (t *tree) extract(plain io.Reader) error {
 	// A sparse file is larger than its share of the stream, so sizes are added up too.
 	for room := limit; ; {
 		header, err := entries.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			if _, err = io.Copy(io.Discard, stream); err == nil && stream.N > 0 {
 				return nil
 			}

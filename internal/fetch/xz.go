@@ -3,6 +3,7 @@ package fetch
 import (
 	"bufio"
 	"context"
+	"errors"
 	"io"
 	"runtime"
 
@@ -44,7 +45,7 @@ func (a Archive) newXZReader(ctx context.Context, packed *bufio.Reader) *xzReade
 	}
 	go func() {
 		defer close(r.parts)
-		if err := r.split(&xzSplitter{in: packed, archive: a}, decode); err != io.EOF {
+		if err := r.split(&xzSplitter{in: packed, archive: a}, decode); !errors.Is(err, io.EOF) {
 			cancel(err)
 		}
 	}()
@@ -89,7 +90,7 @@ func (r *xzReader) Read(p []byte) (int, error) {
 			}
 		}
 		n, err := r.current.plain.Read(p)
-		if err != io.EOF {
+		if !errors.Is(err, io.EOF) {
 			return n, r.explain(err)
 		}
 		r.slots.Release(r.current.slots)

@@ -215,7 +215,7 @@ func endsInCRC(field []byte) bool {
 
 // early marks an end of file that comes in the middle of something.
 func early(err error) error {
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF
 	}
 	return err
