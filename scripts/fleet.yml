@@ -94,11 +94,11 @@
 
     - name: Choose the binary
       vars:
-        _answer: "{{ _asked.stdout | default('') | regex_findall('saltup:(.*):([0-9]+):') | first | default(['', '']) }}"
+        _uname: "{{ _asked.stdout | default('') | regex_findall('saltup:(.*):[0-9]+:') | first | default('') }}"
       ansible.builtin.set_fact:
-        _machine: "{{ _answer[0] }}"
-        _target: "{{ _targets[_answer[0]] | default('') }}"
-        _sudo: "{{ _answer[1] != '0' }}"
+        _machine: "{{ _uname }}"
+        _target: "{{ _targets[_uname] | default('') }}"
+        _sudo: "{{ _asked.stdout | default('') is not search('saltup:.*:0:') }}"
 
     - name: Fetch the binaries that this batch needs
       run_once: true
