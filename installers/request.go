@@ -7,6 +7,9 @@ import (
 	"time"
 )
 
+// DefaultSettle is long enough to see a daemon die on its configuration.
+const DefaultSettle = 2 * time.Second
+
 // Request says what to install. A field that is left empty keeps what an
 // earlier install was asked for, and else takes the default.
 type Request struct {

@@ -41,6 +41,8 @@ type record struct {
 	Old string `json:"old,omitempty"`
 	// New is the fingerprint of the new file, or the ID of the new tree.
 	New string `json:"new,omitempty"`
+	// Ready marks a new tree that is whole, and about to go live.
+	Ready bool `json:"ready,omitempty"`
 	// Keep marks a previous file that saltup did not make: it is never deleted.
 	Keep bool        `json:"keep,omitempty"`
 	Mode fs.FileMode `json:"mode,omitempty"`

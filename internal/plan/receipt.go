@@ -93,6 +93,9 @@ func (r *Receipt) Edited(h *host.Host, path string) bool {
 	return r.Files[path] != "" && h.Occupied(path) && !r.Made(h, path)
 }
 
+// Wrote reports whether data is what saltup last wrote to path.
+func (r *Receipt) Wrote(path string, data []byte) bool { return r.Files[path] == digest(data) }
+
 func (r *Receipt) encode() []byte {
 	data, _ := json.MarshalIndent(r, "", "  ") // Strings and checked JSON cannot fail.
 	return append(data, '\n')

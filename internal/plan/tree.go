@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/saltup/saltup/internal/host"
 )
@@ -71,15 +72,17 @@ func (tx *Tx) Stage(path string) (*Staging, error) {
 func (s *Staging) Switch(label string) error {
 	h, r := s.tx.h, s.record
 	s.tx.Receipt().Trees = with(s.tx.Receipt().Trees, r.Path)
-	if err := s.tx.log(); err != nil {
-		return err
-	}
 	data, err := json.Marshal(marker{ID: r.New, Label: label})
 	if err == nil {
 		err = host.Replace(h.LinkPath(filepath.Join(s.Dir, markerName)), data, 0o644)
 	}
 	if err == nil {
 		err = os.Chmod(h.Path(s.Dir), 0o755)
+	}
+	if err == nil {
+		records := s.tx.journal.Records
+		records[slices.IndexFunc(records, func(other record) bool { return other.Old == r.Old })].Ready = true
+		err = s.tx.log()
 	}
 	if err == nil {
 		err = swap(h.LinkPath(s.Dir), h.LinkPath(r.Path), h.LinkPath(r.spare()))
@@ -127,18 +130,7 @@ func (r record) switched(h *host.Host) bool {
 	if r.New == "" {
 		return h.Occupied(r.Old)
 	}
-	live := readMarker(h, r.Path).ID == r.New
-	// A later record may have replaced the tree again.
-	return live || (readMarker(h, r.Old).ID != r.New && r.holdsPrevious(h))
-}
-
-// holdsPrevious tells a previous tree from a half-made one, which is still private.
-func (r record) holdsPrevious(h *host.Host) bool {
-	info, err := h.Lstat(r.Old)
-	if err != nil {
-		return h.Occupied(r.spare())
-	}
-	return info.Mode().Perm() != 0o700
+	return r.Ready && readMarker(h, r.Old).ID != r.New && !h.Occupied(host.TempName(r.Old))
 }
 
 // previousTree returns where the tree that was replaced waits, if there was one.
@@ -162,7 +154,7 @@ func (r record) undoTree(h *host.Host) error {
 		if err := back(live, staged); err != nil {
 			return err
 		}
-	} else if r.switched(h) {
+	} else if r.switched(h) && h.Occupied(r.Old) {
 		return errors.New("it was replaced meanwhile, and the previous one is " + r.previousTree(h))
 	}
 	if h.Occupied(r.spare()) {
@@ -171,7 +163,7 @@ func (r record) undoTree(h *host.Host) error {
 			return err
 		}
 	}
-	// Private again, so that a half-removed tree is never taken for a previous one.
-	_ = os.Chmod(staged, 0o700)
-	return errors.Join(os.RemoveAll(staged), os.RemoveAll(host.TempName(spare)))
+	// Under another name, a half-removed tree is never taken for the previous one.
+	doomed := host.TempName(staged)
+	return errors.Join(ignoreMissing(os.Rename(staged, doomed)), os.RemoveAll(doomed), os.RemoveAll(host.TempName(spare)))
 }

@@ -20,10 +20,15 @@ type Record struct {
 	Pip []string `json:"pip,omitempty"`
 	// Repo is empty for Salt's own repository.
 	Repo string `json:"repo,omitempty"`
+	// From is the archive of an install with no network, and SHA256 its digest.
+	From   string `json:"from,omitempty"`
+	SHA256 string `json:"sha256,omitempty"`
 	// Dir is the onedir or the venv.
-	Dir    string `json:"dir,omitempty"`
-	GitURL string `json:"git_url,omitempty"`
-	GitRef string `json:"git_ref,omitempty"`
+	Dir string `json:"dir,omitempty"`
+	// IndexURL is the package index that was asked for, if any.
+	IndexURL string `json:"index_url,omitempty"`
+	GitURL   string `json:"git_url,omitempty"`
+	GitRef   string `json:"git_ref,omitempty"`
 }
 
 // RecordOf returns the record in a receipt: the zero one when it holds none.

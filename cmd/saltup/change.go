@@ -1,0 +1,127 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/saltup/saltup/detect"
+	"github.com/saltup/saltup/installers"
+	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/plan"
+	"github.com/saltup/saltup/internal/text"
+	"github.com/saltup/saltup/internal/ui"
+)
+
+// changeOptions are shared by the commands that change the machine.
+type changeOptions struct {
+	dryRun, yes, json, plain bool
+	// warnings are shown with the plan's own.
+	warnings []string
+}
+
+func (o *changeOptions) addFlags(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "show the plan and change nothing")
+	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "go ahead without asking")
+	cmd.Flags().BoolVar(&o.json, "json", false, "write one JSON document")
+	cmd.Flags().BoolVar(&o.plain, "plain", false, "show progress as plain lines")
+}
+
+// terminal returns where the plan, the questions and the progress go.
+func (a *app) terminal(opts changeOptions) ui.Terminal {
+	switch {
+	case opts.json:
+		return a.term.Aside()
+	case opts.yes || opts.plain:
+		return a.term.Plain()
+	}
+	return a.term
+}
+
+// mayChange refuses, before any work, a run that could not go ahead. An image
+// needs only to be writable.
+func (a *app) mayChange(h *host.Host, opts changeOptions) error {
+	switch {
+	case opts.dryRun:
+		return nil
+	case !opts.yes && !a.terminal(opts).CanAsk():
+		return ui.ErrNoTerminal
+	case h.Root == "" && !h.IsRoot():
+		return fmt.Errorf("this needs root: run `%s`, or add --dry-run to see the plan", text.Command(append([]string{"sudo"}, os.Args...)...))
+	}
+	return nil
+}
+
+var errDeclined = errors.New("the plan was declined, so nothing was changed")
+
+// applyPlan shows a plan, asks, and applies it. It reports whether the plan ran:
+// a dry run returns the preview, and a refusal errDeclined.
+func (a *app) applyPlan(ctx context.Context, h *host.Host, p plan.Plan, opts changeOptions) (result plan.Result, ran bool, err error) {
+	t := a.terminal(opts)
+	preview := p.Preview(ctx)
+	t.Plan(p, preview)
+	if opts.dryRun {
+		return preview, false, nil
+	}
+	// A step that only fetches package lists may yet find something to install.
+	mayChange := preview.Changed || slices.ContainsFunc(preview.Steps, func(s plan.StepResult) bool { return s.Status == plan.Planned && len(s.Commands) > 0 })
+	if mayChange && !opts.yes {
+		if agreed, err := t.Confirm(ctx, "Go ahead?"); err != nil {
+			return plan.Result{Steps: preview.Steps}, false, err
+		} else if !agreed {
+			return plan.Result{Steps: preview.Steps}, false, errDeclined
+		}
+	}
+	err = t.Progress(ctx, preview.Steps, func(ctx context.Context, observe func(plan.Event)) (err error) {
+		result, err = p.Apply(ctx, h, observe)
+		return err
+	})
+	return result, true, err
+}
+
+// maxPlans bounds the planning again after other runs have changed the machine.
+const maxPlans = 5
+
+// change plans, shows, confirms, applies and reports. success words a run that went well.
+func (a *app) change(ctx context.Context, h *host.Host, opts changeOptions, planner func() (*installers.Change, error), success func(ui.Change) string) error {
+	c, result, err := &installers.Change{}, plan.Result{}, plan.ErrStale
+	for n := 0; n < maxPlans && errors.Is(err, plan.ErrStale); n++ {
+		var planned *installers.Change
+		if planned, err = planner(); planned != nil {
+			c = planned
+		}
+		c.Plan.Warnings = slices.Concat(opts.warnings, c.Plan.Warnings)
+		if err == nil {
+			result, _, err = a.applyPlan(ctx, h, c.Plan, opts)
+		}
+	}
+	if usage, wrong := errors.AsType[*installers.UsageError](err); wrong {
+		err = usageError{usage}
+	}
+	outcome := ui.Change{
+		Changed: result.Changed, DryRun: opts.dryRun, Method: c.Method, Version: c.Version, Steps: result.Steps,
+		Findings: c.Findings, Notes: slices.Concat(c.Plan.Notes, result.Kept), Warnings: c.Plan.Warnings, NotUndone: result.NotUndone,
+	}
+	if platform, err := detect.Detect(ctx, h.Root); err == nil {
+		outcome.Host = platform
+	}
+	switch {
+	case err != nil:
+	case opts.dryRun:
+		outcome.Summary = "This was a dry run: nothing was changed."
+	default:
+		outcome.Summary, outcome.Next = success(outcome), c.Next
+	}
+	if opts.json {
+		return a.document(outcome, err)
+	}
+	for _, kept := range result.Kept {
+		a.term.Say(kept + ".")
+	}
+	a.term.Outcome(outcome)
+	return err
+}

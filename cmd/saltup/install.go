@@ -1,0 +1,181 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/saltup/saltup/installers"
+	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/salt"
+	"github.com/saltup/saltup/internal/ui"
+)
+
+func (a *app) installCommand() *cobra.Command {
+	req := installers.Request{Settle: installers.DefaultSettle}
+	var opts changeOptions
+	described := installFlags(&req)
+	cmd := &cobra.Command{
+		Use:   "install [VERSION]",
+		Short: "Install, upgrade or adopt Salt, and prove that it runs",
+		Long: `Install Salt, configure it, start its daemons and prove that they stay up.
+The same command again changes nothing. With another version it upgrades or
+downgrades, and keeps keys, configuration and extra libraries.
+
+VERSION is latest, lts, a line (3006) or a release (3008.1). Without it, saltup
+keeps what it was asked for before, and else takes the latest.
+
+A flag that describes the install can also come from a variable: SALTUP_MASTER
+for --master, SALTUP_NO_START for --no-start, and SALTUP_VERSION. A flag wins.`,
+		Example: `  saltup install --master salt.example.org --id web1
+  saltup install 3006 --role master,minion --master 127.0.0.1 --yes
+  saltup install --method onedir --repo https://mirror.example.org/salt --pip pygit2
+  saltup install --from salt-3008.1-onedir-linux-x86_64.tar.xz --sha256 HEX`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := a.fillFromEnvironment(described); err != nil {
+				return err
+			}
+			if req.Version = a.host.Getenv("SALTUP_VERSION"); len(args) > 0 {
+				req.Version = args[0]
+			}
+			if err := a.askForRoles(cmd.Context(), &req, opts); err != nil {
+				return err
+			}
+			return a.install(cmd.Context(), req, opts)
+		},
+	}
+	cmd.Flags().SortFlags = false
+	cmd.Flags().AddFlagSet(described)
+	cmd.Flags().StringVar(&req.Root, "root", "", "build an image under `DIR`: onedir only, nothing is started")
+	opts.addFlags(cmd)
+	return cmd
+}
+
+// installFlags are those that describe an install, and so have a variable.
+func installFlags(req *installers.Request) *pflag.FlagSet {
+	flags := pflag.NewFlagSet("install", pflag.ContinueOnError)
+	flags.SortFlags = false
+	flags.StringVar(&req.Method, "method", "auto", "`METHOD`: auto, package, onedir or venv")
+	flags.StringSliceVar(&req.Roles, "role", nil, "`ROLES`: "+strings.Join(salt.Roles(), ", ")+" (default minion)")
+	flags.StringVar(&req.Master, "master", "", "the minion's master: a `HOST`, or several with commas")
+	flags.StringVar(&req.ID, "id", "", "the minion's `ID`")
+	flags.StringVar(&req.Repo, "repo", "", "`URL` of a mirror of Salt's repository")
+	flags.StringVar(&req.KeyFingerprint, "key-fingerprint", "", "fingerprint that the repository's key must have, in `HEX`")
+	flags.StringVar(&req.From, "from", "", "install the onedir archive `FILE`, with no network")
+	flags.StringVar(&req.SHA256, "sha256", "", "digest that the onedir archive must have, in `HEX`")
+	flags.StringArrayVar(&req.Pip, "pip", nil, "add the Python library `PACKAGE` (may be repeated)")
+	flags.StringVar(&req.IndexURL, "index-url", "", "`URL` of the package index for pip")
+	flags.StringVar(&req.Python, "python", "", "`PATH` of the Python for a venv")
+	flags.StringVar(&req.GitRef, "git", "", "build the branch, tag or commit `REF` in a venv")
+	flags.StringVar(&req.GitURL, "git-url", "", "`URL` of the git repository (default Salt's own)")
+	flags.BoolVar(&req.NoStart, "no-start", false, "enable the daemons, but do not start them")
+	flags.Var((*seconds)(&req.Settle), "settle", "`TIME` that each daemon must stay up")
+	return flags
+}
+
+// seconds is a duration that also takes a bare number.
+type seconds time.Duration
+
+func (s *seconds) String() string { return time.Duration(*s).String() }
+func (s *seconds) Type() string   { return "duration" }
+
+func (s *seconds) Set(value string) error {
+	if strings.Trim(value, "0123456789.") == "" {
+		value += "s"
+	}
+	d, err := time.ParseDuration(value)
+	*s = seconds(d)
+	return err
+}
+
+// fillFromEnvironment gives each flag that is not on the command line the value
+// of its SALTUP_ variable.
+func (a *app) fillFromEnvironment(flags *pflag.FlagSet) (err error) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		name := "SALTUP_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		value := strings.TrimSpace(a.host.Getenv(name))
+		if flag.Changed || value == "" {
+			return
+		}
+		values := []string{value}
+		switch flag.Value.Type() {
+		case "stringArray":
+			values = splitRequirements(value)
+		case "bool":
+			values[0] = cmp.Or(map[string]string{"yes": "true", "on": "true", "no": "false", "off": "false"}[strings.ToLower(value)], value)
+		}
+		for _, value := range values {
+			if bad := flag.Value.Set(value); bad != nil && err == nil {
+				err = usagef("%s: %q is not a value for --%s", name, value, flag.Name)
+			}
+		}
+	})
+	return err
+}
+
+// splitRequirements splits at spaces, and at the commas that start another name:
+// those in "a>=1,<2" and "a[b,c]" do not.
+func splitRequirements(list string) []string {
+	var requirements []string
+	for word := range strings.FieldsSeq(list) {
+		for i, part := range strings.Split(word, ",") {
+			last := len(requirements) - 1
+			inBrackets := i > 0 && last >= 0 && strings.Count(requirements[last], "[") > strings.Count(requirements[last], "]")
+			if i > 0 && last >= 0 && (inBrackets || strings.IndexAny(part, "<>=!~") == 0) {
+				requirements[last] += "," + part
+			} else if part != "" {
+				requirements = append(requirements, part)
+			}
+		}
+	}
+	return requirements
+}
+
+// askForRoles asks a person at a terminal what a first install is for.
+func (a *app) askForRoles(ctx context.Context, req *installers.Request, opts changeOptions) error {
+	t, h := a.terminal(opts), host.New(req.Root)
+	if _, installed := salt.ReadRecord(h); installed || len(req.Roles) > 0 || req.Master != "" || opts.dryRun || !t.Interactive() || !t.CanAsk() {
+		return nil
+	}
+	if req.Validate() != nil || a.mayChange(h, opts) != nil {
+		return nil // The install says why.
+	}
+	roles, err := t.Ask(ctx, "Roles, separated by commas", "minion", func(answer string) error {
+		return installers.Request{Roles: []string{answer}, ID: req.ID}.Validate()
+	})
+	req.Roles = []string{roles}
+	if err != nil || (installers.Request{Roles: req.Roles, Master: "salt"}).Validate() != nil {
+		return err
+	}
+	req.Master, err = t.Ask(ctx, "The master's name or address (empty leaves it as it is)", "", func(answer string) error {
+		return installers.Request{Master: answer}.Validate()
+	})
+	return err
+}
+
+// install serves both `install` and `bootstrap`.
+func (a *app) install(ctx context.Context, req installers.Request, opts changeOptions) error {
+	req.DryRun = opts.dryRun
+	h := host.New(req.Root)
+	planner := func() (*installers.Change, error) {
+		if err := cmp.Or(req.Validate(), a.mayChange(h, opts)); err != nil {
+			return nil, err
+		}
+		return installers.Install(ctx, req)
+	}
+	return a.change(ctx, h, opts, planner, func(c ui.Change) string {
+		name := strings.TrimSpace("Salt " + c.Version)
+		switch {
+		case !c.Changed:
+			return name + " is already as asked: nothing was changed."
+		case req.ConfigOnly:
+			return name + " is configured."
+		}
+		return name + " is installed (" + c.Method + ")."
+	})
+}

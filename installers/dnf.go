@@ -1,0 +1,50 @@
+package installers
+
+import (
+	"cmp"
+	"context"
+	"io/fs"
+	"strconv"
+
+	"github.com/saltup/saltup/internal/plan"
+	"github.com/saltup/saltup/internal/repo"
+	"github.com/saltup/saltup/internal/sources"
+)
+
+// rpmKey is a local copy, so that dnf imports the key that saltup has checked.
+const rpmKey = "/etc/pki/rpm-gpg/RPM-GPG-KEY-salt"
+
+// addRPMRepository writes a repository file of our own, since Salt's enables
+// two lines at once. The file is also the pin.
+func (p *packageJob) addRPMRepository(key repo.Key) {
+	r := repositoryFiles{p, map[string]bool{}}
+	address := p.repo.RPMURL()
+	mode := fs.FileMode(0o644)
+	if address != withoutCredentials(address) {
+		mode = 0o600
+	}
+	write := func(title string, pattern func() string) plan.Step {
+		entry := func() []byte { return sources.RPMEntry(address, "file://"+rpmKey, pattern()) }
+		return plan.Step{
+			Title: title, Details: []string{sources.RPMSource},
+			Done:  func(context.Context) bool { return p.settled(sources.RPMSource, entry()) },
+			Apply: func(_ context.Context, tx *plan.Tx) error { return tx.WriteFile(sources.RPMSource, entry(), mode) },
+		}
+	}
+	r.addKey(rpmKey, key, key.Armored)
+	r.addOlderEntries(sources.RPMSource, address)
+	r.addChange(write("Add Salt's repository to "+p.packages.Name(), func() string { return cmp.Or(p.line(), p.installedLine()) }))
+	r.addRefresh(sources.RPMSource)
+	if p.line() == "" {
+		p.add(write("Hold the repository to the line that is installed", p.line))
+	}
+}
+
+// installedLine stands in where a mirror lists no versions, so that a second run
+// leaves the repository file alone.
+func (p *packageJob) installedLine() string {
+	if !p.want.allows(p.found.version) {
+		return ""
+	}
+	return strconv.Itoa(p.found.version.Line) + ".*"
+}

@@ -1,0 +1,173 @@
+package installers
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/internal/plan"
+	"github.com/saltup/saltup/internal/remedy"
+	"github.com/saltup/saltup/internal/salt"
+	"github.com/saltup/saltup/internal/text"
+)
+
+// ownsPython reports whether Salt has a Python of its own, into which pip may
+// install. Salt's own debs and rpms hold a onedir.
+func (j *job) ownsPython() bool {
+	return j.Method != salt.Package || j.usesSaltRepository() || j.h.Exists(j.launcher("salt-pip")) && j.h.Exists(j.pythonHome()+"/bin/python3")
+}
+
+// pythonHome is the onedir or the venv that Salt runs from.
+func (j *job) pythonHome() string {
+	switch {
+	case j.Method != salt.Package:
+		return j.dir
+	case slices.Contains(j.found.packages, aurOnedir):
+		return "/opt/salt"
+	}
+	return salt.OnedirDir
+}
+
+func (j *job) pipArguments(requirements ...string) []string {
+	if j.Method == salt.Venv {
+		return append([]string{j.dir + "/bin/python", "-m", "pip", "install"}, requirements...)
+	}
+	// salt-pip installs with --target, which without this leaves an older copy in place.
+	return append([]string{j.pythonHome() + "/salt-pip", "install", "--upgrade"}, requirements...)
+}
+
+// addExtras installs the libraries that were asked for, and brings back those of
+// the Salt that this one replaces.
+func (j *job) addExtras(ctx context.Context) error {
+	switch {
+	case j.req.ConfigOnly || (j.isImage() && !j.req.DryRun):
+		return nil
+	case !j.ownsPython():
+		return j.addPackagedExtras(ctx)
+	}
+	if len(j.req.Pip) > 0 {
+		j.add(plan.Step{
+			Title:    "Add " + text.List(redacted(j.req.Pip), "and") + " to Salt's Python",
+			Commands: [][]string{j.pipArguments(j.req.Pip...)}, Irreversible: j.found.method != "",
+			Done: func(context.Context) bool { return len(j.lacking(j.req.Pip)) == 0 },
+			Apply: func(ctx context.Context, tx *plan.Tx) error {
+				if _, err := j.pipInstall(ctx, tx, j.pythonCommand(j.pipArguments(j.lacking(j.req.Pip)...)...)); err != nil {
+					return err
+				}
+				j.recordExtras()
+				return nil
+			},
+		}, j.roles...)
+	}
+	j.addRestore()
+	return nil
+}
+
+// recordExtras notes the libraries of the request, each in place of an earlier
+// requirement for the same project.
+func (j *job) recordExtras() {
+	pip := slices.Clone(j.record.Pip)
+	for _, requirement := range j.req.Pip {
+		requirement = credentials.ReplaceAllString(requirement, "$1")
+		pip = append(slices.DeleteFunc(pip, func(old string) bool { return projectOf(old) == projectOf(requirement) }), requirement)
+	}
+	j.record.Pip = pip
+}
+
+var (
+	credentials     = regexp.MustCompile(`(https?://)[^/\s]*@`)
+	requirementName = regexp.MustCompile(`^\s*([A-Za-z0-9][\w.-]*)\s*(?:$|[\[<>=!~;@(])`)
+)
+
+// projectOf returns the project that a requirement names. A path or a URL stands for itself.
+func projectOf(requirement string) string {
+	if m := requirementName.FindStringSubmatch(requirement); m != nil {
+		return remedy.Normalize(m[1])
+	}
+	return requirement
+}
+
+// lacking returns the requirements that are not both on record and installed.
+func (j *job) lacking(requirements []string) []string {
+	var present []string
+	for _, pattern := range []string{"extras-*", sitePackages} {
+		for _, dir := range j.glob(j.pythonHome(), pattern) {
+			if !slices.Contains(j.stranded, dir) {
+				present = append(present, j.projectsIn(dir, false)...)
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(requirements), func(requirement string) bool {
+		return slices.Contains(j.record.Pip, credentials.ReplaceAllString(requirement, "$1")) &&
+			(slices.Contains(present, projectOf(requirement)) || (!requirementName.MatchString(requirement) && !j.replaced))
+	})
+}
+
+const sitePackages = "lib/python*/site-packages"
+
+// projectsIn lists the projects installed in a directory. With requested, it
+// leaves out those that pip marks as mere dependencies.
+func (j *job) projectsIn(dir string, requested bool) []string {
+	infos := j.glob(dir, "*-*.*-info")
+	marked := slices.DeleteFunc(slices.Clone(infos), func(info string) bool { return !j.h.Exists(info + "/REQUESTED") })
+	if requested && len(marked) > 0 {
+		infos = marked
+	}
+	var projects []string
+	for _, info := range infos {
+		name, _, _ := strings.Cut(filepath.Base(info), "-")
+		projects = append(projects, remedy.Normalize(name))
+	}
+	return projects
+}
+
+// addPackagedExtras is for a Salt on the distribution's Python, which pip must not touch.
+func (j *job) addPackagedExtras(ctx context.Context) error {
+	j.recordExtras()
+	if len(j.record.Pip) == 0 {
+		return nil
+	}
+	for _, requirement := range j.req.Pip {
+		if m := requirementName.FindStringSubmatch(requirement); m == nil || m[1] != strings.TrimSpace(requirement) {
+			return usagef("--pip %s: this Salt takes its libraries from %s, which cannot choose a version or a source. Give the name alone, or use --method venv",
+				text.Redact(requirement), j.packages.Name())
+		}
+		if len(j.libraryPackages(ctx, []string{requirement})) == 0 && j.platform.OS != "freebsd" {
+			return fmt.Errorf("--pip %s: this distribution has no package of it, and pip must not touch the system's Python. Use --method onedir or --method venv", requirement)
+		}
+	}
+	// FreeBSD's names follow Salt's flavour, which is known only once Salt is there.
+	j.addDependenciesOf("Add "+text.List(j.record.Pip, "and")+" to Salt's Python", func(ctx context.Context) []string {
+		return j.libraryPackages(ctx, j.record.Pip)
+	}, j.roles...)
+	return nil
+}
+
+func (j *job) libraryPackages(ctx context.Context, requirements []string) []string {
+	target := remedy.Target{Owner: remedy.Distribution, Family: j.platform.Family, Manager: j.packages.Name()}
+	if j.platform.OS == "freebsd" {
+		if target.PythonVersion = j.portPython(ctx); target.PythonVersion == "" {
+			return nil
+		}
+	}
+	var names []string
+	for _, requirement := range requirements {
+		if name := remedy.ByProject(projectOf(requirement)).Package(target); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func notRestored(project string, command []string, cause error) doctor.Finding {
+	return doctor.Finding{
+		Kind: doctor.OrphanedSitePackages, Severity: doctor.Warning, Subject: project,
+		Summary:  project + " was among Salt's extra libraries, and could not be installed for its new Python.",
+		Evidence: text.Lines(cause.Error()),
+		Advice:   "Whatever needs it fails until it is installed.", Commands: []string{text.Command(command...)},
+	}
+}

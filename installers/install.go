@@ -1,0 +1,161 @@
+package installers
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/plan"
+	"github.com/saltup/saltup/internal/salt"
+	"github.com/saltup/saltup/internal/text"
+)
+
+// Change is a planned install or removal. Applying its Plan completes the other fields.
+type Change struct {
+	Plan   plan.Plan
+	Method string
+	// Version is empty until it is known.
+	Version string
+	// Findings say why the plan failed, or what still needs attention.
+	Findings []doctor.Finding
+	// Next says what the user may want to do after a run that went well.
+	Next []string
+}
+
+// Install plans the install, upgrade or adoption of Salt. It changes nothing.
+func Install(ctx context.Context, req Request) (*Change, error) {
+	return install(ctx, host.New(req.Root), req)
+}
+
+func install(ctx context.Context, h *host.Host, req Request) (*Change, error) {
+	j, err := newJob(ctx, h, req)
+	if err != nil {
+		return nil, err
+	}
+	return j.Change, j.planInstall(ctx)
+}
+
+// Rebuild plans making again, in the same version, the onedir or the venv that
+// saltup installed. It starts no daemon that was meant to be off.
+func Rebuild(ctx context.Context) (plan.Plan, error) {
+	h := host.New("")
+	record, _ := salt.ReadRecord(h)
+	if record.Method != salt.Onedir && record.Method != salt.Venv {
+		return plan.Plan{}, errors.New("saltup made no onedir or venv here: run `saltup install`")
+	}
+	req := Request{Settle: DefaultSettle}
+	if record.GitRef == "" {
+		req.Version = record.Version
+	}
+	j, err := newJob(ctx, h, req)
+	if err != nil {
+		return plan.Plan{}, err
+	}
+	j.rebuild = true
+	err = j.planInstall(ctx)
+	j.record.Request = record.Request
+	return j.Plan, err
+}
+
+// planInstall is the whole install as one list.
+func (j *job) planInstall(ctx context.Context) error {
+	// The probe ends with the planning, unless a step has waited for it.
+	probing, stop := context.WithCancel(ctx)
+	defer stop()
+	if err := j.decide(ctx); err != nil {
+		return err
+	}
+	j.probeInstalled(probing)
+	j.addSystemPackages()
+	var err error
+	switch {
+	case j.req.ConfigOnly:
+		j.addConfiguration()
+	case j.Method == salt.Package:
+		err = j.addPackages(ctx)
+	case j.Method == salt.Onedir:
+		err = j.addOnedir(ctx)
+	default:
+		err = j.addVenv(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	if err := j.addExtras(ctx); err != nil {
+		return err
+	}
+	j.addServices(ctx)
+	j.addMasterCheck()
+	j.addSourceRemoval()
+	j.Plan.Title = fmt.Sprintf("Install Salt %s: %s", j.targetName(), text.List(j.asked, "and"))
+	if j.req.ConfigOnly {
+		j.Plan.Title = "Configure Salt: " + text.List(j.asked, "and")
+	}
+	return ctx.Err()
+}
+
+// decide settles the method, the roles and the version to ask for, from the
+// request, then from what is installed, then from the platform.
+func (j *job) decide(ctx context.Context) error {
+	if err := j.findInstalled(ctx); err != nil {
+		return err
+	}
+	j.note("Platform: %s (%s family, init: %s).", j.platform, j.platform.Family, j.platform.Init)
+	if err := j.chooseMethod(); err != nil {
+		return err
+	}
+	if j.previous.Method != j.Method {
+		j.previous = salt.Record{Roles: j.previous.Roles, Pip: j.previous.Pip}
+	}
+	j.chooseRoles(ctx)
+	j.inheritSource()
+	var err error
+	if j.want, err = parseWant(j.req.Version); err != nil {
+		return err
+	}
+	j.openRepository()
+	*j.record = salt.Record{
+		Method: j.Method, Request: j.want.String(), Roles: j.roles, Pip: j.previous.Pip, Dir: j.dir,
+		Repo: withoutCredentials(j.req.Repo), IndexURL: withoutCredentials(j.req.IndexURL),
+		GitURL: withoutCredentials(j.req.GitURL), GitRef: j.req.GitRef, From: j.previous.From, SHA256: j.previous.SHA256,
+	}
+	j.setVersion(j.found.version)
+	if j.req.ConfigOnly {
+		j.Plan.Record = nil
+	}
+	return nil
+}
+
+// inheritSource keeps what was asked before, so that a run which only changes a
+// setting neither leaves its line nor its mirror.
+func (j *job) inheritSource() {
+	if j.req.Version == "" && j.req.GitRef == "" && j.req.From == "" {
+		j.req.GitRef, j.req.GitURL = j.previous.GitRef, j.previous.GitURL
+		if j.req.Version = j.previous.Request; j.req.Version != "" && j.req.Version != "latest" {
+			j.note("Version: %s, as asked for before. `saltup install latest` moves on.", j.req.Version)
+		}
+	}
+	j.req.Repo = cmp.Or(j.req.Repo, j.previous.Repo)
+	j.req.IndexURL = cmp.Or(j.req.IndexURL, j.previous.IndexURL)
+}
+
+func (j *job) chooseRoles(ctx context.Context) {
+	had := j.previous.Roles
+	if len(had) == 0 && j.found.method != "" {
+		had = slices.DeleteFunc(salt.Daemons(), func(role string) bool {
+			status := j.status(ctx, role)
+			return !status.Enabled && !status.Running
+		})
+	}
+	if j.asked = j.req.Roles; len(j.asked) == 0 {
+		j.asked = had
+		if len(had) == 0 || j.req.ID != "" || (j.req.Master != "" && !slices.Contains(had, "syndic")) {
+			j.asked = inStartOrder(append(slices.Clone(had), "minion"))
+		}
+	}
+	j.roles = inStartOrder(slices.Concat(had, j.asked))
+}

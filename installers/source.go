@@ -1,0 +1,77 @@
+package installers
+
+import (
+	"context"
+	"net/url"
+	"strings"
+
+	"github.com/saltup/saltup/internal/fetch"
+	"github.com/saltup/saltup/internal/repo"
+	"github.com/saltup/saltup/internal/text"
+)
+
+// openRepository prepares the client. Nothing is contacted yet.
+func (j *job) openRepository() {
+	j.client = fetch.New(fetch.Options{Getenv: j.h.Getenv, Proxy: j.req.Proxy, Insecure: j.req.Insecure})
+	if j.req.DryRun {
+		j.client = j.client.Once()
+	}
+	j.repo = repo.New(j.client, j.req.Repo)
+}
+
+func (j *job) repoName() string { return withoutCredentials(j.repo.URL()) }
+
+// noteRepository tells the user where Salt comes from.
+func (j *job) noteRepository() {
+	j.note("Repository: %s", j.repoName())
+	if strings.HasPrefix(strings.ToLower(j.repo.URL()), "http:") {
+		j.warn("%s is plain http: anyone on the way can change what it sends. Use https, or pin the download with --sha256 or --key-fingerprint.", j.repoName())
+	}
+}
+
+// resolveVersion sets the target from the repository's listing.
+func (j *job) resolveVersion(ctx context.Context) (listed bool, err error) {
+	versions, err := j.repo.Versions(ctx)
+	if err != nil {
+		return false, err
+	}
+	target, err := j.want.pick(versions, j.repoName())
+	if err == nil {
+		j.setTarget(target)
+	}
+	return true, err
+}
+
+// unresolved lets a dry run go on without the repository.
+func (j *job) unresolved(err error) error {
+	if !j.req.DryRun {
+		return err
+	}
+	j.setTarget(j.want.exact)
+	j.warn("The version is unresolved, since the repository is out of reach: %v", err)
+	return nil
+}
+
+func (j *job) proxyEnv() []string {
+	var env []string
+	if j.req.Proxy != "" {
+		for _, name := range []string{"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"} {
+			env = append(env, name+"="+j.req.Proxy)
+		}
+	}
+	return env
+}
+
+// withoutCredentials makes a URL fit to store where anyone can read it. An ssh
+// URL keeps its user, which is no secret.
+func withoutCredentials(raw string) string {
+	u, err := url.Parse(raw)
+	if err != nil {
+		return text.Redact(raw)
+	}
+	if _, secret := u.User.Password(); u.User == nil || (!secret && strings.HasSuffix(u.Scheme, "ssh")) {
+		return raw
+	}
+	u.User = nil
+	return u.String()
+}

@@ -1,0 +1,281 @@
+package installers
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/pkgmgr"
+	"github.com/saltup/saltup/internal/plan"
+	"github.com/saltup/saltup/internal/salt"
+	"github.com/saltup/saltup/internal/service"
+	"github.com/saltup/saltup/internal/text"
+)
+
+// Uninstall plans the removal of what saltup put on this machine. Keys and
+// configuration stay, unless purge is set. It changes nothing.
+func Uninstall(ctx context.Context, purge bool) (*Change, error) {
+	return uninstall(ctx, host.New(""), purge)
+}
+
+func uninstall(ctx context.Context, h *host.Host, purge bool) (*Change, error) {
+	j, err := newJob(ctx, h, Request{})
+	if err != nil {
+		return nil, err
+	}
+	j.Plan.Title = "Uninstall Salt"
+	j.Method, j.Version, j.dir = j.previous.Method, j.previous.Version, j.previous.Dir
+	staying := j.whatStays(ctx)
+	if purge && staying != "" {
+		return nil, fmt.Errorf("%s --purge would take the keys from under it: remove that Salt first", staying)
+	}
+	if staying != "" {
+		j.note("%s", staying)
+	}
+	if j.Method != "" {
+		j.addStops(ctx)
+		j.addPackageRemoval(ctx, purge)
+		j.addTreeRemoval()
+		j.addFileRemoval(staying != "")
+	} else {
+		j.note("saltup has installed no Salt here.")
+	}
+	if purge {
+		j.addPurge()
+	} else if j.h.Exists(j.configDir()) {
+		j.note("Keys and configuration stay in %s. --purge removes them too.", j.configDir())
+	}
+	j.forgetAtEnd()
+	return j.Change, nil
+}
+
+// forgetAtEnd keeps the record until the last step is done, so that the run
+// after a killed one still knows what to remove.
+func (j *job) forgetAtEnd() {
+	if len(j.Plan.Steps) == 0 {
+		if j.Method == "" {
+			j.Plan.Record = nil
+		}
+		return
+	}
+	*j.record = j.previous
+	last := &j.Plan.Steps[len(j.Plan.Steps)-1]
+	apply := last.Apply
+	last.Apply = func(ctx context.Context, tx *plan.Tx) error {
+		err := apply(ctx, tx)
+		if err == nil {
+			*j.record = salt.Record{}
+		}
+		return err
+	}
+}
+
+// whatStays says which Salt is not saltup's to remove, if there is one.
+func (j *job) whatStays(ctx context.Context) string {
+	for _, j.found = range j.installations(ctx) {
+		foreign := slices.ContainsFunc(j.found.packages, func(name string) bool { return !slices.Contains(j.receipt.Packages, name) })
+		if foreign || j.found.method != j.Method {
+			return fmt.Sprintf("%s. saltup did not put it there, so it stays: %s would remove it.", j.found, j.removalAdvice())
+		}
+		if j.found.method == salt.Venv && j.found.dir != salt.VenvDir && !slices.Contains(j.receipt.Trees, j.found.dir) {
+			return fmt.Sprintf("%s. saltup did not make that venv, so it stays.", j.found)
+		}
+	}
+	return ""
+}
+
+// loses reports whether a role's program is among what is being removed.
+func (j *job) loses(role string) bool {
+	switch {
+	case j.Method != salt.Package:
+		return true
+	case basePackages[j.packages.Name()].split:
+		return slices.Contains(j.receipt.Packages, salt.Program(role))
+	}
+	return len(j.receipt.Packages) > 0
+}
+
+func (j *job) addStops(ctx context.Context) {
+	for _, role := range slices.Backward(salt.Daemons()) {
+		status := j.status(ctx, role)
+		ours := slices.Contains(j.previous.Roles, role) || j.sameFile(status.Program, j.launcher(salt.Program(role)))
+		switch {
+		case !ours || !j.loses(role) || (!status.Enabled && !status.Running && !status.Starting && !status.Failed):
+			continue
+		case j.services.Name() == "none":
+			j.warn("%s runs without an init system, so saltup cannot stop it: `kill %d` does.", salt.Program(role), status.PID)
+			continue
+		}
+		j.add(plan.Step{
+			Title:    "Stop and disable " + salt.Program(role),
+			Commands: [][]string{j.command(service.Stop, role), j.command(service.Disable, role)},
+			Apply:    func(ctx context.Context, tx *plan.Tx) error { return j.stopAndDisable(ctx, tx, role) },
+		})
+	}
+}
+
+func (j *job) stopAndDisable(ctx context.Context, tx *plan.Tx, role string) error {
+	status := j.status(ctx, role)
+	if err := tx.AfterUndo(j.command(service.Reload, role)...); err != nil {
+		return err
+	}
+	for _, change := range []struct {
+		needed   bool
+		op, undo service.Op
+	}{{status.Enabled, service.Disable, service.Enable}, {status.Running || status.Starting, service.Stop, service.Start}} {
+		if change.needed {
+			if err := tx.AfterUndo(j.command(change.undo, role)...); err != nil {
+				return err
+			}
+		}
+	}
+	if status.Running || status.Starting || status.Failed {
+		// rc.d calls stopping a stopped service a failure.
+		if err := j.stop(ctx, tx, role); err != nil && status.Running {
+			return err
+		}
+	}
+	if status.Failed {
+		_ = j.run(ctx, tx, service.ResetFailed, role) // It only tidies the list of failed units.
+	}
+	if !status.Enabled {
+		return nil
+	}
+	return j.run(ctx, tx, service.Disable, role)
+}
+
+func (j *job) addPackageRemoval(ctx context.Context, purge bool) {
+	names := j.receipt.Packages
+	if len(names) == 0 || j.packages == nil {
+		return
+	}
+	// The base package must stay for a role that the user has added since.
+	if installed := j.installedPackages(ctx); slices.ContainsFunc(slices.Collect(maps.Keys(installed)), func(name string) bool { return !slices.Contains(names, name) }) {
+		names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == basePackages[j.packages.Name()].name })
+	}
+	op := pkgmgr.Remove
+	if purge {
+		op = pkgmgr.Purge
+	}
+	j.add(plan.Step{
+		Title: "Remove " + text.List(names, "and"), Commands: [][]string{j.packages.Command(op, names...)}, Irreversible: true,
+		Apply: func(ctx context.Context, tx *plan.Tx) error {
+			if err := j.packages.Do(ctx, tx, op, names...); err != nil {
+				return err
+			}
+			tx.Disown(j.receipt.Packages...)
+			return nil
+		},
+	})
+}
+
+// addTreeRemoval keeps the libraries that were added to a onedir, and a whole
+// tree that saltup only adopted.
+func (j *job) addTreeRemoval() {
+	if j.Method == salt.Package || !j.h.Occupied(j.dir) {
+		return
+	}
+	dir, err := j.h.Resolve(j.dir)
+	_, ours := plan.TreeLabel(j.h, j.dir)
+	if err != nil || (!ours && j.dir != salt.OnedirDir && j.dir != salt.VenvDir) {
+		return
+	}
+	step := plan.Step{Title: "Remove " + dir}
+	extras := slices.DeleteFunc(j.glob(dir, "extras-*"), func(path string) bool { return !ours || len(j.glob(path, "*")) == 0 })
+	if len(extras) > 0 || !ours {
+		step.Details = []string{"What saltup did not put there is kept in " + plan.BackupDir + "."}
+	}
+	if added := j.addedToVenv(); len(added) > 0 {
+		step.Details = append(step.Details, "These libraries go with it: "+text.List(added, "and")+".")
+	}
+	step.Apply = func(_ context.Context, tx *plan.Tx) error {
+		if err := j.setAside(tx, extras); err != nil {
+			return err
+		}
+		return tx.RemoveTree(dir)
+	}
+	j.add(step)
+}
+
+// addFileRemoval removes links, services and repository files. While a Salt
+// stays, so does the repository that keeps it patched.
+func (j *job) addFileRemoval(saltStays bool) {
+	var paths []string
+	for _, path := range append(slices.Sorted(maps.Keys(j.receipt.Files)), aptLogin) {
+		isConfig := strings.HasSuffix(filepath.Dir(path), "minion.d") || strings.HasSuffix(filepath.Dir(path), "master.d") || strings.HasPrefix(path, j.configDir()+"/")
+		if j.h.Occupied(path) && !isConfig && (!saltStays || j.Method != salt.Package) {
+			paths = append(paths, path)
+		}
+	}
+	if len(paths) == 0 {
+		return
+	}
+	j.add(plan.Step{Title: "Remove the files that saltup wrote", Details: paths, Apply: func(ctx context.Context, tx *plan.Tx) error {
+		for _, path := range paths {
+			if err := tx.Remove(path); err != nil {
+				return err
+			}
+		}
+		if err := j.reload(ctx, tx); err != nil {
+			return err
+		}
+		tx.Paid(j.receipt.Pending...)
+		if err := tx.Checkpoint(); err != nil {
+			return err
+		}
+		tx.RemoveEmptyDirs()
+		return nil
+	}})
+}
+
+// addPurge lists every file that it will delete. FreeBSD keeps states and pillar
+// beside the configuration; like /srv/salt, they stay.
+func (j *job) addPurge() {
+	doomed := []string{"/var/cache/salt"}
+	for _, path := range j.glob(j.configDir(), "*") {
+		if name := filepath.Base(path); name != "states" && name != "pillar" {
+			doomed = append(doomed, path)
+		}
+	}
+	if doomed = slices.DeleteFunc(doomed, func(path string) bool { return !j.h.Occupied(path) }); len(doomed) == 0 {
+		return
+	}
+	j.add(plan.Step{
+		Title: "Delete Salt's keys, configuration and cache", Details: j.listing(doomed), Irreversible: true,
+		Apply: func(_ context.Context, tx *plan.Tx) error {
+			for _, path := range doomed {
+				if err := tx.Destroy(path); err != nil {
+					return err
+				}
+			}
+			if len(j.glob(j.configDir(), "*")) == 0 {
+				return tx.Destroy(j.configDir())
+			}
+			return nil
+		},
+	})
+}
+
+// listing names each file under the configuration directory, and the rest as a whole.
+func (j *job) listing(paths []string) []string {
+	var files []string
+	for _, path := range paths {
+		if info, err := j.h.Lstat(path); err != nil || !info.IsDir() || !strings.HasPrefix(path, j.configDir()) {
+			files = append(files, path)
+			continue
+		}
+		_ = fs.WalkDir(os.DirFS(j.h.Path(path)), ".", func(name string, entry fs.DirEntry, err error) error {
+			if err != nil || !entry.IsDir() {
+				files = append(files, filepath.Join(path, name))
+			}
+			return nil
+		})
+	}
+	return files
+}
