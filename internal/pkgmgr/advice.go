@@ -40,7 +40,7 @@ var causes = []struct{ output, advice string }{
 		"The repository's name does not resolve: check DNS and the proxy settings."},
 	{`[Cc]ertificate verification failed|SSL certificate problem`,
 		"The repository's TLS certificate is not trusted: check the CA certificates and the clock."},
-	{`Connection refused|Could not connect|Unable to connect|Connection timed out|Network is unreachable`,
+	{`Connection refused|Could not connect|Couldn't connect|Unable to connect|Connection timed out|Network is unreachable`,
 		"The repository cannot be reached: check the network and the proxy settings."},
 }
 

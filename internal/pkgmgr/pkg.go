@@ -66,10 +66,8 @@ func (p pkg) hasCatalogue(ctx context.Context) bool {
 
 func (p pkg) owner(ctx context.Context, path string) string {
 	for _, spelling := range spellings(p.h, path) {
-		// The answer is NAME-VERSION, and a version has no hyphen.
-		found := first(column(p.ask(ctx, "which", "-q", spelling).Stdout))
-		if end := strings.LastIndex(found, "-"); end > 0 {
-			return found[:end]
+		if name, _ := splitRelease(first(column(p.ask(ctx, "which", "-q", spelling).Stdout))); name != "" {
+			return name
 		}
 	}
 	return ""
@@ -94,11 +92,33 @@ func (p pkg) do(ctx context.Context, s session, op Op, names []string) error {
 	if op == Refresh {
 		return p.run(ctx, s, p.words(op)...)
 	}
-	return p.run(ctx, s, slices.Concat(p.words(op), []string{"-y"}, names)...)
+	if err := p.run(ctx, s, slices.Concat(p.words(op), []string{"-y"}, names)...); err != nil || op != Install {
+		return err
+	}
+	// pkg exits 0 and does nothing when the version that is named is an older one.
+	if missed := p.missedVersions(ctx, names); len(missed) > 0 {
+		return p.do(ctx, s, Reinstall, missed)
+	}
+	return nil
 }
 
-// The real pkg also fails -N while its database is empty.
-var emptyDatabase = regexp.MustCompile(`(?i)database non-existent|no packages installed`)
+// missedVersions returns each NAME-VERSION whose package is installed in another version.
+func (p pkg) missedVersions(ctx context.Context, arguments []string) []string {
+	installed := p.installed(ctx, nil)
+	return slices.DeleteFunc(slices.Clone(arguments), func(argument string) bool {
+		name, version := splitRelease(argument)
+		return installed[argument] != "" || installed[name] == "" || installed[name] == version
+	})
+}
+
+// splitRelease splits NAME-VERSION, whose version has no hyphen.
+func splitRelease(release string) (name, version string) {
+	end := strings.LastIndex(release, "-")
+	return release[:max(0, end)], release[end+1:]
+}
+
+// The real pkg also fails -N while its database is missing or empty.
+var emptyDatabase = regexp.MustCompile(`(?i)database non-existent|no packages (?:installed|registered)`)
 
 func (p pkg) bootstrapped(ctx context.Context) bool {
 	result := p.ask(ctx, "-N")

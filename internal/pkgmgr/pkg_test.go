@@ -126,3 +126,10 @@ func TestPkgRemovesNothingThatWasNotNamed(t *testing.T) {
 	must(t, m.do("pkg", Remove, "python311", "py311-salt", "py312-salt"))
 	m.wantChanges("pkg delete -y python311 py311-salt")
 }
+
+func TestPkgIsForcedToDowngrade(t *testing.T) {
+	m := newMachine(t, map[string][]host.Result{"pkg query %n %v": {out("py311-salt 3008.5,1\ngit 2.50\ngit-lfs 3.6\n")}})
+	must(t, m.do("pkg", Install, "py311-salt-3008.5,1", "git-lfs"))
+	must(t, m.do("pkg", Install, "py311-salt-3006.9_1,1"))
+	m.wantChanges("pkg install -y py311-salt-3008.5,1 git-lfs", "pkg install -y py311-salt-3006.9_1,1", "pkg install -f -y py311-salt-3006.9_1,1")
+}

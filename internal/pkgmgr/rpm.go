@@ -57,6 +57,9 @@ func (d dnf) words(op Op) []string {
 	return []string{d.program, string(op)}
 }
 
+// As with apt, a repository that is down matters only if it was needed.
+const skipUnavailable = "--setopt=*.skip_if_unavailable=1"
+
 var rpmEpoch = regexp.MustCompile(`^\d+:`)
 
 func (d dnf) offered(ctx context.Context, name string) ([]string, bool) {
@@ -64,7 +67,7 @@ func (d dnf) offered(ctx context.Context, name string) ([]string, bool) {
 		// dnf writes its logs even to answer a question, and an image must stay as it is.
 		return nil, false
 	}
-	result := ask(ctx, d.h, []string{d.program, "-q", "--cacheonly", "list", "--showduplicates", name})
+	result := ask(ctx, d.h, []string{d.program, "--cacheonly", skipUnavailable, "list", "--showduplicates", name})
 	var versions []string
 	// Each entry is NAME.ARCH VERSION REPOSITORY, and a long one is wrapped.
 	words := strings.Fields(result.Stdout)
@@ -74,7 +77,7 @@ func (d dnf) offered(ctx context.Context, name string) ([]string, bool) {
 		}
 	}
 	noMatch := strings.Contains(strings.ToLower(result.Stderr), "no matching packages")
-	return versions, noMatch && !strings.Contains(result.Stderr, "no cache")
+	return versions, noMatch && !strings.Contains(result.Stdout+result.Stderr, "Ignoring repositories")
 }
 
 func (d dnf) do(ctx context.Context, s session, op Op, names []string) error {
@@ -97,8 +100,7 @@ func (d dnf) do(ctx context.Context, s session, op Op, names []string) error {
 		}
 	}
 	if op.takesPackages() {
-		// As with apt, a repository that is down matters only if it was needed.
-		flags = append(flags, "--setopt=*.skip_if_unavailable=1")
+		flags = append(flags, skipUnavailable)
 	}
 	result, err := d.run(ctx, s, slices.Concat(d.words(op), flags, names), true)
 	if err == nil && op == Install && d.program == "yum" && strings.Contains(result.Stdout, "Package matching") {
@@ -139,5 +141,6 @@ func (dnf) run(ctx context.Context, s session, args []string, finish bool) (host
 		options = append(options, "--setopt=sslverify=0", "--setopt=*.sslverify=0")
 	}
 	cmd := host.Cmd{Args: slices.Concat(args[:2], options, args[2:]), Finish: finish}
-	return s.run(ctx, lock{owner: args[0], refusal: dnfRefusal}, cmd)
+	result, err := s.run(ctx, lock{owner: args[0], refusal: dnfRefusal}, cmd)
+	return result, shortened(err, slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return strings.HasPrefix(arg, "--setopt") })...)
 }

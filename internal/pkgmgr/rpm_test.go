@@ -10,10 +10,10 @@ func TestDnfAnswers(t *testing.T) {
 	m := newMachine(t, map[string][]host.Result{
 		"rpm -q ": {{Code: 1, Stdout: "salt 3008.2-0\npackage salt-api is not installed\n"}},
 		"rpm -qf": {{Code: 1, Stdout: "file /opt/x is not owned by any package\n"}},
-		"dnf -q": {
+		"dnf --cacheonly": {
 			out("Installed Packages\nsalt.x86_64  3008.2-0  @salt\nAvailable Packages\nsalt.x86_64\n    1:3006.9-0  salt\nsalt.x86_64 3008.2-0 salt\nsalt.src 1-0 salt\n"),
 			fails(1, "Error: No matching Packages to list\n"),
-			fails(1, "Error: Cache-only enabled but no cache for 'salt'\n"),
+			fails(1, "Ignoring repositories: salt\nError: No matching Packages to list\n"),
 		},
 	})
 	m.Root = "" // dnf is not asked about an image.
