@@ -39,11 +39,12 @@ type facts struct {
 	// daemons has the service of each of Salt's daemons, by role.
 	daemons map[string]service.Status
 
-	configs  memo[*saltconf.Config]
-	exams    memo[*exam]
-	sites    memo[described]
-	broken   memo[verdict]
-	commands memo[[]python.Launcher]
+	stateSets memo[stateSet]
+	configs   memo[*saltconf.Config]
+	exams     memo[*exam]
+	sites     memo[described]
+	broken    memo[verdict]
+	commands  memo[[]python.Launcher]
 }
 
 // memo computes one value for each key, and makes a second caller wait for the first.

@@ -1,0 +1,154 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/plan"
+	"github.com/saltup/saltup/internal/saltconf"
+	"github.com/saltup/saltup/internal/text"
+)
+
+// checkConfiguration finds files that Salt cannot read, or cannot use.
+func checkConfiguration(ctx context.Context, f *facts) (faults []fault, skipped error) {
+	for _, d := range f.saltDaemons() {
+		errs := slices.Clone(d.config.Errors)
+		if _, err := d.config.Masters(); err != nil && hasMaster(d) {
+			bad, _ := errors.AsType[*saltconf.Error](err)
+			errs = append(errs, bad)
+		}
+		for _, err := range errs {
+			if errors.Is(err, fs.ErrPermission) {
+				skipped = skip("needs root to read " + err.Path)
+			} else {
+				faults = append(faults, unusableConfiguration(err))
+			}
+		}
+		faults = append(faults, configurationAccess(ctx, f, d)...)
+	}
+	return faults, skipped
+}
+
+// unusableConfiguration never quotes the line, which may hold a password.
+func unusableConfiguration(err *saltconf.Error) fault {
+	return fault{Finding: Finding{
+		Kind: Configuration, Severity: Error, Subject: err.Path,
+		Summary: "Salt cannot use " + err.Error(),
+		Advice:  "Correct the file and restart the daemon. Until then a minion does not start, and a master at best goes on without every setting in that file.",
+	}}
+}
+
+// configurationAccess looks at the files as the account that the daemon runs as.
+func configurationAccess(ctx context.Context, f *facts, d saltDaemon) []fault {
+	name := cmp.Or(d.config.User(), d.User)
+	if name == "" || name == "root" || f.host.Root != "" {
+		return nil
+	}
+	account, err := host.LookupUser(name)
+	if err != nil {
+		// Accounts from a directory service are known only to the C library.
+		if _, err := f.host.Query(ctx, "id", "--", name); err == nil {
+			return nil
+		}
+		where := cmp.Or(d.config.Where("user").String(), d.UnitPath)
+		return []fault{{Finding: Finding{
+			Kind: Configuration, Severity: Error, Subject: cmp.Or(d.config.Where("user").Path, d.UnitPath),
+			Summary:  fmt.Sprintf("%s is set to run as %q, and there is no such user", d.name, name),
+			Evidence: []string{"It is set in " + where},
+			Advice:   "Create the account, or name one that exists.",
+		}}}
+	}
+	var faults []fault
+	for _, file := range d.config.Files {
+		path, info := closedTo(f.host, account, file)
+		if path == "" {
+			continue
+		}
+		// The mode does not show an access control list.
+		if f.host.IsRoot() {
+			if _, err := f.host.Run(ctx, host.Cmd{Args: []string{"test", "-r", file}, User: name, Dir: "/"}); err == nil {
+				continue
+			}
+		}
+		faults = append(faults, unreadableConfiguration(d, account, path, info))
+	}
+	return faults
+}
+
+// closedTo returns the first directory on the way to a file, or the file itself,
+// whose mode keeps an account out.
+func closedTo(h *host.Host, account host.User, file string) (string, fs.FileInfo) {
+	const read, search = 4, 1
+	file, err := h.Resolve(file)
+	if err != nil || account.UID == 0 {
+		return "", nil
+	}
+	path := "/"
+	for element := range strings.SplitSeq(file[1:], "/") {
+		path = filepath.Join(path, element)
+		info, err := h.Stat(path)
+		if err != nil {
+			break
+		}
+		need := fs.FileMode(search)
+		if path == file {
+			need = read
+		}
+		switch owner := info.Sys().(*syscall.Stat_t); {
+		case int(owner.Uid) == account.UID:
+			need <<= 6
+		case int(owner.Gid) == account.GID || slices.Contains(account.Groups, owner.Gid):
+			need <<= 3
+		}
+		if info.Mode()&need == 0 {
+			return path, info
+		}
+	}
+	return "", nil
+}
+
+// unreadableConfiguration opens the path to the daemon's group and nobody else,
+// since configuration holds passwords.
+func unreadableConfiguration(d saltDaemon, account host.User, path string, info fs.FileInfo) fault {
+	owner := info.Sys().(*syscall.Stat_t)
+	grant, bits := "g+r", fs.FileMode(0o040)
+	if info.IsDir() {
+		grant, bits = "g+rx", 0o050
+	}
+	chgrp, chmod := []string{"chgrp", strconv.Itoa(account.GID), path}, []string{"chmod", grant, path}
+	found := fault{Finding: Finding{
+		Kind: Permissions, Severity: Error, Subject: path,
+		Summary:  fmt.Sprintf("%s runs as %s, who cannot read %s", d.name, account.Name, path),
+		Evidence: []string{fmt.Sprintf("%s has mode %04o, owner %d and group %d", path, info.Mode().Perm(), owner.Uid, owner.Gid)},
+		Advice:   "Let the group of " + account.Name + " read it. Do not open it to everyone: configuration often holds passwords.",
+		Commands: []string{text.Command(chgrp...), text.Command(chmod...)},
+	}}
+	// Whoever closed something outside Salt's own directory, or gave it to
+	// another group, had a reason.
+	if !strings.HasPrefix(path+"/", d.config.Dir+"/") || owner.Gid != 0 || int(owner.Uid) == account.UID {
+		return found
+	}
+	found.repair.steps = []plan.Step{{
+		Title:    "Let " + account.Name + " read " + path,
+		Commands: [][]string{chgrp, chmod},
+		Apply: func(ctx context.Context, tx *plan.Tx) error {
+			if err := tx.OnUndo("chgrp", "0", path); err != nil {
+				return err
+			}
+			if _, err := tx.Run(ctx, host.Cmd{Args: chgrp}); err != nil {
+				return err
+			}
+			return tx.Chmod(path, info.Mode()|bits)
+		},
+	}}
+	return found
+}

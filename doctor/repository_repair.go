@@ -1,0 +1,158 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/saltup/saltup/internal/fetch"
+	"github.com/saltup/saltup/internal/plan"
+	"github.com/saltup/saltup/internal/repo"
+	"github.com/saltup/saltup/internal/sources"
+	"github.com/saltup/saltup/internal/text"
+)
+
+func oneStep(title string, apply func(context.Context, *plan.Tx) error, details ...string) repair {
+	return repair{steps: []plan.Step{{Title: title, Details: details, Apply: apply}}}
+}
+
+// amend rewrites a file that stays its owner's, so that uninstalling leaves it.
+// The engine keeps a backup.
+func (r saltRepository) amend(tx *plan.Tx, path string, change func([]byte) []byte) error {
+	target, err := r.host.Resolve(path)
+	if err != nil {
+		return tx.WriteFile(path, change(nil), 0o644)
+	}
+	info, err := r.host.Stat(target)
+	if err != nil {
+		return err
+	}
+	data, err := r.host.ReadFile(target)
+	if err != nil {
+		return err
+	}
+	if !tx.Receipt().Made(r.host, target) {
+		defer tx.Disown(target)
+	}
+	if data = change(data); len(text.Lines(string(data))) == 0 {
+		return tx.Remove(path)
+	}
+	return tx.WriteFile(target, data, info.Mode().Perm())
+}
+
+// amendSources changes each file that has some of these sources. It finds them
+// again first, since an earlier step may have moved their lines.
+func (r saltRepository) amendSources(tx *plan.Tx, choose func([]sources.Source) []sources.Source, change func([]byte, []sources.Source) []byte) error {
+	rest := choose(sources.Find(r.host, r.platform.PackageManager))
+	for len(rest) > 0 {
+		path, n := rest[0].Path, 1
+		for n < len(rest) && rest[n].Path == path {
+			n++
+		}
+		if err := r.amend(tx, path, func(data []byte) []byte { return change(data, rest[:n]) }); err != nil {
+			return err
+		}
+		rest = rest[n:]
+	}
+	return nil
+}
+
+func movedSources(all []sources.Source) []sources.Source {
+	return slices.DeleteFunc(all, func(s sources.Source) bool { return !s.Moved() })
+}
+
+func (r saltRepository) dropSources(old []sources.Source) repair {
+	var details []string
+	for _, s := range old {
+		details = append(details, s.String())
+	}
+	return oneStep("Remove the entries for Salt's old repository", func(_ context.Context, tx *plan.Tx) error {
+		return r.amendSources(tx, movedSources, sources.Without)
+	}, details...)
+}
+
+// moveSources keeps a keyring that holds Salt's present key. Where there is
+// none, the next diagnosis finds that, and its repair fetches the key.
+func (r saltRepository) moveSources(old []sources.Source) repair {
+	path, entry := sources.RPMSource, sources.RPMEntry(r.defaultURL(), repo.New(nil, "").KeyURL(), r.versions())
+	if r.apt {
+		keyring := sources.AptKeyring
+		for _, file := range old[0].Keys {
+			data, _ := r.host.ReadFile(file)
+			if key, _ := repo.ParseKey(data); slices.Contains(key.Fingerprints, repo.DefaultFingerprint) {
+				keyring = file
+			}
+		}
+		path, entry = sources.AptSource, sources.AptEntry(r.defaultURL(), keyring)
+	}
+	add := oneStep("Add Salt's present repository", func(_ context.Context, tx *plan.Tx) error {
+		return r.amend(tx, path, func(data []byte) []byte { return appendEntry(data, entry) })
+	}, path+": "+r.defaultURL())
+	steps := r.dropSources(old).steps
+	// The pin comes first, so that no upgrade sees the repository without it.
+	if r.apt && r.line != 0 && !sources.AptPinned(r.host) {
+		steps = append(steps, r.pin(nil).steps...)
+	}
+	return repair{steps: append(steps, add.steps...)}
+}
+
+func appendEntry(data, entry []byte) []byte {
+	if before := strings.TrimSpace(string(data)); before != "" {
+		return append([]byte(before+"\n\n"), entry...)
+	}
+	return entry
+}
+
+// versions is the pattern for the installed line, or "" when Salt is not installed.
+func (r saltRepository) versions() string {
+	if r.line == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d.*", r.line)
+}
+
+func (r saltRepository) pin(loose []sources.Source) repair {
+	title := "Pin Salt's packages to " + r.versions()
+	if r.apt {
+		return oneStep(title, func(_ context.Context, tx *plan.Tx) error {
+			return r.amend(tx, sources.AptPin, func(data []byte) []byte { return appendEntry(data, sources.AptPinEntry(r.versions())) })
+		}, sources.AptPin)
+	}
+	return oneStep(title, func(_ context.Context, tx *plan.Tx) error {
+		return r.amendSources(tx,
+			func(all []sources.Source) []sources.Source {
+				return sources.RPMUnpinned(r.host, slices.DeleteFunc(all, sources.Source.Moved), r.line)
+			},
+			func(data []byte, entries []sources.Source) []byte {
+				return sources.WithRPMPin(data, entries, r.versions())
+			})
+	}, loose[0].Path)
+}
+
+func openKeyring(path string) repair {
+	return oneStep("Let apt read "+path, func(_ context.Context, tx *plan.Tx) error { return tx.Chmod(path, 0o644) })
+}
+
+func (r saltRepository) rewriteKeyring(path string, content []byte) repair {
+	return oneStep("Rewrite "+path+" in the form that "+r.packages.Name()+" reads", func(_ context.Context, tx *plan.Tx) error {
+		return r.amend(tx, path, func([]byte) []byte { return content })
+	})
+}
+
+func (r saltRepository) fetchKeyring(path string, armored bool) repair {
+	return oneStep("Fetch Salt's signing key into "+path, func(ctx context.Context, tx *plan.Tx) error {
+		key, err := repo.New(fetch.New(fetch.Options{Getenv: r.host.Getenv, Notify: tx.Notify}), "").Key(ctx)
+		if err != nil {
+			return err
+		}
+		if key, err = key.Only(repo.DefaultFingerprint); err != nil {
+			return err
+		}
+		content := key.Binary
+		if armored {
+			content = key.Armored
+		}
+		return r.amend(tx, path, func([]byte) []byte { return content })
+	}, "Its fingerprint must be "+repo.DefaultFingerprint)
+}
