@@ -22,9 +22,10 @@ import (
 // doctorRun is one run of `saltup doctor`.
 type doctorRun struct {
 	*app
-	examine                 doctor.Options
-	output                  reportOptions
-	fix, dryRun, yes, plain bool
+	examine doctor.Options
+	output  reportOptions
+	opts    changeOptions
+	fix     bool
 }
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -61,20 +62,19 @@ Exit status: 0 healthy, 1 a finding at or above --fail-on, 2 wrong usage.`,
 	flags.StringSliceVar(&d.examine.Modules, "module", nil, "also check that the module `NAME` imports, or loads in Salt (repeatable)")
 	flags.StringArrayVar(&d.examine.States, "states", nil, "also check the states in `FILE`: SLS, or the JSON of state.show_sls (repeatable)")
 	flags.BoolVar(&d.fix, "fix", false, "repair what can safely be repaired, after showing the plan")
-	flags.BoolVar(&d.dryRun, "dry-run", false, "show the plan of --fix, and change nothing")
-	flags.BoolVarP(&d.yes, "yes", "y", false, "with --fix, do not ask")
-	flags.BoolVar(&d.plain, "plain", false, "write text, also on a terminal")
+	flags.BoolVar(&d.opts.dryRun, "dry-run", false, "show the plan of --fix, and change nothing")
+	flags.BoolVarP(&d.opts.yes, "yes", "y", false, "with --fix, do not ask")
+	flags.BoolVar(&d.opts.plain, "plain", false, "write text, also on a terminal")
 	d.output.addFlags(cmd)
 	return cmd
 }
 
 func (d *doctorRun) run(ctx context.Context) error {
 	d.examine.Host = d.host
-	if d.plain || d.yes || d.output.chosenFormat() != ui.Text {
-		d.term = d.term.Plain()
-	}
-	repairing := d.fix || d.dryRun
-	if !repairing && d.term.Interactive() {
+	// Every format but text needs standard output to itself.
+	d.opts.json = d.output.chosenFormat() != ui.Text
+	repairing := d.fix || d.opts.dryRun
+	if !repairing && d.terminal(d.opts).Interactive() {
 		return exitStatus(tui.Run(ctx, d.term, d.interactive()))
 	}
 	report, err := d.diagnose(ctx, nil)
@@ -97,8 +97,8 @@ func (d *doctorRun) diagnose(ctx context.Context, progress func(doctor.Check)) (
 // repair is --fix: plan, show, confirm, apply and diagnose again, for as long as
 // a repair uncovers another fault.
 func (d *doctorRun) repair(ctx context.Context, report ui.Report) error {
-	asText := d.output.chosenFormat() == ui.Text
-	done, shown := &ui.Repair{DryRun: d.dryRun}, false
+	asText := !d.opts.json
+	done, shown := &ui.Repair{DryRun: d.opts.dryRun}, false
 	again := func(ctx context.Context) (doctor.Report, error) {
 		next, err := d.diagnose(ctx, nil)
 		if err == nil {
@@ -110,7 +110,10 @@ func (d *doctorRun) repair(ctx context.Context, report ui.Report) error {
 		if shown = asText; shown {
 			d.term.Findings(report.Findings)
 		}
-		result, ran, err := d.applyRepair(ctx, p, asText)
+		if err := d.mayChange(d.host, d.opts); err != nil {
+			return false, err
+		}
+		result, ran, err := d.applyPlan(ctx, d.host, p, d.opts)
 		done.Add(result)
 		if asText {
 			d.term.Aftermath(result)
@@ -119,7 +122,7 @@ func (d *doctorRun) repair(ctx context.Context, report ui.Report) error {
 	}
 	_, err := doctor.Repair(ctx, report.Report, again, apply)
 	report.Repair = done
-	if !d.dryRun {
+	if !d.opts.dryRun {
 		report.FixCommand = ""
 	}
 	if !shown {
@@ -128,30 +131,6 @@ func (d *doctorRun) repair(ctx context.Context, report ui.Report) error {
 	// These findings are already on the screen, above the plan.
 	d.term.Verdict(report)
 	return exitStatus(report, err)
-}
-
-func (d *doctorRun) applyRepair(ctx context.Context, p plan.Plan, asText bool) (result plan.Result, ran bool, err error) {
-	term := d.term
-	if !asText {
-		term = term.Aside()
-	}
-	preview := p.Preview(ctx)
-	term.Plan(p, preview)
-	switch {
-	case d.dryRun:
-		return preview, false, nil
-	case !d.host.IsRoot():
-		return result, false, fmt.Errorf("a repair needs root. Run: %s", d.fixCommand())
-	case !d.yes:
-		if yes, err := term.Confirm(ctx, "Go ahead?"); !yes {
-			return result, false, err
-		}
-	}
-	err = term.Progress(ctx, preview.Steps, func(ctx context.Context, observe func(plan.Event)) (err error) {
-		result, err = p.Apply(ctx, d.host, observe)
-		return err
-	})
-	return result, true, err
 }
 
 func (d *doctorRun) interactive() tui.Doctor {
