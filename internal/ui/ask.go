@@ -42,7 +42,7 @@ func (t Terminal) Ask(ctx context.Context, question, fallback string, check func
 	if fallback != "" {
 		question += " [" + fallback + "]"
 	}
-	return t.ask(ctx, question, fallback, check)
+	return t.ask(ctx, question+":", fallback, check)
 }
 
 func (t Terminal) ask(ctx context.Context, prompt, fallback string, check func(string) error) (string, error) {

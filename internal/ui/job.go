@@ -36,8 +36,9 @@ type JobState struct {
 	Steps []plan.StepResult
 	// Notices holds what the user was told, by step. Those from before the first are under -1.
 	Notices map[int][]string
-	// Output is the last lines that its commands wrote.
+	// Output is the last lines that its commands wrote, of which the running step's are the last Fresh.
 	Output []string
+	Fresh  int
 	// Bytes and Total describe the running step's download.
 	Bytes, Total int64
 	// Stopping is set once the job was asked to stop, and Finished once it has returned.
@@ -73,11 +74,12 @@ func (j *Job) observe(e plan.Event) {
 	s := &j.state
 	switch {
 	case e.Status != "" && e.Step >= 0 && e.Step < len(s.Steps):
-		s.Steps[e.Step].Status, s.Bytes, s.Total = e.Status, 0, 0
+		s.Steps[e.Step].Status, s.Fresh, s.Bytes, s.Total = e.Status, 0, 0, 0
 	case e.Notice != "":
 		s.Notices[e.Step] = append(s.Notices[e.Step], Clean(e.Notice))
 	case e.Line != "" && !j.key.hides(e.Line):
 		s.Output = append(s.Output[max(len(s.Output)-keptLines+1, 0):], Clean(e.Line))
+		s.Fresh++
 	case e.Done > 0:
 		s.Bytes, s.Total = e.Done, e.Total
 	}

@@ -120,7 +120,7 @@ func (m *progressModel) View() tea.View {
 	}
 	p := &Page{Theme: m.theme, Width: m.width, Screen: true}
 	p.Job(s, m.frame)
-	for _, line := range s.Output[max(len(s.Output)-outputLines, 0):] {
+	for _, line := range s.Output[len(s.Output)-min(s.Fresh, outputLines):] {
 		p.Lines = append(p.Lines, "  "+p.Paint(Muted, p.Clip(p.Line(line), m.width-3)))
 	}
 	if s.Stopping {
