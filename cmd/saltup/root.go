@@ -45,6 +45,7 @@ Exit status: 0 done or healthy, 1 failed or a fault was found, 2 wrong usage.`,
 	root.AddCommand(
 		a.detectCommand(),
 		a.installCommand(),
+		a.bootstrapCommand(),
 		a.uninstallCommand(),
 		a.doctorCommand(),
 		a.summarizeCommand(),

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -57,14 +58,26 @@ func (t *translation) readFiles(ctx context.Context) error {
 		t.readMaster, t.readID,
 		func() error { return t.readJSON("minion") },
 		func() error { return t.readJSON("master") },
-		t.readSeeds,
+		// In this order pki/master is made private, not as a parent of the seeds' directory.
 		func() error { return t.readConfig(ctx) },
+		t.readSeeds,
 	} {
 		if err := read(); err != nil {
 			return err
 		}
 	}
+	t.warnOfOtherID()
 	return nil
+}
+
+// warnOfOtherID covers Salt's reading minion_id only when no file sets id.
+func (t *translation) warnOfOtherID() {
+	config := saltconf.Read(t.h, t.etc, "minion")
+	id, where := strings.TrimSpace(t.value('i')), config.Where("id")
+	replaced := slices.ContainsFunc(t.request.Files, func(f installers.File) bool { return f.Overwrite && f.Path == where.Path })
+	if other := config.String("id"); id != "" && other != "" && other != id && !replaced {
+		t.idle("-i", fmt.Sprintf("%s sets the id to %q, which wins over minion_id; remove that line", where, other))
+	}
 }
 
 // write adds a file whose contents come from the command line.
@@ -119,7 +132,7 @@ func (t *translation) readID() error {
 	if id == "" {
 		return nil
 	}
-	if !utf8.ValidString(id) || strings.ContainsFunc(id, unicode.IsControl) || strings.Contains(id, "/") || id == "." || id == ".." {
+	if !utf8.ValidString(id) || strings.ContainsFunc(id, unicode.IsControl) || strings.ContainsAny(id, `/\`) || id == "." || id == ".." {
 		return fmt.Errorf("-i: %q cannot be a minion's id: the master uses it as a file name, so give one line of text without a slash", id)
 	}
 	t.write("minion_id", "minion", []byte(id+"\n"), false)
@@ -242,9 +255,6 @@ func (t *translation) take(from source, name string, file installers.File, keep 
 	}
 	if !keep && from.movable(name, file.Path) {
 		file.Source = filepath.Join(from.dir, name)
-	}
-	if there, err := t.h.ReadFile(file.Path); err == nil && !file.Overwrite && string(there) != string(data) {
-		t.warn("%s is kept, and %s in %s is not used: add -F to replace it", file.Path, name, from.shown)
 	}
 	t.add(file)
 	return true, nil

@@ -61,8 +61,15 @@ func TestSuppliedFiles(t *testing.T) {
 		"cloud 644", "cloud.profiles.d/a.conf 644", "grains 600 moved", "minion 664 moved", "pki/minion/master_sign.pub 664 moved",
 	})
 	equal(t, placed(m.request("BS_KEEP_TEMP_FILES=1 -c /in")), []string{"grains 600", "minion 644", "pki/minion/master_sign.pub 664"})
-	m.write("/etc/salt/minion", "old", 0o644)
-	m.wantWarning("-c /in", "/etc/salt/minion is kept")
+}
+
+func TestAnIDThatLosesToTheConfigurationIsNamed(t *testing.T) {
+	m := newMachine(t)
+	m.write("/etc/salt/minion", "id: old\n", 0o644)
+	m.wantWarning("-i new", `/etc/salt/minion:1 sets the id to "old"`)
+	_, warnings, err := m.try("-i new -j {}")
+	must(t, err)
+	equal(t, warnings, "")
 }
 
 func TestAFileIsNeverMovedOntoItself(t *testing.T) {

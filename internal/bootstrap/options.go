@@ -57,16 +57,16 @@ var options = []option{
 	{letter: 'x', value: "PYTHON", help: "The Python of a virtual environment"},
 
 	{letter: 'T', value: "DIR", variable: "BS_TMP_DIR", help: "The directory for temporary files"},
-	{letter: 'D', variable: "BS_ECHO_DEBUG", help: "Show the output of every command"},
 	{letter: 'n', help: "No colours"},
 	{letter: 'v', help: "Print the version"},
 	{letter: 'h', help: "Print this help"},
 
+	{letter: 'D', variable: "BS_ECHO_DEBUG", idle: "every command's output is shown anyway, and so is the cause of a failure"},
 	{letter: 'P', variable: "BS_PIP_ALLOWED", idle: "pip is used wherever it is needed, and only in Salt's own Python"},
 	{letter: 'a', variable: "BS_PIP_ALL", idle: "a virtual environment always gets every dependency from pip"},
 	{letter: 'd', idle: "saltup enables the services itself, so there is no check to skip"},
 	{letter: 'f', idle: "Salt works out its version from git's tags, which a shallow clone lacks"},
-	{letter: 'q', idle: "the output of the build is shown only with -D"},
+	{letter: 'q', idle: "every command's output is shown, so that a failed build has its cause"},
 	{letter: 'G', idle: "Salt's git repository is always reached by https"},
 }
 
@@ -99,14 +99,11 @@ func findOption(letter rune) (option, bool) {
 	return options[at], true
 }
 
-// Usage returns the help text.
-func Usage() string {
+// Help describes the types and the options.
+func Help() string {
 	var b strings.Builder
 	b.WriteString(`Install Salt with the command line of bootstrap-salt.sh ` + ScriptVersion + `.
 It never asks, and exits 0 or 1.
-
-Usage:
-  saltup bootstrap [OPTIONS] [TYPE [VERSION]] [--dry-run] [--json]
 
 Types:
   stable [VERSION]   The platform's default method; VERSION is latest, lts, 3006 or 3006.9
@@ -127,6 +124,6 @@ Options:
 	}
 	b.WriteString("  --dry-run     Show the plan and change nothing\n")
 	b.WriteString("  --json        Write the result as one JSON document\n")
-	fmt.Fprintf(&b, "\nAccepted without effect: %s. The script's BS_* variables are read.\n", strings.Join(idle, " "))
+	fmt.Fprintf(&b, "\nAccepted without effect: %s. The script's BS_* variables are read.", strings.Join(idle, " "))
 	return b.String()
 }

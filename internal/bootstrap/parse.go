@@ -3,6 +3,7 @@ package bootstrap
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,9 +14,9 @@ import (
 type Command struct {
 	DryRun, JSON bool
 	// Help and Version ask for nothing else.
-	Help, Version   bool
-	Debug, NoColour bool
-	TempDir         string
+	Help, Version bool
+	NoColour      bool
+	TempDir       string
 
 	// given holds every value of each option, and "" for each use of a switch.
 	given map[rune][]string
@@ -28,15 +29,13 @@ type Command struct {
 
 const seeHelp = "`saltup bootstrap -h` lists the options and types"
 
-// Parse reads a command line as getopts does. Even when it fails, the Command
-// says whether JSON was asked for.
+// Parse reads a command line as getopts does.
 func Parse(args []string, getenv func(string) string) (Command, error) {
 	c := Command{given: map[rune][]string{}}
 	c.readEnvironment(getenv)
 	err := c.readArguments(args)
-	c.Debug, c.NoColour, c.TempDir = c.has('D'), c.has('n'), c.value('T')
-	if err != nil {
-		c.JSON = slices.Contains(args, "--json")
+	if c.NoColour = c.has('n'); err == nil && c.value('T') != "" {
+		c.TempDir, err = filepath.Abs(c.value('T'))
 	}
 	return c, err
 }

@@ -34,7 +34,7 @@ func TestEveryOptionOfTheScriptIsKnownAndDocumented(t *testing.T) {
 			spec += ":"
 		}
 		ours = append(ours, spec)
-		if !strings.Contains(Usage(), name) || !strings.Contains(string(page), "| `"+strings.TrimSpace(name+" "+o.value)+"`") ||
+		if !strings.Contains(Help(), name) || !strings.Contains(string(page), "| `"+strings.TrimSpace(name+" "+o.value)+"`") ||
 			!strings.Contains(string(page), o.variable) {
 			t.Errorf("%s is missing from the help or from the table in docs/bootstrap.md", name)
 		}
@@ -59,9 +59,6 @@ func TestOwnFlagsStandAnywhereButInAValue(t *testing.T) {
 	c, err := Parse([]string{"--json", "-i", "--dry-run", "stable", "--json"}, noEnv)
 	must(t, err)
 	equal(t, []any{c.JSON, c.DryRun, c.value('i'), c.words}, []any{true, false, "--dry-run", []string{"stable"}})
-	if c, err := Parse([]string{"-z", "--json"}, noEnv); err == nil || !c.JSON {
-		t.Errorf("a failure must still be a document: %v, %v", c.JSON, err)
-	}
 }
 
 func TestHelpAndVersionEndTheLine(t *testing.T) {

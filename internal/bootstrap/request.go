@@ -17,8 +17,6 @@ import (
 	"github.com/saltup/saltup/internal/salt"
 )
 
-const defaultSettle = 2 * time.Second
-
 // translation is a Command on its way to a request.
 type translation struct {
 	Command
@@ -79,7 +77,7 @@ func (t *translation) readSwitches() error {
 			r.Roles = append(r.Roles, role.name)
 		}
 	}
-	r.DryRun, r.ConfigOnly, r.NoStart = t.DryRun, t.has('C'), t.has('X')
+	r.DryRun, r.NoStart = t.DryRun, t.has('X')
 	r.UpgradeSystem, r.NoDependencies = t.has('U'), t.has('b')
 	for _, o := range options {
 		switch name := "-" + string(o.letter); {
@@ -94,7 +92,7 @@ func (t *translation) readSwitches() error {
 }
 
 func (t *translation) readSettle() error {
-	t.request.Settle = defaultSettle
+	t.request.Settle = installers.DefaultSettle
 	value := t.value('s')
 	if value == "" {
 		return nil

@@ -130,7 +130,7 @@ func wantRequest(t *testing.T, got, want request) {
 		want.Roles = []string{"minion"}
 	}
 	if want.Settle == 0 {
-		want.Settle = defaultSettle
+		want.Settle = installers.DefaultSettle
 	}
 	equal(t, got, want, cmpopts.IgnoreFields(request{}, "Files"))
 }
@@ -239,7 +239,7 @@ func TestNoOptionIsSilentlyIgnored(t *testing.T) {
 	for _, kind := range []string{"stable", "git"} {
 		plain := m.request("-M " + kind)
 		for _, o := range options {
-			if strings.ContainsRune("MhvnDT", o.letter) { // The command itself acts on the last five.
+			if strings.ContainsRune("MhvnT", o.letter) { // The command itself acts on the last four.
 				continue
 			}
 			name := "-" + string(o.letter)
