@@ -66,7 +66,7 @@ func TestSuppliedFiles(t *testing.T) {
 func TestAnIDThatLosesToTheConfigurationIsNamed(t *testing.T) {
 	m := newMachine(t)
 	m.write("/etc/salt/minion", "id: old\n", 0o644)
-	m.wantWarning("-i new", `/etc/salt/minion:1 sets the id to "old"`)
+	m.wantWarning("-i new", `/etc/salt/minion, line 1 sets the id to "old"`)
 	_, warnings, err := m.try("-i new -j {}")
 	must(t, err)
 	equal(t, warnings, "")
