@@ -71,3 +71,15 @@ func EverNeeds(module string) bool {
 	}
 	return false
 }
+
+// Bundles reports whether a onedir ships with a module, so that another copy
+// of it can only hide that one.
+func Bundles(module string) bool {
+	return (EverNeeds(module) && module != "M2Crypto" && module != "Crypto") || slices.Contains(bundled, module)
+}
+
+var bundled = []string{
+	"_cffi_backend", "aiohttp", "attr", "certifi", "cffi", "chardet", "charset_normalizer", "dateutil", "idna",
+	"importlib_metadata", "jmespath", "more_itertools", "OpenSSL", "pkg_resources", "setuptools", "six",
+	"typing_extensions", "urllib3", "zipp",
+}

@@ -1,0 +1,213 @@
+package explain
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/internal/remedy"
+	"github.com/saltup/saltup/internal/salt"
+	"github.com/saltup/saltup/internal/text"
+)
+
+// A verdict is a finding before it is ranked among the others.
+type verdict struct {
+	doctor.Finding
+	role role
+	// grave marks a fault that no healthy machine logs, even at debug level.
+	grave bool
+	clue  *clue
+}
+
+func fault(kind doctor.Kind, subject, summary string, r remedy.Remedy) *verdict {
+	return &verdict{Finding: doctor.Finding{Kind: kind, Severity: doctor.Error, Subject: subject, Summary: summary, Advice: r.Advice, Commands: r.Lines()}}
+}
+
+func advise(advice string, commands ...[]string) remedy.Remedy {
+	return remedy.Remedy{Advice: advice, Commands: slices.DeleteFunc(commands, func(args []string) bool { return args == nil })}
+}
+
+// because puts a reason before a remedy's advice.
+func because(reason string, r remedy.Remedy) remedy.Remedy {
+	r.Advice = reason + " " + r.Advice
+	return r
+}
+
+func (v *verdict) as(r role) *verdict {
+	v.role = r
+	return v
+}
+
+// judges are the functions that a rule can name.
+var judges = map[string]func(scene) *verdict{
+	"exception":          judgeException,
+	"not-loaded":         judgeNotLoaded,
+	"no-pip":             judgeNoPip,
+	"externally-managed": judgeExternallyManaged,
+	"shared-library":     judgeSharedLibrary,
+	"bad-interpreter":    judgeBadInterpreter,
+	"no-ensurepip":       judgeNoEnsurepip,
+	"index":              judgeIndex,
+	"build":              judgeBuild,
+	"not-found":          judgeNotFound,
+}
+
+// judge gives a clue to each rule that it met, and takes the first answer.
+func (f *facts) judge(c *clue) *verdict {
+	s := scene{facts: f, clue: c, trace: cmp.Or(c.trace, &traceback{message: message(c.line)})}
+	v := s.firstAnswer()
+	if v == nil {
+		return nil
+	}
+	v.clue, v.Evidence = c, append(s.evidence(), v.Evidence...)
+	return v
+}
+
+func (s scene) firstAnswer() *verdict {
+	for _, h := range s.clue.hits {
+		// What the stack shows comes before any vague wording.
+		if h.rule.Role != cause && s.clue.trace != nil {
+			if v := judgeException(s); v != nil {
+				return v
+			}
+		}
+		if v := s.apply(h); v != nil {
+			return v
+		}
+	}
+	if s.clue.trace != nil {
+		return judgeException(s)
+	}
+	return nil
+}
+
+func (s scene) apply(h hit) *verdict {
+	r := h.rule
+	if (r.When != "" && !slices.ContainsFunc(strings.Fields(r.When), s.has)) || slices.ContainsFunc(strings.Fields(r.Unless), s.has) {
+		return nil
+	}
+	s.found = maps.Clone(h.fields)
+	var more []string
+	for _, line := range s.clue.after {
+		if r.then == nil {
+			break
+		}
+		if _, found := match(r.then, line); found != nil {
+			maps.Copy(found, s.found)
+			s.found, more = found, []string{excerpt(line, "")}
+			break
+		}
+	}
+	var v *verdict
+	if r.Judge == "" {
+		v = fault(r.Kind, s.fill(r.Subject), s.fill(r.Summary), advise(s.fill(r.Advice), s.commands(r.Commands)...))
+	} else if v = judges[r.Judge](s); v == nil {
+		return nil
+	}
+	v.role, v.Severity, v.Evidence = max(v.role, r.Role), cmp.Or(r.Severity, v.Severity), append(more, v.Evidence...)
+	if s.notes[r.Cured] > s.clue.last {
+		v.dismiss("Later lines show that it recovered.")
+	}
+	return v
+}
+
+// dismiss keeps a finding as information only.
+func (v *verdict) dismiss(why string) {
+	v.Severity, v.Commands, v.Advice = doctor.Info, nil, why+" If it does matter: "+v.Advice
+}
+
+var unitName = regexp.MustCompile(shapes["unit"])
+
+// value returns a field of a template. Beside those of the log, there are "etc"
+// for Salt's configuration and "python" for the failing interpreter.
+func (s scene) value(name string) string {
+	switch name {
+	case "etc":
+		return salt.ConfigDir(s.family())
+	case "python":
+		return s.target().Interpreter()
+	case "unit":
+		unit := cmp.Or(s.found[name], unitName.FindString(s.clue.line), s.get("last_unit"))
+		return strings.ToLower(strings.ReplaceAll(unit, "_", "-"))
+	}
+	return s.get(name)
+}
+
+// fill replaces each {field} or {field|default} of a template.
+func (s scene) fill(template string) string {
+	return field.ReplaceAllStringFunc(strings.TrimSpace(template), func(ref string) string {
+		m := field.FindStringSubmatch(ref)
+		return cmp.Or(s.value(m[1]), m[2])
+	})
+}
+
+// commands fills in a rule's commands word by word, so that text from the log
+// stays one argument. A command that lacks a field is left out.
+func (s scene) commands(templates []string) [][]string {
+	var commands [][]string
+	for _, template := range templates {
+		args, _ := shellquote.Split(template)
+		complete := true
+		for i, arg := range args {
+			for _, ref := range field.FindAllString(arg, -1) {
+				complete = complete && s.fill(ref) != ""
+			}
+			args[i] = s.fill(arg)
+		}
+		if complete {
+			commands = append(commands, s.forFamily(args))
+		}
+	}
+	return commands
+}
+
+// forFamily rewrites a command of systemd's for FreeBSD, and "install" as the
+// package manager's own command.
+func (s scene) forFamily(args []string) []string {
+	if args[0] == "install" {
+		return s.target().InstallPackages(args[1:]...)
+	}
+	if s.family() != "freebsd" {
+		return args
+	}
+	unit := args[len(args)-1]
+	switch args[0] {
+	case "systemctl":
+		return []string{"service", strings.ReplaceAll(unit, "-", "_"), args[1]}
+	case "journalctl":
+		return []string{"tail", "-n", "50", "/var/log/salt/" + strings.TrimPrefix(unit, "salt-")}
+	case "ss":
+		return []string{"sockstat", "-l"}
+	}
+	return args
+}
+
+// evidence quotes the clue, after the frame that is to blame.
+func (s scene) evidence() []string {
+	var lines []string
+	if f := s.trace.blame(); f.text != "" {
+		if lines = append(lines, excerpt(f.text, "")); f.source != "" {
+			lines = append(lines, "    "+excerpt(f.source, ""))
+		}
+	}
+	return append(lines, excerpt(s.clue.line, s.clue.matched))
+}
+
+// excerpt cuts a line down to a length that can be read, keeping the part that matched.
+func excerpt(line, matched string) string {
+	const width, lead = 320, 80
+	// Hide secrets first: a cut could leave half of one unrecognised.
+	line = text.Safe(message(line))
+	if at := strings.Index(line, matched); len(line) > width && at > lead {
+		line = "…" + line[at-lead:]
+	}
+	if len(line) > width {
+		line = line[:width] + "…"
+	}
+	return strings.ToValidUTF8(line, "")
+}

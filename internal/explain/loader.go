@@ -1,0 +1,131 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/internal/remedy"
+	"github.com/saltup/saltup/internal/salt"
+	"github.com/saltup/saltup/internal/text"
+)
+
+var (
+	wrongPlatform = regexp.MustCompile(`(?i)\bonly\b|windows|macos|darwin|solaris|not (?:a |an )?(?:supported|enabled|configured)|unsupported (?:os|platform)|proxy minion|configur|superseded|deprecated`)
+	wantsLibrary  = regexp.MustCompile(`(?i)import|librar|python|dependenc|install|missing|require|not found|binary|binaries|in the path|\bcommand\b`)
+	wantsProgram  = regexp.MustCompile(`(?i)binary|binaries|executable|in (?:the |\$)?path|\bcommand\b`)
+	wrongVersion  = regexp.MustCompile(`(?i)insufficient .*version|too old|removed in|newer version|version.*(?:less than|or newer|or later|at least)`)
+)
+
+// judgeNotLoaded explains a module, state or backend that Salt's loader left
+// out. A name that is merely misspelt is no fault of the install, so it takes a
+// known backend or a stated reason.
+func judgeNotLoaded(s scene) *verdict {
+	name, reason := strings.ToLower(s.found["name"]), strings.TrimSpace(s.found["reason_text"])
+	if name == "git" && strings.Contains(s.clue.line, "fileserver") {
+		name = "gitfs"
+	}
+	module, _, _ := strings.Cut(name, ".")
+	t, version := s.target(), s.saltVersion()
+	backend, known := salt.BackendFor(name)
+	library := libraryIn(reason)
+	switch {
+	case module == "pip" || module == "pip_state":
+		return pipStateMissing(s)
+	case module == "service" && t.Family == "freebsd" && version.Line >= 3008:
+		module, name = "freebsdservice", "freebsdservice"
+	case wrongPlatform.MatchString(reason) && !library.Known:
+		return nil
+	}
+	if extension, left := salt.LeftCore(version, name); left && reason == "" {
+		return leftCore(s, t, module, extension)
+	}
+	subject := cmp.Or(backend.Name, module)
+	summary := "Salt's " + subject + " support did not load"
+	switch {
+	case wrongVersion.MatchString(reason):
+		return fault(doctor.IncompatibleDependency, subject, summary+": "+reason, advise("Install a version of the library that this Salt accepts, for the Python that Salt runs on.", s.doctorCommand("--module", module)))
+	case wantsProgram.MatchString(reason) && !library.Known:
+		return fault(doctor.OptionalDependency, subject, summary+": "+reason, advise("Install that program with the system's package manager, and see that it is on the daemon's PATH. Then restart Salt, or add `reload_modules: true` to the state that installs it."))
+	case known:
+		library = remedy.ByModule(backend.Modules[0])
+	case library.Known:
+	case wantsLibrary.MatchString(reason), s.found["refused"] != "" && !s.clue.debug:
+		if reason != "" {
+			summary += ": " + reason
+		}
+		return fault(doctor.OptionalDependency, subject, summary, advise("It loads only when what it depends on is installed: a program, or a library for the Python that Salt runs on (salt-pip in a onedir). "+
+			"On that machine, the doctor asks Salt's loader for the reason.", s.doctorCommand("--module", module))).as(effect)
+	default:
+		return nil
+	}
+	if known {
+		for _, m := range backend.Modules {
+			if v := installedElsewhere(s, t, remedy.ByModule(m)); v != nil {
+				return v
+			}
+		}
+	} else if v := installedElsewhere(s, t, library); v != nil {
+		return v
+	}
+	if v := reportedConflict(s, t, library); v != nil {
+		return v
+	}
+	r := s.install(t, library)
+	if len(r.Commands) == 1 && r.Commands[0][0] == "saltup" {
+		r.Commands = [][]string{s.doctorCommand("--module", subject)}
+	}
+	var names []string
+	for _, m := range backend.Modules {
+		names = append(names, remedy.ByModule(m).Project)
+	}
+	if !known {
+		names = []string{library.Project}
+	}
+	if extension, left := salt.LeftCore(salt.LooseVersion("3008"), name); left && version.IsZero() {
+		r.Advice += " From 3008 on it also takes an extension" + strings.TrimSuffix(", "+extension, ", ") + "."
+	}
+	return fault(doctor.OptionalDependency, subject, summary+": it needs "+text.List(names, "or")+", which Salt's Python does not import", r).as(effect)
+}
+
+var reasonWord = regexp.MustCompile(`[A-Za-z][\w.-]*\w`)
+
+// libraryIn returns the first known library that a loader's reason asks for.
+func libraryIn(reason string) remedy.Library {
+	if !wantsLibrary.MatchString(reason) || wantsProgram.MatchString(reason) {
+		return remedy.Library{}
+	}
+	for _, word := range reasonWord.FindAllString(reason, -1) {
+		for _, l := range []remedy.Library{remedy.ByProject(word), remedy.ByModule(word)} {
+			// These are also the names of programs and systems.
+			if l.Known && !strings.Contains(" git apt debian systemd selinux acme pip ", " "+l.Module+" ") {
+				return l
+			}
+		}
+	}
+	return remedy.Library{}
+}
+
+func leftCore(s scene, t remedy.Target, module, extension string) *verdict {
+	summary := fmt.Sprintf("Salt %d no longer has %s: it left the core", s.saltVersion().Line, module)
+	if extension == "" {
+		return fault(doctor.OptionalDependency, module, summary, advise("Salt 3008 moved its community modules out into extensions. Look for a saltext extension that has "+module+
+			", or copy the module from 3007 into your file roots, or stay on 3006. A library alone will not bring it back."))
+	}
+	library := remedy.Library{Module: module, Project: extension, Known: true}
+	return fault(doctor.OptionalDependency, module, summary, because("It is now in the extension "+extension+"; a library alone will not bring it back.", s.install(t, library)))
+}
+
+// reportedConflict looks in the log's own list of versions for a known-bad pair.
+func reportedConflict(s scene, t remedy.Target, library remedy.Library) *verdict {
+	installed := func(project string) string { return s.versions[remedy.Normalize(project)] }
+	for _, c := range salt.Conflicts(s.saltVersion(), installed) {
+		if c.Module == library.Module {
+			return fault(doctor.IncompatibleDependency, c.Project, fmt.Sprintf("%s %s does not work with this %s", c.Project, installed(c.Project), cmp.Or(c.Other, "Salt")),
+				because(c.Cause+" That breaks "+c.Breaks+".", remedy.Resolve(t, c, s.saltVersion())))
+		}
+	}
+	return nil
+}

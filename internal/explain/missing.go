@@ -1,0 +1,257 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/internal/remedy"
+	"github.com/saltup/saltup/internal/salt"
+)
+
+// builtIn gives the system library that Python must be built with to have a module.
+var builtIn = map[string]string{
+	"_ssl": "OpenSSL", "_hashlib": "OpenSSL", "_ctypes": "libffi", "_sqlite3": "SQLite", "_bz2": "bzip2",
+	"_lzma": "xz", "zlib": "zlib", "_curses": "ncurses", "readline": "readline", "_tkinter": "Tk",
+}
+
+var (
+	python2Module = regexp.MustCompile(`^(?:ConfigParser|StringIO|cStringIO|cPickle|urllib2|urlparse|httplib|Queue|__builtin__|commands|exceptions)$`)
+	compiled      = regexp.MustCompile(`\._\w+$|^apt_pkg$|^_\w+_bindings$|\.backend\.`)
+)
+
+// missingModule explains "No module named".
+func missingModule(s scene, l lack) *verdict {
+	if l.module == "" || l.name != "" {
+		return nil
+	}
+	t, library, blame := s.target(), remedy.ByModule(l.module), s.trace.blame()
+	nested := l.module != library.Module && !slices.Contains(namespaces, l.top()) &&
+		(strings.Contains(s.trace.message, "'") || !strings.Contains(s.trace.message, "named "+l.top()))
+	switch split := remedy.SplitOff(t, l.module); {
+	case l.module == "ensurepip":
+		return judgeNoEnsurepip(s)
+	case split != "":
+		return fault(doctor.MissingModule, l.top(), s.who()+" needs "+l.module+", which this distribution ships apart from Python",
+			advise("Install "+split+".", t.InstallPackages(split)))
+	case builtIn[l.module] != "":
+		return fault(doctor.NativeLibrary, l.module, fmt.Sprintf("%s is missing from %s: it was built without %s", l.module, pythonName(t), builtIn[l.module]),
+			advise("This is a part of Python itself, so pip cannot supply it. Install the development package of "+builtIn[l.module]+" and build Python again, or use the distribution's Python."))
+	case l.top() == "salt" && nested:
+		return changedSalt(s, l)
+	case l.top() == "salt", s.trace.inLauncher() && l.top() != "pkg_resources" && !s.aboutSalt() && s.ownsLauncher(library):
+		return programGone(s, l.top())
+	case compiled.MatchString(l.module) && (blame.pkg == l.top() || (l.module == "apt_pkg" && blame.zone == system)):
+		return fault(doctor.InterpreterMismatch, library.Project, fmt.Sprintf("The compiled part of %s does not load in %s", library.Project, pythonName(t)),
+			advise("In order: it was built for another version of Python, as after python3 is pointed at a new one; its files are damaged. Run the Python that it was installed for, or reinstall it for this one.", s.doctorCommand()))
+	case python2Module.MatchString(l.module) && !strings.HasPrefix(t.PythonVersion, "2"):
+		return fault(doctor.StdlibRemoved, l.module, l.module+" is a module of Python 2, and this is Python 3",
+			advise("No package brings it back. Upgrade "+cmp.Or(blame.pkg, blame.path, "the code that imports it")+" to a release for Python 3."))
+	case isStandard(l.top()) && !strings.HasPrefix(t.PythonVersion, "2") && l.top() != "contextvars" && l.top() != "dataclasses":
+		return standardMissing(s, l)
+	case nested && library.Known && !isProof(l.module):
+		// The library is there, since Python got as far as a part of it.
+		return nil
+	case nested && library.Known:
+		v := fault(doctor.MissingModule, library.Module, "The files of "+library.Project+" are gone, though its folder is there", remedy.Reinstall(t, library))
+		v.grave = true
+		return v
+	}
+	if slices.Contains(namespaces, l.top()) && !library.Known {
+		parts := strings.SplitN(l.module, ".", 3)
+		library = remedy.ByProject(strings.Join(parts[:min(2, len(parts))], "."))
+		library.Module = library.Project
+	}
+	return absent(s, library, l.module)
+}
+
+// ownsLauncher reports whether a launcher's failed import is that of its own
+// program, and not that of a library which a plain script wants.
+func (s scene) ownsLauncher(library remedy.Library) bool {
+	name, module := remedy.Normalize(s.trace.launcher().program), remedy.Normalize(library.Module)
+	return strings.HasPrefix(name, module) || strings.HasPrefix(module, name) || strings.Contains(s.trace.blame().source, "import main")
+}
+
+func isProof(module string) bool {
+	return slices.ContainsFunc(salt.Needs(salt.LooseVersion("3008")), func(n salt.Need) bool { return n.Proof == module })
+}
+
+func standardMissing(s scene, l lack) *verdict {
+	switch l.top() {
+	case "fcntl", "pwd", "grp", "resource", "termios":
+		// Windows has none of these, and no install would change that.
+		return nil
+	case "importlib", "zoneinfo", "tomllib":
+		return tooOldPython(s, l).as(effect)
+	}
+	return fault(doctor.MissingModule, l.module, "The standard module "+l.module+" is missing from "+pythonName(s.target()),
+		advise("In order: Python was upgraded or removed under a running program or a venv; only a minimal Python is installed. Restart the program, then reinstall Python or make the venv again.", s.doctorCommand()))
+}
+
+// absent explains a library that the failing Python does not have.
+func absent(s scene, library remedy.Library, module string) *verdict {
+	t := s.target()
+	if v := installedElsewhere(s, t, library); v != nil {
+		return v
+	}
+	needed := salt.EverNeeds(library.Module) && s.aboutSalt()
+	summary := fmt.Sprintf("%s cannot import %s: %s is not installed for %s", s.who(), module, library.Project, pythonName(t))
+	r := s.install(t, library)
+	if t.Owner == remedy.Onedir && salt.Bundles(library.Module) {
+		r = remedy.ReinstallOnedir(t)
+	}
+	switch {
+	case library.Module == "pkg_resources" && t.Owner != remedy.Distribution && t.Owner != "":
+		r = advise("pkg_resources comes with setuptools, which new environments lack and which dropped it in release 82. Install an older setuptools.", t.Pip("install", "setuptools<81"))
+	case s.has("no-dependencies") && t.Owner == remedy.Venv && s.saltVersion().String() == "3008.0":
+		r.Advice += " Salt 3008.0 on PyPI declares no dependencies, so the others are missing too: 3008.1 mends that."
+		r.Commands = append(r.Commands, t.Pip("install", "--upgrade", "salt>=3008.1"))
+	}
+	v := fault(doctor.MissingModule, library.Module, summary, r)
+	if v.grave = needed; s.aboutSalt() && !needed && !salt.Bundles(library.Module) && s.inPlugin(library) {
+		v.Kind = doctor.OptionalDependency
+	}
+	return v
+}
+
+// install is remedy.Install, with what to run where the log leaves the owner open.
+func (s scene) install(t remedy.Target, library remedy.Library) remedy.Remedy {
+	r := remedy.Install(t, library)
+	if t.Owner == "" && s.home().zone == thin {
+		r.Advice = "salt-ssh runs Salt with the target's own Python. Install " + library.Project + " on the target, or send it along with thin_extra_mods."
+	} else if t.Owner == "" && s.home().zone == local {
+		t.Owner, t.Family = remedy.Distribution, "freebsd"
+		r.Advice = fmt.Sprintf("Install %s the way that this Python's other packages came. /usr/local is pkg's directory on FreeBSD (`pkg install %s`), and pip's elsewhere (`%s`).",
+			library.Project, library.Package(t), strings.Join(t.Pip("install", library.Project), " "))
+	}
+	if !library.Known && t.Owner != remedy.Distribution {
+		// Anyone can register a guessed name.
+		r.Commands = nil
+	}
+	if len(r.Commands) == 0 && s.home().zone != thin && (s.aboutSalt() || s.trace.launcher().program != "") {
+		r.Advice += " On that machine, the doctor gives the exact command."
+		r.Commands = [][]string{s.doctorCommand()}
+	}
+	return r
+}
+
+var pluginPath = regexp.MustCompile(`/(?:extmods|saltext|_?(?:modules|states|pillar|returners|beacons|engines|grains|runners|renderers|proxy|clouds|netapi|auth|sdb|cache))/`)
+
+// inPlugin reports whether the import was that of one feature, and not of Salt's core.
+func (s scene) inPlugin(library remedy.Library) bool {
+	_, backend := salt.BackendOf(library.Module)
+	_, loaded := s.trace.lastIn(func(f frame) bool { return pluginPath.MatchString(f.path) })
+	return backend || loaded || s.clue.debug
+}
+
+// installedElsewhere looks for a sign that the library is there, but for another Python.
+func installedElsewhere(s scene, t remedy.Target, library remedy.Library) *verdict {
+	project := remedy.Normalize(library.Project)
+	if t.Owner == remedy.Onedir && t.Minor() != "" && !salt.Bundles(library.Module) {
+		for _, python := range slices.Sorted(maps.Keys(s.extras)) {
+			if python != t.Minor() {
+				return fault(doctor.OrphanedSitePackages, library.Module,
+					fmt.Sprintf("%s is missing since the onedir moved to Python %s: the extras were left in %s", library.Project, t.Minor(), s.extras[python]),
+					because("Each Python has its own extras directory, and an upgrade does not carry packages across.", s.install(t, library)))
+			}
+		}
+	}
+	at, ok := s.installed[project]
+	if !ok && t.Owner == remedy.Onedir && s.versions[project] != "" && s.has("system-pip") && !s.has("salt-pip") {
+		at, ok = place{path: "the system's Python", zone: system}, true
+	}
+	other := minorOf(at.python) != "" && t.Minor() != "" && at.python != t.Minor()
+	other = other || (at.python != "" && t.PythonVersion != "" && at.python[0] != t.PythonVersion[0])
+	apart := (t.Owner == remedy.Onedir && at.zone != onedir && at.zone != extras) ||
+		(t.Owner == remedy.Venv && at.root != t.Root) || (t.Owner == remedy.Distribution && at.zone == venv)
+	if !ok || (!other && !apart) {
+		return nil
+	}
+	return fault(doctor.InterpreterMismatch, library.Module,
+		fmt.Sprintf("%s is installed in %s, but %s runs on %s", library.Project, at.path, s.who(), pythonName(t)),
+		because("That pip belongs to another Python, and each Python sees only its own packages.", s.install(t, library)))
+}
+
+// programGone explains a launcher whose Python does not have the program itself.
+func programGone(s scene, module string) *verdict {
+	t, launcher := s.target(), s.trace.launcher()
+	python := pythonName(t)
+	switch {
+	case launcher.zone == venv:
+		return fault(doctor.BrokenVenv, launcher.root, "The venv "+launcher.root+" no longer has "+module, remedy.RebuildVenv(launcher.root))
+	case launcher.program == "" && s.has("onedir"):
+		return fault(doctor.InterpreterMismatch, module, "This Python cannot import salt, which is installed in a onedir",
+			advise("A onedir has its own Python. Run the script with "+salt.OnedirDir+"/bin/python3."))
+	case launcher.program == "" && len(s.trace.frames) > 0:
+		return fault(doctor.InterpreterMismatch, module, "salt is not installed for the Python that runs "+s.trace.frames[0].path,
+			advise("In order: Salt is installed for another Python, such as a onedir's "+salt.OnedirDir+"/bin/python3, so run the script with that; Salt is not installed.", s.doctorCommand()))
+	}
+	name := cmp.Or(launcher.path, "The launcher")
+	advice := "In order: Python was upgraded, and " + module + " is stranded in the old version's site-packages, so reinstall or rebuild it for the new one; " +
+		"the launcher's first line, or the python3 link, leads to another interpreter than the one it was installed for; " + module + " was removed and the launcher left behind. " +
+		"On that machine, the doctor shows which Python has it."
+	v := fault(doctor.OrphanedSitePackages, module, name+" runs on "+python+", where "+module+" is not installed", advise(advice, s.doctorCommand()))
+	if at := cmp.Or(s.installed[module], s.salt); at.pkg == module || at.site != "" {
+		v.Summary += "; it is in " + at.site
+	}
+	if s.has("alternatives") {
+		v.Kind = doctor.InterpreterMismatch
+	}
+	return v
+}
+
+var (
+	notFound = regexp.MustCompile(`The '(\w[\w.-]*)([^']*)' distribution was not found|DistributionNotFound: (\w[\w.-]*)(\S*)$|No package metadata was found for (\w[\w.-]*)|PackageNotFoundError: (\w[\w.-]*)$`)
+	conflict = regexp.MustCompile(`\((\w[\w.-]*) (\d\S*) \(([^)]*)\), Requirement\.parse\('([^']*)'\)`)
+)
+
+// unmetRequirement explains the check that a launcher makes of its program's metadata.
+func unmetRequirement(s scene, _ lack) *verdict {
+	said, t := s.trace.name+": "+s.trace.message, s.target()
+	own := func(project string) bool {
+		return project == "salt" || (s.trace.launcher().program != "" && s.ownsLauncher(remedy.ByProject(project)))
+	}
+	if m := conflict.FindStringSubmatch(said); m != nil {
+		at := locate(m[3])
+		at.pkg = remedy.ByProject(m[1]).Module
+		at.path = at.site + "/" + at.pkg
+		if s.trace.launcher().zone == system && (at.zone == local || at.zone == user) {
+			return s.shadow(at, t)
+		}
+		r := remedy.Resolve(t, salt.Conflict{Project: m[4]}, salt.Version{})
+		return fault(doctor.IncompatibleDependency, m[1], fmt.Sprintf("%s %s is installed in %s, but %s is required", m[1], m[2], m[3], m[4]), r)
+	}
+	m := notFound.FindStringSubmatch(said)
+	if m == nil {
+		return nil
+	}
+	project, wanted := m[1]+m[3]+m[5]+m[6], m[2]+m[4]
+	if own(project) {
+		return programGone(s, project)
+	}
+	library := remedy.ByProject(project)
+	v := absent(s, library, library.Module)
+	if v.grave = true; v.Kind == doctor.MissingModule || v.Kind == doctor.OptionalDependency {
+		v.Kind, v.Summary = doctor.MissingModule, fmt.Sprintf("%s requires %s%s, which is not installed for %s", s.who(), project, wanted, pythonName(t))
+		v.Advice = "The check goes by the installed metadata, so it fails even where the module itself would import. " + v.Advice
+	}
+	return v
+}
+
+var onedirLibrary = regexp.MustCompile(`/saltstack/salt/lib/python(\d\.\d+)/`)
+
+// staleOnedir explains a daemon whose onedir has been replaced under it.
+func staleOnedir(s scene, _ lack) *verdict {
+	m := onedirLibrary.FindStringSubmatch(s.trace.message)
+	if m == nil || !strings.Contains(s.trace.message, "No such file") && !strings.Contains(s.trace.message, "invalid path") {
+		return nil
+	}
+	return fault(doctor.OrphanedSitePackages, "python"+m[1], "The running Salt looks for its Python "+m[1]+" files, which are gone",
+		advise("An upgrade has replaced the onedir, probably with a newer Python, under a daemon that kept running. Restart it. "+
+			"What salt-pip installed stays behind in extras-"+m[1]+": install it again for the new Python.",
+			s.commands([]string{"systemctl restart {unit|salt-minion}"})...))
+}

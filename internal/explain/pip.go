@@ -1,0 +1,220 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/internal/remedy"
+	"github.com/saltup/saltup/internal/salt"
+)
+
+// judgeNoPip tells apart the causes of "An importable Python pip module is required".
+func judgeNoPip(s scene) *verdict {
+	t := s.target()
+	t.PythonVersion = cmp.Or(t.PythonVersion, s.found["major_number"])
+	python := strings.Replace(pythonName(t), "its Python", "Salt's Python", 1)
+	if version := s.get("pip_version"); version != "" {
+		s.noteVersion("pip", version)
+	}
+	if v := reportedConflict(s, t, remedy.ByModule("pip")); v != nil {
+		v.Kind = doctor.PipUnusable
+		return v
+	}
+	const binEnv = "Salt imports pip itself, so bin_env and a working pip command do not help."
+	theirs := s.get("pip_python_version")
+	if flavour := s.get("pip_flavour_number"); theirs == "" && flavour != "" {
+		theirs = strings.TrimSuffix(flavour[:1]+"."+flavour[1:], ".")
+	}
+	ours := cmp.Or(t.Minor(), t.PythonVersion)
+	if theirs != "" && ours != "" && !strings.HasPrefix(theirs+".", ours+".") && !strings.HasPrefix(ours+".", theirs+".") {
+		return fault(doctor.InterpreterMismatch, "pip", "pip is installed for Python "+theirs+", but Salt runs on "+python, because(binEnv, remedy.InstallPip(t)))
+	}
+	first := "pip is installed for another Python than Salt's, or not at all"
+	if theirs != "" && ours == "" {
+		first += " (the pip in this log belongs to Python " + theirs + ")"
+	}
+	return fault(doctor.PipUnusable, "pip", "Salt cannot import pip in "+python, advise(binEnv+" Salt discards the exception, so the log cannot decide between the causes. In order: "+first+
+		"; pip is too new for this Salt; a library in /usr/local, such as urllib3, hides the one that pip needs. On that machine, the doctor repeats the import and shows the exception.",
+		s.doctorCommand())).as(effect)
+}
+
+func pipStateMissing(s scene) *verdict {
+	if s.clue.debug {
+		return nil
+	}
+	return fault(doctor.PipUnusable, "pip", "Salt's pip module did not load",
+		advise("In order: pip is not installed for the Python that Salt runs on; pkg_resources (from setuptools) is not; one of them fails to import. On that machine, the doctor shows the exception.",
+			s.doctorCommand("--module", "pip"))).as(effect)
+}
+
+var noPipFor = regexp.MustCompile(`(/\S+): No module named`)
+
+// brokenPip explains an exception that means that pip itself does not run.
+func brokenPip(s scene, l lack) *verdict {
+	t, home, blame := s.target(), s.trace.home(), s.trace.blame()
+	if m := noPipFor.FindStringSubmatch(s.clue.line); m != nil {
+		t, home = s.interpreter(m[1]), locate(m[1])
+	}
+	broken := slices.Contains(interfaceErrors, s.trace.name) || (s.trace.name == "AssertionError" && t.Owner == remedy.Onedir)
+	_, inPip := s.trace.lastIn(func(f frame) bool { return f.pkg == "pip" && !strings.Contains(f.path, "in_process") })
+	switch {
+	case l.module == "pip" && l.name == "" && home.zone == venv:
+		return fault(doctor.BrokenVenv, home.root, "The venv "+home.root+" has no pip",
+			because("Either it was made without one, or its Python was upgraded; in that case make the venv again.", remedy.InstallPip(t)))
+	case l.module == "pip" && l.name == "":
+		return fault(doctor.PipUnusable, "pip", "pip is not installed for "+pythonName(t), remedy.InstallPip(t))
+	case l.top() != "pip" && !strings.Contains(s.trace.message, "'pip==") && (!broken || !inPip || (blame.pkg != "pip" && blame.pkg != "relenv")):
+		return nil
+	case l.module != "" && l.top() != "pip" && l.name == "" && remedy.SplitOff(t, l.module) != "":
+		return nil
+	case t.Owner == remedy.Onedir:
+		return fault(doctor.PipUnusable, "pip", "The onedir's pip crashes, and salt-pip with it",
+			advise("The onedir patches its pip, and works only with the one that it shipped with: never upgrade that. Upgrade or reinstall Salt, and remove any pip from the extras. "+
+				"Known cases are source builds in 3006.6 to 3006.8 (mended in 3006.9) and pip 25.3 in 3006.16 (mended in 3006.17).", s.doctorCommand()))
+	case blame.pkg == "salt":
+		return fault(doctor.PipUnusable, "pip", "The installed pip lacks "+l.String()+", which this Salt uses",
+			advise("Salt imports pip's internals, which change between releases. Upgrade Salt, or go back to the pip that the distribution ships.", s.doctorCommand()))
+	}
+	return fault(doctor.PipUnusable, "pip", "pip itself does not run on "+pythonName(t),
+		advise("In order: pip was upgraded with pip, and the old launcher or this Python does not fit the new one; an old copy in /usr/local or ~/.local hides the distribution's; its files are damaged. "+
+			"Remove the extra copy and reinstall the distribution's pip; in a venv, make the venv again.", s.doctorCommand()))
+}
+
+var pythonInName = regexp.MustCompile(`python(\d(?:\.\d+)?)$`)
+
+// interpreter describes the Python at a path that the log names.
+func (s scene) interpreter(name string) remedy.Target {
+	p := locate(name)
+	t := remedy.Target{Python: name, Family: s.family()}
+	if m := pythonInName.FindStringSubmatch(name); m != nil {
+		t.PythonVersion = m[1]
+	}
+	t.Owner = map[zone]remedy.Owner{system: remedy.Distribution, onedir: remedy.Onedir, venv: remedy.Venv, standalone: remedy.Pip}[p.zone]
+	if t.Owner == remedy.Venv {
+		t.Root = p.root
+	}
+	return t
+}
+
+var (
+	projectName = regexp.MustCompile(`^[A-Za-z][\w.-]*`)
+	takesValue  = regexp.MustCompile(`^(?:-[rcite]|--(?:requirement|constraint|index-url|extra-index-url|target|proxy|trusted-host))$`)
+)
+
+// wanted returns the libraries that the last pip command or state asked for.
+func (s scene) wanted() []remedy.Library {
+	var libraries []remedy.Library
+	words := strings.Fields(strings.NewReplacer("'", "", `"`, "", ",", " ", "]", " ;", ". ", " ; ").Replace(cmp.Or(s.found["wanted_text"], s.clue.before["wanted_text"])))
+	for i, word := range words {
+		if strings.ContainsAny(word[:1], ";&|#2") {
+			break
+		}
+		name := strings.TrimRight(projectName.FindString(word), ".")
+		if name != "" && !strings.Contains(word, "/") && (i == 0 || !takesValue.MatchString(words[i-1])) {
+			libraries = append(libraries, remedy.ByProject(name))
+		}
+	}
+	return libraries
+}
+
+func judgeExternallyManaged(s scene) *verdict {
+	libraries := s.wanted()
+	t := remedy.Target{Owner: remedy.Distribution, Family: s.family(), PythonVersion: cmp.Or(s.get("marker_version"), s.get("python_version"))}
+	r := remedy.ExternallyManaged(t, libraries...)
+	if slices.ContainsFunc(libraries, func(l remedy.Library) bool { return l.Module == "salt" }) {
+		r = because("For Salt itself, `saltup install` gives it a Python of its own.", remedy.ExternallyManaged(t))
+	}
+	if s.has("pip-state") {
+		r.Advice += " In a state, use pkg.installed, or point pip.installed at a venv with bin_env."
+	}
+	if s.has("onedir") && len(libraries) > 0 && libraries[0].Known && !s.has("pip-state") && !salt.Bundles(libraries[0].Module) {
+		t.Owner = remedy.Onedir
+		r = because("The distribution marks its Python as externally managed (PEP 668), and Salt does not run on it anyway.", remedy.Install(t, libraries...))
+	}
+	return fault(doctor.ExternallyManaged, "pip", "pip refuses to change the system's Python, which is externally managed (PEP 668)", r)
+}
+
+func judgeNoEnsurepip(s scene) *verdict {
+	t := s.target()
+	if s.has("onedir") {
+		t.Owner = remedy.Onedir
+	}
+	t.PythonVersion = cmp.Or(s.get("venv_version"), t.PythonVersion)
+	r := remedy.VenvSupport(t)
+	if t.Family == "" && t.Owner != remedy.Onedir {
+		r.Advice = "On Debian and Ubuntu, install python3-venv. Otherwise: " + r.Advice
+	}
+	return fault(doctor.BrokenVenv, "ensurepip", "The venv was left without pip, because ensurepip is missing from "+pythonName(t)+" or fails in it", r)
+}
+
+func judgeBadInterpreter(s scene) *verdict {
+	launcher, python := s.found["launcher_path"], s.found["path"]
+	p := locate(cmp.Or(python, launcher))
+	if python != "" && !strings.Contains(path.Base(python), "python") {
+		return nil
+	}
+	switch p.zone {
+	case venv:
+		return fault(doctor.BrokenVenv, p.root, "The Python of the venv "+p.root+" is gone", remedy.RebuildVenv(p.root))
+	case onedir:
+		t := s.target()
+		return fault(doctor.NotInstalled, "salt", "The onedir's Python, "+cmp.Or(python, p.root+"/bin/python3")+", is gone", remedy.ReinstallOnedir(t))
+	}
+	if python == "" {
+		return nil
+	}
+	return fault(doctor.InterpreterMismatch, python, cmp.Or(launcher, "A launcher")+" names "+python+" as its interpreter, which does not exist",
+		advise("That Python was removed or upgraded after the program was installed. Reinstall the program for the Python that is there now, so that its first line (the shebang) names it.", s.doctorCommand()))
+}
+
+// judgeIndex explains pip's failures to reach an index, under their many names.
+func judgeIndex(s scene) *verdict {
+	if !s.has("pip") && s.trace.home().pkg != "pip" && s.found["sure"] == "" {
+		return nil
+	}
+	index := s.get("index_url")
+	summary := "pip cannot reach its package index" + strings.TrimSuffix(", "+index, ", ")
+	advice := "Check the route, DNS and proxy from that machine, with the daemon's environment and not a login shell's. Behind a mirror or a proxy, set index-url or proxy in /etc/pip.conf."
+	switch {
+	case s.has("certificate"):
+		summary = "pip does not trust the certificate of its package index"
+		advice = "A proxy that inspects TLS, a wrong clock or old CA certificates cause this. Add the issuing CA to the system's store, or name it with cert in /etc/pip.conf or with PIP_CERT."
+	case strings.Contains(s.clue.line, "'Retry'"):
+		advice = "The TypeError is a decoy: an old pip raises it when it retries a connection. " + advice
+	}
+	if s.has("virtualenv") {
+		advice += " virtualenv.managed does not pass env_vars to the creation of the environment: give PIP_INDEX_URL or the proxy under `env:` instead. " +
+			"Move the half-made environment aside first, or the next run will take it for finished."
+	}
+	t := s.target()
+	return fault(doctor.IndexUnreachable, "package index", summary, advise(advice, t.Pip("config", "list")))
+}
+
+// headers gives the packages of a C header on Debian and on RHEL.
+var headers = map[string][2]string{
+	"python.h": {"python3-dev", "python3-devel"}, "ffi.h": {"libffi-dev", "libffi-devel"}, "opensslv.h": {"libssl-dev", "openssl-devel"},
+	"git2.h": {"libgit2-dev", "libgit2-devel"}, "zmq.h": {"libzmq3-dev", "zeromq-devel"}, "yaml.h": {"libyaml-dev", "libyaml-devel"},
+	"lber.h": {"libldap2-dev", "openldap-devel"}, "sasl.h": {"libsasl2-dev", "cyrus-sasl-devel"}, "libpq-fe.h": {"libpq-dev", "libpq-devel"},
+	"pg_config": {"libpq-dev", "libpq-devel"}, "mysql_config": {"default-libmysqlclient-dev", "mariadb-connector-c-devel"},
+	"gcc": {"gcc", "gcc"}, "cc": {"gcc", "gcc"}, "g++": {"g++", "gcc-c++"}, "swig": {"swig", "swig"},
+	"pkg-config": {"pkg-config", "pkgconf-pkg-config"}, "patchelf": {"patchelf", "patchelf"}, "rust": {"cargo", "cargo"},
+}
+
+// judgeBuild explains a library that pip could not compile.
+func judgeBuild(s scene) *verdict {
+	need, t := strings.TrimPrefix(s.found["need"], "x86_64-linux-gnu-"), s.target()
+	project := cmp.Or(s.get("built_project"), "a library")
+	r := advise("pip found no wheel for this Python and compiled the source. Install " + need + " with its development package, or choose a release that has a wheel.")
+	if names, ok := headers[strings.ToLower(need)]; ok {
+		r.Advice += fmt.Sprintf(" The package is %s on Debian and %s on RHEL.", names[0], names[1])
+		if i := slices.Index([]string{"debian", "rhel"}, t.Family); i >= 0 {
+			r.Commands = [][]string{t.InstallPackages(names[i])}
+		}
+	}
+	return fault(doctor.NativeLibrary, need, "pip cannot build "+project+" without "+need, r)
+}

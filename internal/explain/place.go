@@ -1,0 +1,150 @@
+package explain
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/saltup/saltup/internal/salt"
+)
+
+// zone is the kind of directory that a Python file lies in.
+type zone int
+
+const (
+	// elsewhere is a script, a checkout, or a directory on PYTHONPATH.
+	elsewhere zone = iota
+	stdlib
+	// system is the distribution's own directory.
+	system
+	// local is /usr/local: pip's directory on Linux, and pkg's on FreeBSD.
+	local
+	// user is a user's own site directory.
+	user
+	onedir
+	// extras is where salt-pip installs.
+	extras
+	venv
+	// standalone is a Python that is not the system's, such as pyenv's.
+	standalone
+	// thin is the copy of Salt that salt-ssh unpacks on its target.
+	thin
+)
+
+// place is what a path gives away.
+type place struct {
+	path string
+	zone zone
+	// root is the prefix of the install, and site the directory on sys.path.
+	root, site string
+	// python is "3.11", or "3" where the path says no more.
+	python string
+	// pkg is the top-level module that the file belongs to.
+	pkg string
+	// program is the name of a launcher.
+	program string
+}
+
+var (
+	sitePath   = regexp.MustCompile(`(?i)^((.*?)(?:/local)??(?:/lib(?:64|32)?)?(?:/python(\d(?:\.\d+)?)?t?)?/(?:site|dist|vendor)-packages)(?:/(.*))?$`)
+	extrasPath = regexp.MustCompile(`^((.*)/extras-(\d\.\d+))(?:/(.*))?$`)
+	thinPath   = regexp.MustCompile(`^((.*_salt)/py(?:all|(\d)))/(.*)$`)
+	wheelPath  = regexp.MustCompile(`^((.*)/share/python-wheels/[^/]+)()/(.*)$`)
+	stdlibPath = regexp.MustCompile(`^(.*)/lib(?:64)?/python(\d\.\d+)t?/`)
+	egg        = regexp.MustCompile(`^[^/]+\.egg/`)
+	onedirRoot = regexp.MustCompile(`(?i)/saltstack/salt(?:/|$)|^/opt/salt$|Salt Project/Salt|relenv|onedir|/venv-salt-minion`)
+	ownPython  = regexp.MustCompile(`(?i)pyenv/versions/[\d.]+$|conda|/Cellar/|homebrew|hostedtoolcache|\.framework/|^/opt/(?:rh/|py(?:thon)?-?\d)|^[a-z]:/`)
+)
+
+func locate(name string) place {
+	p := place{path: name}
+	if len(name) > 2 && name[1] == ':' {
+		name = strings.ReplaceAll(strings.ReplaceAll(name, `\\`, "/"), `\`, "/")
+	}
+	name = path.Clean(name)
+	for _, layout := range []struct {
+		marker string
+		re     *regexp.Regexp
+		zone   zone
+	}{{"/extras-", extrasPath, extras}, {"_salt/py", thinPath, thin}, {"-packages", sitePath, elsewhere}, {"/python-wheels/", wheelPath, elsewhere}} {
+		if !strings.Contains(name, layout.marker) {
+			continue
+		}
+		if m := layout.re.FindStringSubmatch(name); m != nil {
+			p.site, p.root, p.python, p.pkg, p.zone = m[1], m[2], m[3], topModule(m[4]), layout.zone
+			if strings.HasPrefix(name, "/usr/local/") && p.root == "/usr" {
+				p.root = "/usr/local"
+			}
+			if p.zone == elsewhere {
+				p.zone = zoneOf(p.root)
+			}
+			return p
+		}
+	}
+	dir, base := path.Dir(name), path.Base(name)
+	switch m := stdlibPath.FindStringSubmatch(name); {
+	case m != nil:
+		p.zone, p.root, p.python = stdlib, m[1], m[2]
+	case strings.HasPrefix(name, "<frozen"), strings.HasPrefix(name, "PyInstaller/"):
+		p.zone = stdlib
+	case strings.HasPrefix(name, "salt/"):
+		// The onedir of 3005 was frozen, and prints relative paths.
+		p.pkg = "salt"
+	case !strings.HasSuffix(base, ".py") && slices.Contains([]string{"bin", "sbin"}, path.Base(dir)):
+		p.root, p.program = path.Dir(dir), base
+		p.zone = zoneOf(p.root)
+	case slices.Contains(salt.Launchers(), base):
+		p.root, p.program = dir, base
+		if onedirRoot.MatchString(dir) {
+			p.zone = onedir
+		}
+	}
+	return p
+}
+
+func topModule(relative string) string {
+	top, _, _ := strings.Cut(egg.ReplaceAllString(relative, ""), "/")
+	top, _, _ = strings.Cut(top, ".")
+	return top
+}
+
+func zoneOf(root string) zone {
+	switch {
+	case root == "/usr", root == "", root == "/", root == "/usr/pkg", root == "/opt/local":
+		return system
+	case root == "/usr/local":
+		return local
+	case strings.HasSuffix(root, "/.local"), strings.Contains(root, "/Library/Python/"):
+		return user
+	case onedirRoot.MatchString(root):
+		return onedir
+	case ownPython.MatchString(root):
+		return standalone
+	case !strings.HasPrefix(root, "/"), strings.HasPrefix(root, "/snap/"), strings.HasPrefix(root, "/nix/"):
+		return elsewhere
+	}
+	return venv
+}
+
+// isLoader reports whether the file is part of what a launcher uses to find its program.
+func (p place) isLoader() bool {
+	return p.pkg == "pkg_resources" || p.pkg == "importlib_metadata" || p.pkg == "_distutils_hack"
+}
+
+// dir returns the file or folder of the place's top-level module.
+func (p place) dir() string {
+	top, _, _ := strings.Cut(strings.TrimPrefix(path.Clean(p.path), p.site+"/"), "/")
+	return path.Join(p.site, top)
+}
+
+// family returns the family of distributions that lays Python out this way.
+func (p place) family() string {
+	switch {
+	case strings.Contains(p.path, "/dist-packages"), strings.Contains(p.path, "/share/python-wheels/"):
+		return "debian"
+	case strings.HasPrefix(p.path, "/usr/lib64/"), strings.HasPrefix(p.path, "/usr/local/lib64/"):
+		return "rhel"
+	}
+	return ""
+}

@@ -1,0 +1,152 @@
+package explain
+
+import (
+	"cmp"
+	"embed"
+	"fmt"
+	"io/fs"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/saltup/saltup/doctor"
+)
+
+//go:embed rules/*.yaml
+var ruleFiles embed.FS
+
+// role is how near a finding stands to the root of the trouble.
+type role int
+
+const (
+	// A cause is a fault in its own right.
+	cause role = iota
+	// An effect is a fault too, but a cause of its own kind explains it.
+	effect
+	// A symptom only shows that something is wrong: any other error explains it.
+	symptom
+)
+
+func (r *role) UnmarshalText(name []byte) error {
+	i := slices.Index([]string{"cause", "effect", "symptom"}, string(name))
+	if i < 0 {
+		return fmt.Errorf("unknown role %q", name)
+	}
+	*r = role(i)
+	return nil
+}
+
+// A rule is an entry in rules/*.yaml. docs/explain.md describes the format.
+type rule struct {
+	// Match holds a pattern on each line. Then is tried on the lines that follow.
+	Match, Then string
+	// Note makes this a rule about the circumstances, and names what it notes.
+	Note string
+	// When and Unless are notes. Cured is one that, later in the log, shows recovery.
+	When, Unless, Cured string
+	// Judge names a function that decides, in place of the fields below.
+	Judge string
+
+	Role                     role
+	Kind                     doctor.Kind
+	Severity                 doctor.Severity
+	Subject, Summary, Advice string
+	Commands                 []string
+
+	then *regexp.Regexp
+}
+
+type pattern struct {
+	*regexp.Regexp
+	rule *rule
+}
+
+// rulebook holds every pattern, those of causes first.
+type rulebook struct {
+	patterns []pattern
+	sieve    sieve
+}
+
+var loadRules = sync.OnceValues(func() (*rulebook, error) {
+	names, _ := fs.Glob(ruleFiles, "rules/*.yaml")
+	var rules []*rule
+	for _, name := range names {
+		data, _ := ruleFiles.ReadFile(name)
+		decoder := yaml.NewDecoder(strings.NewReader(string(data)))
+		decoder.KnownFields(true)
+		var more []*rule
+		if err := decoder.Decode(&more); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		rules = append(rules, more...)
+	}
+	slices.SortStableFunc(rules, func(a, b *rule) int { return cmp.Compare(a.Role, b.Role) })
+	book := &rulebook{}
+	for _, r := range rules {
+		if err := book.add(r); err != nil {
+			return nil, err
+		}
+	}
+	return book, nil
+})
+
+func (b *rulebook) add(r *rule) (err error) {
+	if r.Then != "" {
+		if r.then, err = compile(r.Then); err != nil {
+			return err
+		}
+	}
+	for line := range strings.Lines(r.Match) {
+		re, err := compile(line)
+		if err != nil {
+			return err
+		}
+		if !b.sieve.add(len(b.patterns), re.String()) {
+			return fmt.Errorf("the pattern %q needs %d literal characters in a row", line, gram)
+		}
+		b.patterns = append(b.patterns, pattern{re, r})
+	}
+	return nil
+}
+
+var field = regexp.MustCompile(`\{([a-z_]+)(?:\|([^}]*))?\}`)
+
+// shapes gives what a field matches, by the last word of its name. None starts
+// with a dash, so that none can become an option in a command.
+var shapes = map[string]string{
+	"path":    `/[^\s'"(),:;]*[^\s'"(),:;.]`,
+	"url":     `(?:https?|ftp|pkg\+https?)://[^\s'"]*[^\s'".,:;)\]]`,
+	"unit":    `salt[-_](?:minion|master|syndic|api|proxy)`,
+	"version": `\d+(?:\.\d+)*(?:rc\d+)?`,
+	"number":  `\d+`,
+	"text":    `\S.{0,200}`,
+	"":        `\w(?:[\w.+-]*[\w+])?`,
+}
+
+func compile(line string) (*regexp.Regexp, error) {
+	return regexp.Compile("(?i)" + field.ReplaceAllStringFunc(strings.TrimSpace(line), func(ref string) string {
+		name := strings.Trim(ref, "{}")
+		return "(?P<" + name + ">" + cmp.Or(shapes[name[strings.LastIndex(name, "_")+1:]], shapes[""]) + ")"
+	}))
+}
+
+// fields are the named parts of a match.
+type fields map[string]string
+
+// match returns the text that a pattern matches in a line, and its fields.
+func match(re *regexp.Regexp, line string) (string, fields) {
+	m := re.FindStringSubmatch(line)
+	if m == nil {
+		return "", nil
+	}
+	found := fields{}
+	for i, name := range re.SubexpNames() {
+		if name != "" && m[i] != "" {
+			found[name] = m[i]
+		}
+	}
+	return m[0], found
+}

@@ -1,0 +1,94 @@
+# Between a minion and its master.
+
+- kind: master-connection
+  cured: connected
+  match: |
+    (?:DNS lookup (?:or connection check )?of|Master hostname:|Master address:) '?salt'? (?:failed|not found|could not be resolved)
+  subject: salt
+  summary: The minion looks for its master under the default name, salt, which does not resolve
+  advice: "Most likely `master:` was never set. Put `master: HOST` in {etc}/minion or in a .conf file under {etc}/minion.d, and restart the minion. If salt is the right name, add it to DNS."
+  commands: ["grep -rn ^master: {etc}"]
+
+- kind: master-connection
+  cured: connected
+  match: |
+    (?:DNS lookup (?:or connection check )?of|Master hostname:|Master address:) '?(?P<master>\w[^\s']*)'? (?:failed|not found|could not be resolved)
+  subject: "{master}"
+  summary: The master's name, {master}, does not resolve, or the master does not answer there
+  advice: "Check `master:` in {etc}/minion, then DNS or /etc/hosts, and that the firewall lets TCP 4505 and 4506 through to the master."
+  commands: ["getent hosts {master}"]
+
+- kind: master-connection
+  cured: connected
+  match: |
+    The master key has changed|public key did not authenticate|Invalid master key|Does not match the authenticating master's key
+  subject: minion_master.pub
+  summary: The master's key is not the one that this minion knows
+  advice: >-
+    The master was reinstalled or replaced, or another machine answers in its place. First compare fingerprints: `salt-key -F master` on the master. Only
+    if the new key is right, move {etc}/pki/minion/minion_master.pub aside, update master_finger if it is set, and restart the minion.
+  commands: [salt-call --local key.finger_master]
+
+- kind: master-connection
+  cured: connected
+  match: |
+    has rejected this minion's public key|Authentication attempt from {minion} failed, the public keys? (?:in pending )?did not match|Public key rejected for {minion}
+  subject: rejected key
+  summary: The master rejects the minion's key, or holds another key under the same id
+  advice: >-
+    After a reinstall the minion has a new key, and two minions may share an id. On the master, compare `salt-key -f ID` with `salt-call --local key.finger`
+    on the minion. If the old key is stale, delete it with `salt-key -d ID`, restart the minion, and accept the new one.
+  commands: [salt-key -L]
+
+- kind: master-connection
+  cured: connected
+  match: |
+    has cached the public key for this node|has the minion key been accepted|Waiting for minion key to be accepted
+  subject: pending key
+  summary: The minion reaches its master, but its key has not been accepted
+  advice: >-
+    On the master, compare the fingerprint with `salt-call --local key.finger` on the minion, and accept it with `salt-key -a ID`. Success is not
+    logged at the default level, so if the key was accepted since, this is only the log's last word.
+  commands: [salt-key -F]
+
+- kind: master-connection
+  cured: connected
+  match: |
+    signature verification (?:failed|is not enabled on the minion|is enabled on the minion)|Verification public key \S+ does not exist|masters public could not be verified
+  when: salt
+  unless: debian-tools rhel-tools
+  subject: master_sign.pub
+  summary: The minion and its master disagree about signing the master's key
+  advice: master_sign_pubkey on the master and verify_master_pubkey_sign on the minion go together, and the minion needs the current master_sign.pub in {etc}/pki/minion.
+
+- kind: master-connection
+  cured: connected
+  match: |
+    algorithm that is not supported by it's Master|Sign-in attempt failed:.*bad (?:load|enc algo|sig algo)
+  subject: protocol
+  summary: The master does not accept the way that this minion signs in
+  advice: "In order: the minion is newer than its master, so upgrade the master first; the minion is below the master's minimum_auth_version, so upgrade it; their encryption or signing algorithms differ."
+  commands: [salt-call --version]
+
+- kind: master-connection
+  role: effect
+  cured: connected
+  match: |
+    Attempt to authenticate with the salt master failed|No master could be (?:reached|resolved)|Unable to sign_in to master|Minion unable to successfully connect to a Salt Master
+    Error while bringing up (?:minion|syndic) for multi-|Minion could not connect to Master|Failed to authenticate with the master after|Master Ping failed
+    SaltReqTimeoutError|Request timed out while waiting for a response|minion failed to return the job information|Failed to send msg SaltReq
+  subject: "{master|master}"
+  summary: The minion gets no answer from {master|its master}
+  advice: >-
+    In order: a firewall or a missing route blocks TCP 4506 or 4505 to the master; salt-master is stopped or overloaded; `master:` in {etc}/minion names the
+    wrong host; the minion is newer than its master. On the minion, the doctor tries the name and both ports.
+  commands: [saltup doctor]
+
+- kind: master-connection
+  role: symptom
+  match: |
+    Minion did not return\. \[(?:Not connected|No response)\]
+  subject: minion
+  summary: A minion did not answer its master
+  advice: "In order: salt-minion is stopped there; a firewall blocks TCP 4505 or 4506, or drops idle connections; it is only slow. The master's log cannot tell: run the doctor on the minion."
+  commands: [saltup doctor]

@@ -1,0 +1,76 @@
+# Shared libraries and the C library.
+
+- kind: permissions
+  match: |
+    failed to map segment from shared object|mounted (?:with )?noexec|\bnoexec\b.*(?:denied|not permitted|cannot|failed)
+  subject: noexec
+  summary: A program cannot run from its directory, which is probably mounted noexec
+  advice: >-
+    Programs that unpack themselves run from the temporary directory, and hardened systems mount /tmp noexec. Set TMPDIR to a
+    directory that allows execution, in the service's unit too. SELinux and fapolicyd can cause the same message.
+  commands: [findmnt -O noexec]
+
+- kind: native-library
+  match: |
+    version .(?P<name>GLIBC(?:XX)?|CXXABI)_{version}' not found
+  subject: glibc
+  summary: The program was built for a newer glibc or libstdc++ than this system has; it needs {name} {version}
+  advice: Install the build that was made for this release of the system, or upgrade the system. Salt's onedirs from 3006 on need only an old glibc. Never replace glibc by hand.
+  commands: [ldd --version]
+
+- kind: native-library
+  match: |
+    (?P<library>[\w.+-]+\.so[\d.]*): version .(?P<symbol>[\w.]+)' not found
+  subject: "{library}"
+  summary: The {library} that was loaded lacks {symbol}
+  advice: >-
+    The program was built against another version of that library. In order: LD_LIBRARY_PATH, or a copy in /usr/local/lib or in
+    a onedir, puts the wrong one first; the package is from another release of the system.
+
+- kind: native-library
+  match: |
+    lib(?:crypto|ssl)\S*: undefined symbol:? (?P<symbol>\w+)|undefined symbol:? "?(?P<symbol>(?:OPENSSL|SSL|SSLv\d|EVP|RSA|CRYPTO|FIPS|X509)_\w+)
+  subject: libcrypto
+  summary: The libcrypto that was loaded has no {symbol}
+  advice: >-
+    The code was written or built for another version of OpenSSL; Salt loads libcrypto through ctypes, and takes whichever it finds. Upgrade Salt, or
+    reinstall the library that failed, from a build for this system. Check LD_LIBRARY_PATH and /usr/local/lib for a stray OpenSSL.
+  commands: [openssl version]
+
+- kind: native-library
+  match: |
+    Cannot locate OpenSSL libcrypto|Failed to initialize OpenSSL library|is loading libcrypto in an unsafe way|Invalid dylib load
+  subject: libcrypto
+  summary: Salt cannot load OpenSSL's libcrypto
+  advice: Salt finds it through ctypes, which needs the library and ldconfig or binutils. Install OpenSSL's libraries; if they are there, upgrade Salt, which knows more places to look.
+  commands: [openssl version]
+
+- kind: native-library
+  match: |
+    OpenSSL 3(?:\.0)?'s legacy provider failed to load\. This is a fatal|cryptography\.exceptions\.InternalError: Unknown OpenSSL error|FATAL FIPS SELFTEST FAILURE
+  subject: OpenSSL
+  summary: The cryptography library does not work with this system's OpenSSL or its settings
+  advice: "In order: OpenSSL's providers or FIPS mode do not allow what is asked; cryptography was built for another OpenSSL. Upgrade Salt, or reinstall cryptography from a build for this system."
+  commands: [openssl version -a]
+
+- judge: shared-library
+  match: |
+    {path}: error while loading shared libraries: {library}: cannot open
+    {library}: cannot open shared object file
+    Shared object "{library}" not found|Error loading shared library {library}: No such|Library not loaded: \S*/{library}
+
+- kind: native-library
+  match: |
+    {path}: (?:undefined symbol:? "?(?P<symbol>\w+)|(?P<symbol>\w+): symbol not found|wrong ELF class|invalid ELF header)
+  subject: "{path}"
+  summary: "{path} does not load: it was built for other libraries than the ones here"
+  advice: Reinstall the package that owns it, from a build for this system and this Python. If that does not help, a stray copy of a library, through LD_LIBRARY_PATH or in /usr/local/lib, comes first.
+  commands: ["ldd {path}"]
+
+- kind: native-library
+  match: |
+    {path}: (?:cannot execute binary file|Exec format error)|Exec format error: '{path}'
+  subject: "{path}"
+  summary: "{path} was built for another CPU or system"
+  advice: Install the build for this machine. Salt's onedirs and packages are for x86_64 and arm64 with glibc; elsewhere use a venv.
+  commands: [uname -m]

@@ -1,0 +1,169 @@
+# What a log tells of its machine. None of these is a fault.
+
+# The distribution: named outright, shown by its tools, or only mentioned.
+- note: debian
+  match: |
+    \b(?:dist|distribution|os|os_family|pretty_name|version)[:=]\W*(?:debian|ubuntu|raspbian|linux ?mint|kali|pop|devuan)\b
+- note: rhel
+  match: |
+    \b(?:dist|distribution|os|os_family|pretty_name|version)[:=]\W*(?:rhel|red ?hat|centos|rocky|alma|fedora|amzn|amazon|oracle)
+- note: arch
+  match: |
+    \b(?:dist|distribution|os|os_family|pretty_name|version)[:=]\W*(?:arch|manjaro|endeavour)
+- note: freebsd
+  match: |
+    \b(?:dist|distribution|os|os_family|pretty_name|version|system|os name)[:=]\W*freebsd
+    /usr/local/etc/(?:salt|rc\.d)|ld-elf\.so
+- note: alpine
+  match: |
+    \b(?:dist|distribution|os|os_family|pretty_name|version)[:=]\W*alpine
+- note: suse
+  match: |
+    \b(?:dist|distribution|os|os_family|pretty_name|version)[:=]\W*(?:opensuse|sles|suse)
+- note: debian-tools
+  match: |
+    \bapt(?:-get)? install\b|\bapt(?:-get)? update\b|\bdpkg\b|InRelease|Reading package lists|/etc/apt/|/lib/\w+-linux-gnu
+- note: rhel-tools
+  match: |
+    \b(?:dnf|yum)(?: -y)? install\b|/etc/yum|repomd\.xml|\.el\d+[._]\S*(?:x86_64|noarch|aarch64)
+- note: arch-tools
+  match: |
+    \bpacman\b|target not found:
+- note: freebsd-tools
+  match: |
+    \bpkg (?:install|info|upgrade)\b|\bpy\d\d\d?-(?:salt|pip)\b|service salt_
+- note: alpine-tools
+  match: |
+    \bapk add\b|ld-musl
+- note: suse-tools
+  match: |
+    \bzypper\b
+- note: debian-mention
+  match: |
+    \b(?:debian|ubuntu|raspberrypi)
+- note: rhel-mention
+  match: |
+    \b(?:centos|rhel|rocky|almalinux|fedora|red hat)
+- note: arch-mention
+  match: |
+    \barch ?linux|manjaro|endeavouros|@arch\b
+- note: freebsd-mention
+  match: |
+    freebsd
+- note: yum
+  match: |
+    \byum(?: -y)? install\b|\.el[67][._]\S*(?:x86_64|noarch)|centos (?:linux )?[67]\b
+
+# Salt and Python.
+- note: salt
+  match: |
+    \bsalt|__virtual__|\bminion\b|LazyLoad|Function: \w+\.\w+|_\|-\w+_\|-
+- note: salt-version
+  match: |
+    \bsalt(?:-[a-z]+)?(?:: +| \(?|==|-|_)v?(?P<salt_version>(?:30\d\d|201\d)(?:\.\d+)*(?:rc\d+)?)\b
+- note: python-version
+  match: |
+    \bPython: +{python_version}
+    (?:^|[>:\]] )Python (?P<python_version>[23]\.\d+\.\d+)(?:$| \()
+- note: onedir
+  match: |
+    /opt/saltstack/salt|relenv: \d|\[x\] onedir|Package Type: onedir|\bsalt-pip (?:install|list)
+- note: path
+  match: |
+    (?P<path>/[^\s'"(),:;\[]*(?:-packages|/extras-\d)[^\s'"(),:;\]]*)
+- note: unit
+  match: |
+    (?P<last_unit>salt[-_](?:minion|master|syndic|api|proxy))(?:\.service|\b[^\[])
+- note: master
+  match: |
+    (?:Is master at|Master URI: tcp://|connect to the master|Connecting to master\. Attempt \d+ of \d+:) ?\[?'?(?P<master>[a-z0-9][\w.-]*\.[\w.-]*\w|salt)\b
+- note: upgrade
+  match: |
+    upgrad|Unpacking salt|after updat
+- note: alternatives
+  match: |
+    update-alternatives|alternatives --
+- note: pythonpath
+  match: |
+    PYTHONPATH ?= ?['"]?/
+- note: library
+  match: |
+    \b(?P<project>Jinja2|msgpack|PyZMQ|pygit2|Tornado|docker)(?:-py)?: +{version}
+- note: failure
+  match: |
+    \[(?:ERROR|CRITICAL) *\]|Result: False|KeyError|is not available|was not found
+
+# pip.
+- note: pip
+  match: |
+    \bpip[\d.]* (?:install|download)|/pip/|pip\.installed|\bpypi\b|pip\._vendor|/simple\b|Collecting \w|pythonhosted|virtualenv|_\|-installed|satisfies the requirement|matching distribution
+- note: pip-state
+  match: |
+    pip\.installed|\bpip_\|-|Failed to install packages:
+- note: system-pip
+  match: |
+    [#$%] (?:sudo )?(?:pip[\d.]*|python[\d.]* -m pip) install
+- note: salt-pip
+  match: |
+    salt-pip install
+- note: wanted
+  match: |
+    (?:^|[#$%] |RUN |sudo |/)(?:pip[\d.]*|python[\d.]* -m pip) install {wanted_text}
+    'install', (?P<wanted_text>'.{1,200})
+    Failed to install packages: {wanted_text}
+- note: pip-version
+  match: |
+    \bpip {pip_version} from \S+ \(python {pip_python_version}\)
+    You are using pip version {pip_version}
+- note: pip-flavour
+  match: |
+    \bpy(?:thon)?(?P<pip_flavour_number>[23]\d{0,2})-pip\b
+- note: installed
+  match: |
+    Requirement already (?:satisfied|up-to-date)(?: \(use --upgrade to upgrade\))?: {project}\S* in {path}
+- note: installed-by-pip
+  match: |
+    Successfully installed {text}
+- note: no-dependencies
+  match: |
+    Installing collected packages: salt$|salt==3008\.0$
+- note: building
+  match: |
+    Building wheel for {built_project}|Running setup\.py install for {built_project}
+- note: index
+  match: |
+    Looking in indexes: {index_url}
+- note: certificate
+  match: |
+    CERTIFICATE_VERIFY_FAILED|certificate verify failed|problem confirming the ssl certificate
+- note: virtualenv
+  match: |
+    virtualenv\.(?:managed|create)|virtualenv_\|-|Command '.*virtualenv|Function: virtualenv|env_vars
+- note: marker
+  match: |
+    python(?P<marker_version>3\.\d+)/(?:README\.venv|EXTERNALLY-MANAGED)
+- note: venv-package
+  match: |
+    python(?P<venv_version>3\.\d+)-venv
+
+# Bootstrap.
+- note: bootstrap
+  match: |
+    bootstrap[-_]salt|install_salt|salt-bootstrap|deploy\.sh|Running install_\w+\(\)|Failed to run \w+\(\)|bootstrap\.salt(?:stack|project)
+- note: distribution
+  match: |
+    Distribution: +{distribution_text}
+
+# Signs of recovery.
+- note: connected
+  match: |
+    Minion is ready to receive requests|Authentication with master at \S+ successful|Authentication accepted from
+- note: bootstrapped
+  match: |
+    Salt installed!
+- note: unlocked
+  match: |
+    Salt installed!|Setting up salt-|Reading package lists\.\.\. Done
+- note: running
+  match: |
+    Active: active \(running\)

@@ -1,0 +1,95 @@
+# pip, and the package index.
+
+- judge: externally-managed
+  match: |
+    externally-managed-environment|This environment is externally managed|interpreter at \S+ is externally managed
+
+- judge: no-pip
+  match: |
+    An importable (?:Python (?:{major_number} )?)?pip module is required
+
+- kind: pip-unusable
+  match: |
+    'sys' has no attribute 'RELENV'|'salt-pip' is only meant to be used from a Salt onedir
+  subject: salt-pip
+  summary: salt-pip works only in a onedir, and this Salt is not in one
+  advice: In a venv, use the venv's own pip (its bin/python -m pip). With a distribution's Salt, install the distribution's packages.
+
+- kind: pip-unusable
+  role: effect
+  match: |
+    Could not find a .pip. binary|(?:^|[\s:/])pip[\d.]*: (?:command )?not found|command not found: pip|Unable to find a pip binary
+  subject: pip
+  summary: There is no pip that runs
+  advice: "In order: pip is not installed for Salt's Python; it is, but crashes as it starts, which Salt reports as not found; it is not on the daemon's PATH. On that machine, the doctor shows which."
+  commands: [saltup doctor]
+
+- kind: pip-unusable
+  match: |
+    no such option: (?P<option>--[\w-]+)
+  when: pip
+  subject: "{option}"
+  summary: This pip does not know the option {option}
+  advice: The pip is older or newer than the state or script expects. Take the option out, or use the release of Salt that fits this pip.
+
+- kind: pip-unusable
+  match: |
+    Cannot uninstall '?{project}'?(?: \S+)?[.,]? (?:It is a distutils installed project|RECORD file not found)|uninstall-no-record-file
+  subject: "{project|a package}"
+  summary: pip cannot replace {project|a package}, which the distribution installed
+  advice: Leave the system's Python to the package manager. Install into a venv, or for Salt use a onedir.
+
+- kind: native-library
+  match: |
+    pip is configured with locations that require TLS/SSL|SSL module is not available
+  subject: ssl
+  summary: This Python has no working ssl module, so pip cannot use HTTPS
+  advice: It was built without OpenSSL, or the libssl that it was built against is gone. Use the distribution's Python, or build it again with OpenSSL's development package.
+  commands: ["{python} -c 'import ssl'"]
+
+- judge: index
+  match: |
+    (?P<sure>unsupported operand type\(s\) for -=: 'Retry')
+    (?P<sure>Could not fetch URL|Cannot fetch index base URL) {index_url}
+    (?P<sure>Download error on|HTTP error [45]\d\d while getting) {index_url}
+    Retrying \(Retry\(total=0.*after connection broken
+    (?:ConnectionPool\(host='(?P<sure>[\w.]*(?:pypi|pythonhosted)[\w.]*)'|pip\._vendor\S+(?:Timeout|Proxy|SSL|Connection|MaxRetry)Error)
+    (?P<sure>seed failed due to failing to download)
+    Could not install packages due to an \w+: (?P<sure>HTTPS?ConnectionPool|Missing dependencies for SOCKS)
+    (?P<sure>is not a trusted or secure host and is being ignored)
+- judge: index
+  cured: installed-by-pip
+  match: |
+    Retrying \(Retry\(total=[1-9].*after connection broken
+
+- kind: index-unreachable
+  role: symptom
+  match: |
+    satisfies the requirement {project}\S* (?:\(from [^)]*\) )?\(from versions: (?:none)?\)
+  subject: package index
+  summary: pip found no release of {project} at all
+  advice: >-
+    In order: the index cannot be reached, or is a mirror that lacks the project; the name is misspelt, or is an import name;
+    no release fits this Python. The verbose output shows which.
+  commands: ["{python} -m pip download -v --no-deps {project}"]
+
+- judge: build
+  match: |
+    fatal error: '?(?:\w+/)*(?P<need>[\w-]+\.h)'?(?:: No such file| file not found)
+    (?:unable to execute|error: command) '(?:\S*/)?(?P<need>(?:[\w-]+-)?gcc|g\+\+|cc|swig)'(?: failed)?: No such file
+    \b(?P<need>pg_config|mysql_config|pkg-config)(?: executable|:)? (?:command )?not found|No such file or directory: '(?P<need>patchelf|gcc)'
+    can't find (?P<need>Rust) compiler
+
+- kind: incompatible-dependency
+  match: |
+    Cannot install {text} because these package versions have conflicting dependencies
+  subject: requirements
+  summary: "pip cannot satisfy these together: {text}"
+  advice: Loosen one of the pins. A onedir brings a set of versions that was tested together.
+
+- kind: incompatible-dependency
+  match: |
+    AttributeError: (?:'build_ext' object has no attribute ')?cython_sources
+  subject: PyYAML
+  summary: PyYAML before 6.0.1 does not build with Cython 3
+  advice: Ask for PyYAML 6.0.1 or later, or for a release of Salt that does.

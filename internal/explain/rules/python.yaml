@@ -1,0 +1,125 @@
+# Faults in Python itself, and exceptions that arrive without their traceback.
+
+- kind: broken-venv
+  match: |
+    Fatal Python error: (?:init_fs_encoding|initfsencoding|Py_Initialize|Failed to import encodings|init_import_site)
+    No module named '?encodings\b
+    Could not find platform independent libraries
+  subject: standard library
+  summary: Python cannot find its own standard library
+  advice: >-
+    In order: this is a venv whose Python was upgraded or removed, so make it again; PYTHONHOME or PYTHONPATH names another
+    Python's directories, so unset them, in the service's unit too; the user cannot read Python's directory.
+  commands: [saltup doctor]
+
+- judge: no-ensurepip
+  match: |
+    'ensurepip'.*returned non-zero|ensurepip is (?:not available|disabled)|No module named '?ensurepip
+
+- kind: broken-venv
+  match: |
+    Could not find a pip binary (?:in virtualenv|within) {path}
+    Path '{path}' does not appear to be a virtualenv
+    No such file or directory: '(?P<path>/\S*(?:env|envs)\b[^\s']*)/bin/(?:python|pip)[\d.]*'
+    (?P<path>/\S*(?:env|envs)\b[^\s']*)/bin/(?:python|pip)[\d.]*'?: (?:No such file or directory|not found|Too many levels)
+  subject: "{path}"
+  summary: The venv {path} has no working Python or pip
+  advice: >-
+    In order: its creation failed halfway, and virtualenv.managed now takes it for finished; the Python that it links to was
+    upgraded or removed; bin_env names the wrong directory. Move it aside and make the venv again.
+  commands: ["ls -lL {path}/bin"]
+
+- kind: optional-dependency
+  match: |
+    Please install the python-virtualenv package|virtualenv'?: (?:command )?not found|No such file or directory: 'virtualenv'
+    Unable to run command.*\[u?'virtualenv'
+  subject: virtualenv
+  summary: The virtualenv program is not installed
+  advice: "virtualenv.managed runs it to make an environment. Install the distribution's package (python3-virtualenv), or give `venv_bin: venv`."
+
+- judge: bad-interpreter
+  match: |
+    (?:{launcher_path}: )?{path}: bad interpreter: No such file
+    {launcher_path}: bad interpreter: {path}: no such file
+    {launcher_path}: cannot execute: required file not found
+    {launcher_path}: (?:line )?\d+: (?:exec: )?{path}: (?:not found|No such file)
+    The file specified the interpreter '{path}'
+
+- kind: interpreter-mismatch
+  match: |
+    \benv: '?(?P<name>python[\d.]*)'?: No such file or directory
+  subject: "{name}"
+  summary: A launcher asks for {name}, which is not on PATH
+  advice: Reinstall the program for the Python that the machine has, so that its first line (the shebang) names it. A daemon's PATH is shorter than a login shell's.
+  commands: [saltup doctor]
+
+- kind: interpreter-mismatch
+  match: |
+    \$command_interpreter \S+ != {path}
+  subject: command_interpreter
+  summary: The rc.d script expects another Python than the one that Salt's launcher names
+  advice: rc.d then cannot find the running daemon. Reinstall the Salt package of the Python flavour that you run, so that the two agree.
+  commands: [saltup doctor]
+
+- kind: interpreter-mismatch
+  match: |
+    bad magic number in '{name}'|Bad magic number in {path}|Module use of python\d+\.dll conflicts|SRE module mismatch
+  subject: "{name|Python}"
+  summary: Python loaded files that belong to another version of Python
+  advice: "In order: PYTHONPATH or PYTHONHOME names another Python's directories; stale .pyc files remain; Python was upgraded under a running program."
+  commands: [saltup doctor]
+
+- kind: missing-module
+  match: |
+    (?:Could not import|Unable to import|Failed to import) (?:the )?msgpack(?: or msgpack_pure)?(?: python modules)?
+  subject: msgpack
+  summary: Salt cannot import msgpack
+  advice: Install msgpack for the Python that Salt runs on. On that machine, the doctor gives the exact command.
+  commands: [saltup doctor]
+
+- kind: incompatible-dependency
+  severity: info
+  match: |
+    RequestsDependencyWarning: .*(?:doesn't match a supported version|Unable to find acceptable)
+  subject: requests
+  summary: requests warns that its urllib3 or chardet is not a version that it was made for
+  advice: That alone breaks nothing. It often means that pip put a newer copy in /usr/local, in front of the distribution's.
+
+- judge: exception
+  match: |
+    No module named|cannot import name|has no attribute|' is not defined|unexpected keyword argument|URL scheme http\+docker
+    distribution was not found|DistributionNotFound: |No package metadata was found|PackageNotFoundError: |Requirement\.parse\(
+    (?:No such file or directory|invalid path):? '?/opt/saltstack/salt/lib/python
+
+# Salt's loader.
+- judge: not-loaded
+  match: |
+    '{name}' (?P<refused>__virtual__) returned False(?:: {reason_text})?
+    (?:State|Specified state) '{name}' was not found|State {name} found in sls \S+ is unavailable
+    '(?P<name>\w+\.\w+)' is not available|(?:Module function|Function) (?P<name>\w+\.\w+) is not available|Module '{name}' is not available
+    Specified ext_pillar interface {name} is unavailable|ext_pillar interface named {name} is unavailable
+    Returner '?{name}'? could not be loaded(?:: {reason_text})?|requested returner '{name}' could not be loaded
+    Unable to process beacon {name}|Beacon "?{name}"? is not available|Unable to load {name} beacon: {reason_text}
+    The {name} (?:execution |state )?module (?:cannot be loaded|failed to load|could not be loaded): {reason_text}
+    Could not import {name} (?:returner|pillar)[;:,] {reason_text}|Not loading 'salt\.loaded\.int\.netapi\.{name}'\. {reason_text}
+    The cloud driver, '{name}', configured under the \S+ cloud provider alias, (?P<refused>could not be loaded)
+    Missing dependency: '\S+'\. The {name} driver (?P<reason_text>requires .*)
+    KeyError: '(?P<name>[a-z_]+)\.(?:prep_jid|returner|save_load|get_load|init_kwargs|ext_pillar|beacon)'
+  then: |
+    Reason: (?:'\S+' __virtual__ returned False: )?{reason_text}
+- judge: not-loaded
+  match: |
+    No suitable (?P<name>gitfs|git_pillar) provider|(?P<name>gitfs|git_pillar) is configured but could not be loaded
+    Failed to load (?P<name>gitfs|git_pillar)|No python (?P<name>mysql) client installed
+    (?P<name>Git) fileserver backend is enabled in (?:master )?config(?:uration)?(?: file,)? but could not be loaded
+
+- kind: missing-module
+  role: symptom
+  match: |
+    KeyError: '(?P<name>saltutil\.is_running|config\.(?:get|option|merge)|cmd\.run\w*|state\.\w+)'
+  subject: "{name}"
+  summary: One of Salt's own modules, the one with {name}, did not load
+  advice: >-
+    Salt logs the import error only at debug level. In order: a library that it needs, such as requests, is missing; a copy of
+    urllib3 in /usr/local or ~/.local hides the right one; the daemon was not restarted after an upgrade. On that machine, the doctor shows which.
+  commands: [saltup doctor]

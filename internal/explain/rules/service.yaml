@@ -1,0 +1,111 @@
+# The daemons and the init system.
+
+- kind: service
+  match: |
+    {unit}(?:\.service)? is masked|Unit file is masked|Loaded: masked
+  subject: "{unit|salt-minion}"
+  summary: The unit of {unit|salt-minion} is masked, so it cannot be started or enabled
+  advice: It is a link to /dev/null, as removing a package can leave it. Unmask it, unless someone meant to keep it off.
+  commands: ["systemctl unmask {unit|salt-minion}", "systemctl enable --now {unit|salt-minion}"]
+
+- kind: service
+  match: |
+    Unable to bind socket(?: \S*:{port_number})?|ZMQError: Address (?:already )?in use|The ports are not available to bind
+  subject: salt-master
+  summary: salt-master cannot listen on its ports, 4505 and 4506
+  advice: Another process holds them, most often an earlier salt-master or its leftover workers. Find it, stop it, and start the service again.
+  commands: ["ss -ltnp 'sport = :4505 or sport = :4506'"]
+
+- kind: service
+  when: salt
+  match: |
+    \[Errno (?:98|48)\] Address already in use|Port {port_number} not free on|An instance is already running
+  subject: "{unit|Salt}"
+  summary: "{unit|Salt} cannot start, because another process holds its port or its pid file"
+  advice: Most often that is an earlier copy of the same daemon. Find it, stop it, and start the service again.
+  commands: [pgrep -af salt-]
+
+- kind: service
+  cured: bootstrapped
+  match: |
+    System has not been booted with systemd|Failed to (?:connect to (?:system scope )?bus|get D-Bus connection)|Unable to connect to Upstart
+    systemctl: (?:command )?not found$|No init\.d (?:support for|was setup for) salt-
+  subject: init system
+  summary: The init system that was asked to run the service is not running
+  advice: That is usual in a container, a chroot or WSL. Install without starting (`saltup install --no-start`; bootstrap's -X -d), and run the daemon in the foreground.
+
+- kind: service
+  match: |
+    {unit}\.service: (?:Failed (?:to locate executable|at step EXEC spawning)|Unable to locate executable) '?{path}|status=203/EXEC
+  subject: "{unit|unit}"
+  summary: The unit of {unit|the service} names a program that cannot be run, {path|in its ExecStart}
+  advice: "In order: the unit is left from another install of Salt; the launcher's Python is gone; the file is not executable. Point ExecStart at the Salt that is installed."
+  commands: ["systemctl cat {unit}", saltup doctor]
+
+- kind: service
+  match: |
+    Unit (?:file )?{unit}(?:\.service)? (?:not found|could not be found|does not exist|not loaded|failed to load)|{unit}: unrecognized service
+    {unit} does not exist in /etc/rc\.d|The named service {unit} is not available
+  subject: "{unit}"
+  summary: There is no service named {unit}
+  advice: "In order: that role is not installed; Salt came from pip or a tarball, which bring no unit; on FreeBSD the name has an underscore. `saltup install` writes the unit."
+  commands: [saltup doctor]
+
+- kind: service
+  match: |
+    Set {unit}_enable to YES|\${unit}_enable is not set properly|{unit} is NOT enabled
+  subject: "{unit}"
+  summary: "{unit} is not enabled"
+  advice: Enable it, then start it.
+  commands: ["systemctl enable {unit}", "systemctl start {unit}"]
+
+- kind: service
+  role: effect
+  cured: running
+  match: |
+    {unit}\.service:? start operation timed out|Job for {unit}\.service failed because a timeout
+  subject: "{unit}"
+  summary: "{unit} did not tell systemd in time that it had started"
+  advice: Its unit has Type=notify, which needs systemd-notify on PATH or Python's systemd module. Otherwise it hangs as it starts, often on DNS.
+  commands: ["journalctl -n 50 -u {unit}"]
+
+- kind: service
+  role: symptom
+  match: |
+    The salt master could not be contacted|Unable to connect to the salt master publisher|Salt request timed out\. The master is not responding|Failed to connect to the Master, is the Salt Master running
+  subject: salt-master
+  summary: The salt command gets no answer from salt-master on its own machine
+  advice: "In order: salt-master is stopped or has crashed; the command runs as a user who cannot open its sockets; it is overloaded. Its own log has the cause."
+  commands: [systemctl status salt-master, saltup doctor]
+
+- kind: service
+  role: symptom
+  cured: running
+  match: |
+    {unit} was not found running|Failed to (?:re)?start (?:The Salt|{unit})|Job for {unit}\.service failed|failed to start {unit}
+    {unit}\.service:? (?:Failed with result|Start request repeated too quickly|entered failed state|Main process exited, code=(?:exited, status=[1-9]|dumped))
+    {unit} dead but|Failed to run (?:daemons_running\w*|\w+_(?:restart_daemons|check_services))\(\)
+  subject: "{unit|salt-minion}"
+  summary: "{unit|Salt's daemon} did not start, or did not stay up"
+  advice: This log does not say why. The daemon's own last lines do, and the doctor reads them.
+  commands: ["journalctl -n 50 -u {unit|salt-minion}", saltup doctor]
+
+- kind: service
+  role: symptom
+  when: unit
+  cured: running
+  match: |
+    Active: (?:failed|inactive \(dead\)|activating \(auto-restart\))
+  subject: "{unit}"
+  summary: "{unit} is not running"
+  advice: This log does not say why. The daemon's own last lines do, and the doctor reads them.
+  commands: ["journalctl -n 50 -u {unit}", saltup doctor]
+
+- judge: not-found
+  role: effect
+  cured: bootstrapped
+  match: |
+    (?:^|[\s/])(?P<program>salt(?:-(?:api|call|cloud|cp|key|master|minion|pip|proxy|run|ssh|syndic))?): (?:command not found|not found|No such file or directory)
+    (?:command not found: |Command ')(?P<program>salt(?:-[a-z]+)?)(?:$|' not found)
+    The program '(?P<program>salt(?:-[a-z]+)?)' is currently not installed|No such file or directory: '(?:\S*/bin/)?(?P<program>salt-(?:call|minion|master))'
+    \W(?P<program>salt-[a-z]+)\W+ executable file not found

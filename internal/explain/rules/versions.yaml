@@ -1,0 +1,32 @@
+# Releases of Salt, of Python and of the system that do not go together.
+
+- kind: unsupported-version
+  match: |
+    End of life distributions are not supported|Versions lower than SuSE
+  subject: "{distribution_text|distribution}"
+  summary: Bootstrap refuses {distribution_text|this distribution}, which is past its end of life
+  advice: Upgrade the system. Until then a onedir may run, since it brings its own Python.
+  commands: [saltup install --method onedir]
+
+- kind: unsupported-version
+  match: |
+    Python (?:2|version) is no(?:t| longer) supported, only|Detected -x option, but Python major version is not 3
+    salt requires python [\d.]+ or (?:newer|better)|Unable to locate appropriate python command|Python version error\. Recommendation
+    Your python version is too old|Salt requires Python {version}
+  subject: python
+  summary: This machine has no Python that this Salt supports
+  advice: Install a supported Python 3. A onedir brings its own, and salt-ssh can send one along with --relenv.
+
+- kind: unsupported-version
+  match: |
+    '?{project}'? requires (?:a different )?Python:? '?(?P<text>[^ ]+ not in '[^']+'|[<>=].*but the running Python is \S+)
+  subject: "{project}"
+  summary: "{project} does not support this Python: {text}"
+  advice: Use a Python in that range, or a release of {project} that was made for this one. For Salt, a onedir brings a Python that fits.
+
+- kind: unsupported-version
+  match: |
+    Rejected authentication attempt from minion '{minion}' using protocol version \d+
+  subject: auth protocol
+  summary: The master refuses {minion}, whose authentication protocol is below its minimum_auth_version
+  advice: "Masters from 3006.17 and 3007.9 on want protocol 3. Upgrade the minions. `minimum_auth_version: 0` on the master lets them in meanwhile, and reopens the hole that it closed."

@@ -1,0 +1,148 @@
+package explain
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// These limits are what keeps memory flat, however long the log.
+const (
+	// Of the different lines that meet one rule, the first few are kept unseen,
+	// since a later line may give them meaning. Then only those that already have one.
+	keptUnseen, keptAtMost = 8, 32
+	// lookahead is how many lines after a clue are kept with it.
+	lookahead = 5
+)
+
+// A clue is a line that may show a fault. It is judged when the log has ended,
+// because a bug report gives its versions after its error.
+type clue struct {
+	line string
+	// matched is the part of the line that made it a clue.
+	matched string
+	hits    []hit
+	// trace is set when the line is that of an exception.
+	trace *traceback
+	// debug is true when Salt logged it at debug level or below.
+	debug bool
+	// before holds the fields that had been noted by then; after, the next lines.
+	before fields
+	after  []string
+	// first and last are line numbers.
+	first, last, count int
+}
+
+type hit struct {
+	rule   *rule
+	fields fields
+}
+
+type clueGroup struct {
+	rule  *rule
+	debug bool
+}
+
+type clueKey struct {
+	clueGroup
+	text string
+}
+
+// scanner takes a log line by line, and keeps its facts and its clues.
+type scanner struct {
+	book   *rulebook
+	facts  *facts
+	stack  stackReader
+	clues  []*clue
+	byKey  map[clueKey]*clue
+	groups map[clueGroup]int
+	// open are the clues that still collect the lines after them.
+	open     []*clue
+	previous string
+	number   int
+}
+
+func newScanner(book *rulebook) *scanner {
+	return &scanner{book: book, facts: newFacts(), byKey: map[clueKey]*clue{}, groups: map[clueGroup]int{}}
+}
+
+func (s *scanner) line(line string) {
+	for _, part := range splitFrames(line) {
+		s.number++
+		s.scan(part)
+		s.previous = part
+	}
+}
+
+func (s *scanner) scan(line string) {
+	s.open = slices.DeleteFunc(s.open, func(c *clue) bool {
+		c.after = append(c.after, line)
+		return len(c.after) == lookahead
+	})
+	trace, isFrame := s.stack.read(line, s.previous)
+	if isFrame {
+		s.facts.notePath(s.stack.last().place)
+		return
+	}
+	c := clue{line: line, trace: trace, first: s.number, last: s.number, count: 1}
+	for _, id := range s.book.sieve.candidates(line) {
+		p := s.book.patterns[id]
+		matched, found := match(p.Regexp, line)
+		switch {
+		case found == nil:
+		case p.rule.Note != "":
+			s.facts.note(p.rule.Note, found, s.number)
+		default:
+			if c.hits = append(c.hits, hit{p.rule, found}); c.matched == "" {
+				c.matched = matched
+			}
+		}
+	}
+	if len(c.hits) > 0 || trace != nil {
+		s.keep(c)
+	}
+}
+
+// volatile is what differs between repeats of one message: process ids,
+// addresses in memory, the names of temporary files.
+var volatile = regexp.MustCompile(`0x[0-9a-f]+|\d{5,}|/tmp/\S+`)
+
+func (s *scanner) keep(c clue) {
+	var key clueKey
+	if len(c.hits) > 0 {
+		key.rule, key.text = c.hits[0].rule, c.matched
+	}
+	tagged, debug := level(c.line)
+	if c.trace != nil {
+		key.text = c.trace.message + c.trace.frames[len(c.trace.frames)-1].path
+		debug = debug || (!tagged && c.trace.debug)
+	}
+	c.debug, key.debug, key.text = debug, debug, volatile.ReplaceAllString(key.text, "")
+	if old := s.byKey[key]; old != nil {
+		old.last, old.count = c.last, old.count+1
+		return
+	}
+	c.before = s.facts.fields
+	if n := s.groups[key.clueGroup]; n >= keptAtMost || (n >= keptUnseen && s.facts.judge(&c) == nil) {
+		return
+	}
+	c.before = maps.Clone(c.before)
+	s.groups[key.clueGroup]++
+	s.byKey[key] = &c
+	s.clues, s.open = append(s.clues, &c), append(s.open, &c)
+}
+
+// finish returns the clues. Salt logs an exception's message alone as well as
+// under its traceback, and only the second is worth judging.
+func (s *scanner) finish() []*clue {
+	return slices.DeleteFunc(slices.Clone(s.clues), func(c *clue) bool {
+		i := slices.IndexFunc(s.clues, func(full *clue) bool {
+			return c.trace == nil && full.trace != nil && len(full.trace.message) > 12 && strings.Contains(c.line, full.trace.message)
+		})
+		if i >= 0 {
+			s.clues[i].debug = s.clues[i].debug && c.debug
+		}
+		return i >= 0
+	})
+}

@@ -1,0 +1,176 @@
+package explain
+
+import (
+	"html"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/saltup/saltup/internal/text"
+)
+
+// unwrapper recovers the lines that a program printed from what other programs
+// have made of them: JSON strings, escaped line ends, colours, curly quotes.
+type unwrapper struct {
+	emit func(line string)
+	// inJSON lasts through the pieces of one long line.
+	inJSON bool
+}
+
+func (u *unwrapper) line(s string, first bool) {
+	u.inJSON = (u.inJSON && !first) || looksLikeJSON(s)
+	u.unwrap(s, u.inJSON, 3)
+}
+
+// unwrap peels up to depth layers: JSON can hold a repr that holds a traceback.
+func (u *unwrapper) unwrap(s string, isJSON bool, depth int) {
+	if depth == 0 || (!isJSON && !hasEscapedLines(s)) {
+		if s = tidy(s); s != "" {
+			u.emit(s)
+		}
+		return
+	}
+	parts := []string{s}
+	if isJSON {
+		parts = jsonTexts(s)
+	}
+	for _, part := range parts {
+		for line := range strings.Lines(unescape(part)) {
+			u.unwrap(line, looksLikeJSON(line), depth-1)
+		}
+	}
+}
+
+var jsonStart = regexp.MustCompile(`^[\s>]*\[?\s*"|\w"\s?: ?["\[{]|^[^"]*\s"\s*(?:File \\"|Traceback )`)
+
+func looksLikeJSON(s string) bool {
+	return strings.Contains(s, `"`) && (strings.Contains(s, `\"`) || strings.Contains(s, `":`) ||
+		strings.HasPrefix(strings.TrimLeft(s, " \t>["), `"`)) && jsonStart.MatchString(s)
+}
+
+var windowsPath = regexp.MustCompile(`(?:^|[\s"'(])[A-Za-z]:\\[^\\n]`)
+
+// hasEscapedLines knows the escapes of JSON and Python, and syslog's #012.
+func hasEscapedLines(s string) bool {
+	return strings.Contains(s, "#012") || (strings.Contains(s, `\n`) && !windowsPath.MatchString(s))
+}
+
+// jsonTexts cuts a line at its unescaped quotes and returns the parts that are
+// prose. It needs no valid JSON, so a piece from the middle of a document will do.
+func jsonTexts(s string) []string {
+	var texts []string
+	start := 0
+	for i := 0; i <= len(s); i++ {
+		switch {
+		case i+1 < len(s) && s[i] == '\\':
+			i++
+		case i == len(s) || s[i] == '"':
+			// "_|-" joins the parts of a state's key.
+			part := s[start:i]
+			if core := strings.Trim(part, " \t:,{}[]"); strings.ContainsAny(core, ` \`) || strings.Contains(core, "_|-") {
+				texts = append(texts, part)
+			}
+			start = i + 1
+		}
+	}
+	return texts
+}
+
+func unescape(s string) string {
+	s = strings.ReplaceAll(s, "#012", "\n")
+	var b strings.Builder
+	for {
+		before, rest, found := strings.Cut(s, `\`)
+		if b.WriteString(before); !found || rest == "" {
+			return b.String()
+		}
+		r, _, tail, err := strconv.UnquoteChar(s[len(before):], 0)
+		switch {
+		case strings.ContainsRune(`"'/`, rune(rest[0])):
+			r, tail = rune(rest[0]), rest[1:]
+		case err != nil:
+			r, tail = '\\', rest
+		case r == '\r':
+			r = '\n'
+		}
+		b.WriteRune(r)
+		s = tail
+	}
+}
+
+var (
+	// What is left of a colour code after a pager, syslog or a web form.
+	brokenColour = regexp.MustCompile(`(?:\^\[|#033|\\033|\\x1[bB]|\\u001[bB]|\\e|ESC|\x{FFFD}|\x{241B}|←)?\[\d{1,2}(?:;\d{1,3}){0,4}m`)
+	typography   = strings.NewReplacer("‘", "'", "’", "'", "“", `"`, "”", `"`, "\u00a0", " ", "\u202f", " ", "\ufeff", "", "\u200b", "", "\x00", "", "\t", " ")
+)
+
+// tidy removes colours and undoes what editors and web pages do to text.
+func tidy(s string) string {
+	if strings.Contains(s, "\x1b") {
+		s = text.StripEscapes(s)
+	}
+	if hasBrokenColour(s) {
+		s = brokenColour.ReplaceAllString(s, "")
+	}
+	if strings.Contains(s, "&") && (strings.Contains(s, "&#") || strings.Contains(s, "&quot;") || strings.Contains(s, "&lt;")) {
+		s = html.UnescapeString(s)
+	}
+	if strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r >= utf8.RuneSelf }) {
+		s = typography.Replace(strings.ToValidUTF8(s, " "))
+	}
+	return strings.TrimSpace(s)
+}
+
+// hasBrokenColour spares most lines the regular expression.
+func hasBrokenColour(s string) bool {
+	for part := range strings.SplitSeq(s, "[") {
+		if rest := strings.TrimLeft(part, "0123456789;"); len(rest) < len(part) && strings.HasPrefix(rest, "m") {
+			return true
+		}
+	}
+	return false
+}
+
+const (
+	clock = `\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z| ?[+-]\d\d:?\d\d| UTC)?`
+	stamp = `(?:\d{4}[-/]\d\d[-/]\d\d[T ]|(?:\pL{3} )?\pL{3,4}\.? [ \d]?\d )?` + clock
+)
+
+var (
+	prefix = regexp.MustCompile(`^(?:` + strings.Join([]string{
+		`[\s>|│*` + "`" + `]+`,                                                // indentation and quoting
+		stamp + ` \S+ [\w./@()-]+(?:\[\d+\])?: ?`,                             // syslog and the journal
+		`\[?` + stamp + `\]?(?: std(?:out|err) F| -|:)?`,                      // a bare time
+		`\[ *\d+\.\d+\](?: [\w-]+\[\d+\]:)?`,                                  // the console
+		`(?:\[[\w.]+ *(?::\d+ *)?\])?\[[A-Z]{4,8} *\](?:\[(?:JID: )?\d+ *\])*`, // Salt's log
+		`[\w.-]+ +\| `,                                                        // docker compose
+		`==> [\w.-]+:|default:|[\w.]+ \((?:remote|local)-exec\):`,             // Vagrant, Packer, Terraform
+		`#\d+ \d+\.\d+ `,                                                      // docker build
+		`\[[a-z][\w.-]*\](?: out:)? |[a-z][\w.-]*\d[\w.-]*: `,                 // a host's name
+	}, "|") + `)`)
+	levelTag = regexp.MustCompile(`\[(GARBAGE|TRACE|DEBUG|PROFILE|INFO|WARNING|ERROR|CRITICAL) *\]|\* +(DEBUG|INFO|WARN|ERROR):`)
+)
+
+// message returns a line without the times, hosts and quoting before it. Rules
+// do not depend on it: they match anywhere in a line, behind any prefix.
+func message(line string) string {
+	for {
+		n := len(prefix.FindString(line))
+		if n == 0 {
+			return strings.TrimRight(line, "` ")
+		}
+		line = line[n:]
+	}
+}
+
+// level reports whether a line carries a log level, and whether that is one at
+// which a healthy Salt also reports failures.
+func level(line string) (tagged, debug bool) {
+	m := levelTag.FindStringSubmatch(line)
+	if m == nil {
+		return false, false
+	}
+	// Bootstrap's DEBUG lines quote the output of what failed, so they count.
+	return true, m[1] == "GARBAGE" || m[1] == "TRACE" || m[1] == "DEBUG" || m[1] == "PROFILE"
+}
