@@ -48,6 +48,7 @@ Exit status: 0 done or healthy, 1 failed or a fault was found, 2 wrong usage.`,
 		a.bootstrapCommand(),
 		a.uninstallCommand(),
 		a.doctorCommand(),
+		a.explainCommand(),
 		a.summarizeCommand(),
 		a.manualCommand(),
 	)

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"regexp/syntax"
 	"slices"
 	"strings"
@@ -54,30 +55,110 @@ func (s *sieve) candidates(line string) []int {
 	return ids
 }
 
+// maxSpellings bounds how many literals one stretch of a pattern is spelled out into.
+const maxSpellings = 64
+
 // required returns lower-case literals of which any match contains one.
 func required(re *syntax.Regexp) []string {
-	var literals []string
+	if all := spellings(re); all != nil {
+		return all
+	}
+	switch re.Op {
+	case syntax.OpCapture, syntax.OpPlus:
+		return required(re.Sub[0])
+	case syntax.OpConcat:
+		return requiredAfter([]string{""}, re.Sub)
+	case syntax.OpAlternate:
+		return union(re.Sub, required)
+	}
+	return nil
+}
+
+// requiredAfter is required for a sequence that follows one of the prefixes.
+// The parser factors "No module|No package" into "No " and a choice, so the
+// prefix must be carried into each branch.
+func requiredAfter(prefixes []string, sequence []*syntax.Regexp) []string {
+	if len(sequence) == 0 {
+		return prefixes
+	}
+	head, rest := sequence[0], sequence[1:]
+	if longer := product(prefixes, spellings(head)); longer != nil {
+		return best(prefixes, requiredAfter(longer, rest))
+	}
+	within := required(head)
+	switch head.Op {
+	case syntax.OpConcat, syntax.OpCapture:
+		within = requiredAfter(prefixes, head.Sub)
+	case syntax.OpAlternate:
+		within = union(head.Sub, func(branch *syntax.Regexp) []string { return requiredAfter(prefixes, []*syntax.Regexp{branch}) })
+	}
+	return best(prefixes, within, required(head), requiredAfter([]string{""}, rest))
+}
+
+// spellings returns all that an expression matches, or nil when that is too much.
+func spellings(re *syntax.Regexp) []string {
 	switch re.Op {
 	case syntax.OpLiteral:
-		literals = []string{strings.ToLower(string(re.Rune))}
-	case syntax.OpCapture, syntax.OpPlus:
-		literals = required(re.Sub[0])
-	case syntax.OpConcat:
-		for _, sub := range re.Sub {
-			if other := required(sub); shortest(other) > shortest(literals) {
-				literals = other
+		return []string{strings.ToLower(string(re.Rune))}
+	case syntax.OpEmptyMatch, syntax.OpWordBoundary, syntax.OpBeginText, syntax.OpEndText:
+		return []string{""}
+	case syntax.OpCharClass:
+		var all []string
+		for pair := range slices.Chunk(re.Rune, 2) {
+			for r := pair[0]; r <= pair[1]; r++ {
+				if all = append(all, strings.ToLower(string(r))); len(all) > 6 {
+					return nil
+				}
 			}
+		}
+		return all
+	case syntax.OpQuest:
+		if all := spellings(re.Sub[0]); all != nil {
+			return append(all, "")
 		}
 	case syntax.OpAlternate:
+		return union(re.Sub, spellings)
+	case syntax.OpCapture, syntax.OpConcat:
+		all := []string{""}
 		for _, sub := range re.Sub {
-			other := required(sub)
-			if other == nil {
-				return nil
-			}
-			literals = append(literals, other...)
+			all = product(all, spellings(sub))
+		}
+		return all
+	}
+	return nil
+}
+
+func union(branches []*syntax.Regexp, literals func(*syntax.Regexp) []string) []string {
+	var all []string
+	for _, branch := range branches {
+		more := literals(branch)
+		if more == nil {
+			return nil
+		}
+		all = append(all, more...)
+	}
+	return all
+}
+
+func product(heads, tails []string) []string {
+	if len(heads)*len(tails) > maxSpellings {
+		return nil
+	}
+	var all []string
+	for _, head := range heads {
+		for _, tail := range tails {
+			all = append(all, head+tail)
 		}
 	}
-	return literals
+	return all
+}
+
+// best prefers long literals, which few lines contain; past a point, few of them.
+func best(sets ...[]string) []string {
+	const enough = 12
+	return slices.MaxFunc(sets, func(a, b []string) int {
+		return cmp.Or(min(shortest(a), enough)-min(shortest(b), enough), len(b)-len(a))
+	})
 }
 
 func shortest(literals []string) int {

@@ -178,7 +178,9 @@ func (t *traceback) inLauncher() bool {
 // importing reports whether the blamed code was being imported when it failed.
 func (t *traceback) importing() bool {
 	pkg := t.blame().pkg
-	return pkg != "" && slices.ContainsFunc(t.frames, func(f frame) bool { return f.pkg == pkg && f.function == "<module>" && !strings.HasSuffix(f.path, "__main__.py") })
+	return pkg != "" && slices.ContainsFunc(t.frames, func(f frame) bool {
+		return f.pkg == pkg && f.function == "<module>" && !strings.HasSuffix(f.path, "__main__.py")
+	})
 }
 
 // python returns the version of Python that the paths give away.

@@ -139,15 +139,15 @@ const (
 
 var (
 	prefix = regexp.MustCompile(`^(?:` + strings.Join([]string{
-		`[\s>|│*` + "`" + `]+`,                                                // indentation and quoting
-		stamp + ` \S+ [\w./@()-]+(?:\[\d+\])?: ?`,                             // syslog and the journal
-		`\[?` + stamp + `\]?(?: std(?:out|err) F| -|:)?`,                      // a bare time
-		`\[ *\d+\.\d+\](?: [\w-]+\[\d+\]:)?`,                                  // the console
+		`[\s>|│*` + "`" + `]+`,                                                 // indentation and quoting
+		stamp + ` \S+ [\w./@()-]+(?:\[\d+\])?: ?`,                              // syslog and the journal
+		`\[?` + stamp + `\]?(?: std(?:out|err) F| -|:)?`,                       // a bare time
+		`\[ *\d+\.\d+\](?: [\w-]+\[\d+\]:)?`,                                   // the console
 		`(?:\[[\w.]+ *(?::\d+ *)?\])?\[[A-Z]{4,8} *\](?:\[(?:JID: )?\d+ *\])*`, // Salt's log
-		`[\w.-]+ +\| `,                                                        // docker compose
-		`==> [\w.-]+:|default:|[\w.]+ \((?:remote|local)-exec\):`,             // Vagrant, Packer, Terraform
-		`#\d+ \d+\.\d+ `,                                                      // docker build
-		`\[[a-z][\w.-]*\](?: out:)? |[a-z][\w.-]*\d[\w.-]*: `,                 // a host's name
+		`[\w.-]+ +\| `, // docker compose
+		`==> [\w.-]+:|default:|[\w.]+ \((?:remote|local)-exec\):`, // Vagrant, Packer, Terraform
+		`#\d+ \d+\.\d+ `, // docker build
+		`\[[a-z][\w.-]*\](?: out:)? |[a-z][\w.-]*\d[\w.-]*: `, // a host's name
 	}, "|") + `)`)
 	levelTag = regexp.MustCompile(`\[(GARBAGE|TRACE|DEBUG|PROFILE|INFO|WARNING|ERROR|CRITICAL) *\]|\* +(DEBUG|INFO|WARN|ERROR):`)
 )

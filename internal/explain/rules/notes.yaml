@@ -3,7 +3,7 @@
 # The distribution: named outright, shown by its tools, or only mentioned.
 - note: debian
   match: |
-    \b(?:dist|distribution|os|os_family|pretty_name|version)[:=]\W*(?:debian|ubuntu|raspbian|linux ?mint|kali|pop|devuan)\b
+    \b(?:dist|distribution|os|os_family|pretty_name|version)[:=]\W*(?:debian|ubuntu|raspbian|linux ?mint|kali|pop[ !_]|devuan)
 - note: rhel
   match: |
     \b(?:dist|distribution|os|os_family|pretty_name|version)[:=]\W*(?:rhel|red ?hat|centos|rocky|alma|fedora|amzn|amazon|oracle)
@@ -57,7 +57,7 @@
 # Salt and Python.
 - note: salt
   match: |
-    \bsalt|__virtual__|\bminion\b|LazyLoad|Function: \w+\.\w+|_\|-\w+_\|-
+    \bsalt|__virtual__|\bminion\b|LazyLoad|Function: \w+\.\w+|_\|-(?:installed|managed|present|running)
 - note: salt-version
   match: |
     \bsalt(?:-[a-z]+)?(?:: +| \(?|==|-|_)v?(?P<salt_version>(?:30\d\d|201\d)(?:\.\d+)*(?:rc\d+)?)\b
