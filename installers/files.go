@@ -25,7 +25,7 @@ func (j *job) settled(path string, data []byte) bool {
 // addSuppliedFile places a file of the caller's.
 func (j *job) addSuppliedFile(f File) {
 	if j.h.Occupied(f.Path) && !f.Overwrite && !j.holds(f.Path, f.Data) {
-		j.warn("%s exists and stays as it is. The new one is not used unless you ask to overwrite it.", f.Path)
+		j.warn("%s exists and stays as it is. The new one is not used: -F replaces it.", f.Path)
 	}
 	j.add(plan.Step{
 		Title: "Write " + f.Path,
