@@ -40,6 +40,9 @@ type Receipt struct {
 	Pending []string `json:"pending,omitempty"`
 	// Install is the planner's own record.
 	Install json.RawMessage `json:"install,omitempty"`
+
+	// unfinished marks a receipt that was read from the journal of a run in progress.
+	unfinished bool
 }
 
 // ReadReceipt returns the receipt, with what an unfinished run has added. It is
@@ -50,6 +53,7 @@ func ReadReceipt(h *host.Host) (*Receipt, error) {
 		return nil, err
 	}
 	if j != nil && j.State != undoing {
+		j.Receipt.unfinished = true
 		return j.Receipt, nil
 	}
 	return readStoredReceipt(h)

@@ -34,6 +34,10 @@ func (tx *Tx) begin(ctx context.Context, basis *Receipt) (err error) {
 	if tx.journal, err = readJournal(tx.h); err != nil {
 		return err
 	}
+	// That run has ended since. Its receipt may be the same, but the machine is not.
+	if basis != nil && basis.unfinished && tx.journal == nil {
+		return ErrStale
+	}
 	if tx.journal != nil {
 		tx.Notify("Picking up after a run that was cut short")
 		if err := tx.resume(ctx); err != nil {
