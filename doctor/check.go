@@ -15,6 +15,15 @@ import (
 func checks() []check {
 	return []check{
 		// The program and its Python.
+		{id: "launcher", title: "The program is installed, once", proof: true, applies: wantsProgram, run: checkLauncher},
+		{id: "interpreter", title: "Its Python starts", proof: true, applies: hasPython, run: checkInterpreter},
+		{id: "imports", title: "It imports, with all that it needs", proof: true, applies: hasPython, run: checkImports},
+		{id: "pip", title: "Its Python can import pip", applies: usesPip, run: checkPip},
+		{id: "versions", title: "Its libraries' versions fit together", applies: hasPython, run: checkVersions},
+		{id: "salt-modules", title: "The Salt modules in use load", applies: hasFeatures, run: checkFeatures},
+		{id: "extras", title: "No upgrade left extra libraries behind", applies: hasSaltPython, run: checkExtras},
+		{id: "externally-managed", title: "Whether pip may install (PEP 668)", run: checkManaged},
+		{id: "pythons", title: "The other Pythons and pips answer", run: checkPythons},
 
 		// The machine around Salt.
 		{id: "configuration", title: "Salt can read its configuration", applies: hasSalt, run: checkConfiguration},
@@ -57,14 +66,14 @@ func (c check) wanted(f *facts) bool {
 	return (c.proof || !f.opts.ImportsOnly) && (c.applies == nil || c.applies(f))
 }
 
-// ask runs the check. A bug in one check must not cost the answers of the others.
-func (c check) ask(ctx context.Context, f *facts) (faults []fault, err error) {
+// guard keeps a bug in one check from costing the answers of the others.
+func guard(run func() ([]fault, error)) (faults []fault, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			faults, err = nil, fmt.Errorf("a bug in saltup: %v", cause)
 		}
 	}()
-	return c.run(ctx, f)
+	return run()
 }
 
 func (c check) result(faults []fault, err error) Check {

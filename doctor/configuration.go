@@ -87,7 +87,6 @@ func configurationAccess(ctx context.Context, f *facts, d saltDaemon) []fault {
 // closedTo returns the first directory on the way to a file, or the file itself,
 // whose mode keeps an account out.
 func closedTo(h *host.Host, account host.User, file string) (string, fs.FileInfo) {
-	const read, search = 4, 1
 	file, err := h.Resolve(file)
 	if err != nil || account.UID == 0 {
 		return "", nil
@@ -99,17 +98,11 @@ func closedTo(h *host.Host, account host.User, file string) (string, fs.FileInfo
 		if err != nil {
 			break
 		}
-		need := fs.FileMode(search)
+		need := maySearch
 		if path == file {
-			need = read
+			need = mayRead
 		}
-		switch owner := info.Sys().(*syscall.Stat_t); {
-		case int(owner.Uid) == account.UID:
-			need <<= 6
-		case int(owner.Gid) == account.GID || slices.Contains(account.Groups, owner.Gid):
-			need <<= 3
-		}
-		if info.Mode()&need == 0 {
+		if !permits(info, account, need) {
 			return path, info
 		}
 	}

@@ -87,7 +87,7 @@ func runChecks(ctx context.Context, f *facts) ([]Check, []fault, error) {
 	var running sync.WaitGroup
 	for i, c := range list {
 		running.Go(func() {
-			found[i], errs[i] = c.ask(ctx, f)
+			found[i], errs[i] = guard(func() ([]fault, error) { return c.run(ctx, f) })
 			results[i] = c.result(found[i], errs[i])
 			tell(results[i])
 		})

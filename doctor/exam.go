@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -47,7 +48,7 @@ func (f *facts) starts(ctx context.Context) (starts []start, unreached []string)
 			if err != nil || s.probe.Launcher.Python == "" {
 				continue
 			}
-			if !f.host.IsRoot() && account.UID != currentUID() {
+			if !f.host.IsRoot() && account.UID != os.Geteuid() {
 				unreached = append(unreached, account.Name)
 				continue
 			}
@@ -73,7 +74,7 @@ func (f *facts) serviceStart(ctx context.Context, role string) start {
 
 func (s start) as(account host.User) start {
 	s.probe.Env = slices.Concat([]string{"HOME=" + account.Home}, s.probe.Env)
-	if account.UID != currentUID() {
+	if account.UID != os.Geteuid() {
 		s.probe.User = account.Name
 	}
 	return s
@@ -159,6 +160,16 @@ func (e *exam) modulePath(path []string) []string {
 			added = append(added, dir)
 		}
 	}
+	// A file beside the script that hides a module has failed, and so is not loaded.
+	script := e.probe.Launcher.Script
+	for _, result := range e.outcome.Failed() {
+		for _, file := range result.Failure.Files() {
+			holds := func(dir string) bool { return python.Within(file, dir) }
+			if file != script && script != "" && holds(filepath.Dir(script)) && !slices.ContainsFunc(slices.Concat(added, path), holds) {
+				added = append(added, filepath.Dir(script))
+			}
+		}
+	}
 	return append(added, path...)
 }
 
@@ -209,7 +220,7 @@ func (e *exam) entryModule() string {
 		if c, ok := e.site.Find(top); slices.Contains(e.site.Builtin, top) || (ok && e.site.Place(c.Dir) == python.Stdlib) {
 			continue
 		}
-		if python.Normalize(top) == name {
+		if strings.HasPrefix(name+"-", python.Normalize(top)+"-") {
 			return strings.ReplaceAll(top, "-", "_")
 		}
 		last = top
@@ -217,7 +228,7 @@ func (e *exam) entryModule() string {
 	if !e.probe.Launcher.Thin {
 		return ""
 	}
-	return last
+	return strings.ReplaceAll(last, "-", "_")
 }
 
 func (e *exam) saltVersion(own python.Copy) salt.Version {

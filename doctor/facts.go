@@ -43,7 +43,7 @@ type facts struct {
 	configs   memo[*saltconf.Config]
 	exams     memo[*exam]
 	sites     memo[described]
-	broken    memo[verdict]
+	verdicts  memo[verdict]
 	commands  memo[[]python.Launcher]
 }
 
@@ -60,6 +60,10 @@ func hasSalt(f *facts) bool { return f.salt && f.launcher.Path != "" }
 
 // hasPython is the condition of the checks that need an interpreter to examine.
 func hasPython(f *facts) bool { return f.launcher.Python != "" }
+
+func hasSaltPython(f *facts) bool { return hasSalt(f) && hasPython(f) }
+
+func wantsProgram(f *facts) bool { return f.salt || f.launcher.Path != "" }
 
 // saltConfig returns a role's configuration, from the directory that its service uses.
 func (f *facts) saltConfig(role string) *saltconf.Config {

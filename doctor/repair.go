@@ -2,21 +2,49 @@ package doctor
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
+	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/pkgmgr"
 	"github.com/saltup/saltup/internal/plan"
+	"github.com/saltup/saltup/internal/salt"
+	"github.com/saltup/saltup/internal/text"
 )
 
-// repair is what mends one fault. The zero value mends nothing.
+// repair is what mends one fault. The zero value mends nothing. Its parts run in
+// the order of the fields, each together with the same part of the other faults.
 type repair struct {
-	// install and reinstall name packages of the system. Those of all faults go
-	// to the package manager together.
+	// setAside are files and directories to move into the backups.
+	setAside []string
+	// install and reinstall name packages of the system.
 	install, reinstall []string
-	// steps run after the packages. Steps with the same title run once.
+	// rebuild makes saltup's own onedir or venv again.
+	rebuild bool
+	// Steps with the same title run once.
 	steps []plan.Step
+	// restart is for a change that a running daemon does not see.
+	restart bool
 }
 
-func (r repair) possible() bool { return len(r.install)+len(r.reinstall)+len(r.steps) > 0 }
+func (r repair) possible() bool {
+	return r.rebuild || len(r.setAside)+len(r.install)+len(r.reinstall)+len(r.steps) > 0
+}
+
+func (r repair) with(other repair) repair {
+	return repair{
+		setAside:  union(r.setAside, other.setAside),
+		install:   union(r.install, other.install),
+		reinstall: union(r.reinstall, other.reinstall),
+		rebuild:   r.rebuild || other.rebuild,
+		steps:     slices.Concat(r.steps, other.steps),
+		restart:   r.restart || other.restart,
+	}
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
 
 // mender keeps what a Report needs to make plans.
 type mender struct {
@@ -26,17 +54,104 @@ type mender struct {
 
 // Plan returns the steps that repair the given findings of this report. Those
 // that are ignored or not fixable add nothing, so it may have no steps.
-func (r Report) Plan(_ context.Context, findings ...Finding) (plan.Plan, error) {
-	p := plan.Plan{Title: "Repair"}
+func (r Report) Plan(ctx context.Context, findings ...Finding) (plan.Plan, error) {
 	if r.mender == nil {
-		return p, nil
+		return plan.Plan{Title: "Repair"}, nil
 	}
+	var all repair
 	for _, f := range r.mender.faults {
-		if slices.ContainsFunc(findings, func(chosen Finding) bool { return !chosen.Ignored && f.same(chosen) }) {
-			p.Steps = append(p.Steps, f.repair.steps...)
+		if f.Fixable && slices.ContainsFunc(findings, func(chosen Finding) bool { return !chosen.Ignored && f.same(chosen) }) {
+			all = all.with(f.repair)
 		}
 	}
+	return all.plan(ctx, r.mender.facts)
+}
+
+func (r repair) plan(ctx context.Context, f *facts) (plan.Plan, error) {
+	var p plan.Plan
+	if r.rebuild {
+		var err error
+		if p, err = f.opts.Reinstall(ctx); err != nil {
+			return plan.Plan{}, fmt.Errorf("cannot plan to install Salt again: %w", err)
+		}
+	}
+	var before []plan.Step
+	if len(r.setAside) > 0 {
+		before = append(before, setAsideStep(f.host, r.setAside))
+	}
+	if len(r.install) > 0 {
+		before = append(before, packageStep(f.packages, "Install ", pkgmgr.Install, r.install))
+	}
+	if len(r.reinstall) > 0 {
+		before = append(before, packageStep(f.packages, "Reinstall ", pkgmgr.Reinstall, r.reinstall))
+	}
+	after := slices.Clone(r.steps)
+	// Rebuilding restarts the daemons itself.
+	if r.restart && !r.rebuild {
+		after = append(after, restartSteps(f)...)
+	}
+	p.Title, p.Steps = "Repair", slices.Concat(final(before), p.Steps, final(after))
 	return p, nil
+}
+
+// final drops repeated steps, and keeps what each has mended when a later one fails.
+func final(steps []plan.Step) []plan.Step {
+	var kept []plan.Step
+	for _, step := range steps {
+		if slices.ContainsFunc(kept, func(k plan.Step) bool { return k.Title == step.Title }) {
+			continue
+		}
+		apply := step.Apply
+		step.Apply = func(ctx context.Context, tx *plan.Tx) error {
+			if err := apply(ctx, tx); err != nil {
+				return err
+			}
+			return tx.Checkpoint()
+		}
+		kept = append(kept, step)
+	}
+	return kept
+}
+
+func setAsideStep(h *host.Host, paths []string) plan.Step {
+	return plan.Step{
+		Title: "Move the harmful copies into " + plan.BackupDir, Details: paths,
+		Done: func(context.Context) bool { return !slices.ContainsFunc(paths, h.Occupied) },
+		Apply: func(_ context.Context, tx *plan.Tx) error {
+			for _, path := range paths {
+				if !h.Occupied(path) {
+					continue
+				}
+				backup, err := tx.SetAside(path)
+				if err != nil {
+					return err
+				}
+				tx.Notify("To bring it back: " + text.Command("mv", backup, path))
+			}
+			return nil
+		},
+	}
+}
+
+func packageStep(m pkgmgr.Manager, verb string, op pkgmgr.Op, names []string) plan.Step {
+	return plan.Step{
+		Title: verb + text.List(names, "and"), Commands: [][]string{m.Command(op, names...)}, Irreversible: true,
+		Apply: func(ctx context.Context, tx *plan.Tx) error { return m.Do(ctx, tx, op, names...) },
+	}
+}
+
+// restartSteps restart the daemons that run, which still have the old modules in memory.
+func restartSteps(f *facts) []plan.Step {
+	var steps []plan.Step
+	for _, role := range f.roles {
+		if name := salt.Program(role); f.daemons[role].Running {
+			for _, step := range startService(f, name).steps {
+				step.Title, step.Done = "Restart "+name, nil
+				steps = append(steps, step)
+			}
+		}
+	}
+	return steps
 }
 
 // maxRounds bounds Repair, should each repair bring a new fault.

@@ -31,6 +31,16 @@ type Launcher struct {
 
 	// entry is the console script that a setuptools launcher looks up as it runs.
 	entry string
+	// setsPath is true when the script changes the module path.
+	setsPath bool
+}
+
+// Setup returns what to do before an import, to see modules as the launcher does.
+func (l Launcher) Setup() []Task {
+	if !l.setsPath {
+		return nil
+	}
+	return []Task{{"prepare", l.Script}}
 }
 
 // Tasks returns what the launcher imports before it runs anything.
@@ -179,6 +189,7 @@ func (l *Launcher) settle(h *host.Host, python string, args []string) error {
 			if m := loadEntryPoint.FindStringSubmatch(source); m != nil {
 				l.entry = m[1] + "=" + m[2]
 			}
+			l.setsPath = strings.Contains(source, "sys.path") || strings.Contains(source, "addsitedir")
 			l.Thin = l.entry != "" || (callsMain.MatchString(source) && !definition.MatchString(source))
 			return nil
 		}

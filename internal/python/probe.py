@@ -11,6 +11,7 @@ Tasks are pairs of arguments, done in order:
     prefer NAME=DIR  take a top-level module from DIR, whatever hides it
     beside FILE      look for modules as the script FILE does
     script FILE      run the imports of a script
+    prepare FILE     run only what a script does to the module path
     entry DIST=NAME  import what a distribution's console script runs
     import NAME      import a module
     grain KEY=VALUE  set a grain for the loader: finding the real ones would ask DNS
@@ -35,6 +36,7 @@ HARMLESS = frozenset(
     "abspath absolute addsitedir append dirname exists expanduser extend get getenv "
     "insert isdir join normpath Path realpath resolve str".split()
 )
+PATH_TOOLS = frozenset(["os", "os.path", "pathlib", "site", "sys"])
 
 
 def quote(value):
@@ -213,8 +215,12 @@ class Probe:
         if not (getattr(sys.flags, "isolated", 0) or getattr(sys.flags, "safe_path", 0)):
             sys.path.insert(0, os.path.dirname(path))
 
-    def do_script(self, path):
+    def do_prepare(self, path):
         # type: (str) -> None
+        self.do_script(path, imports=False)
+
+    def do_script(self, path, imports=True):
+        # type: (str, bool) -> None
         scope = {"__name__": "__launcher__", "__file__": path}
         with open(path, "rb") as file:
             tree = compile(file.read(), path, "exec", _ast.PyCF_ONLY_AST)  # type: Any
@@ -225,7 +231,11 @@ class Probe:
 
         for node in list(statements(tree.body)):
             tree.body = [node]
-            if isinstance(node, _ast.Import):
+            if not imports and isinstance(node, (_ast.Import, _ast.ImportFrom)):
+                names = [getattr(node, "module", None) or alias.name for alias in node.names]
+                if PATH_TOOLS.issuperset(names):
+                    run()
+            elif isinstance(node, _ast.Import):
                 for alias in node.names[:]:
                     node.names = [alias]
                     self.attempt(alias.name, run)

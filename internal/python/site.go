@@ -1,6 +1,7 @@
 package python
 
 import (
+	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -57,6 +58,9 @@ type Copy struct {
 
 // Copies returns the copies of a top-level module, with the one that wins first.
 func (s *Site) Copies(module string) []Copy {
+	if module == "" {
+		return nil
+	}
 	var whole, hollow []Copy
 	for i, dir := range s.Path {
 		if slices.Index(s.Path, dir) < i {
@@ -108,6 +112,34 @@ func (s *Site) Find(module string) (Copy, bool) {
 		return copies[0], true
 	}
 	return Copy{}, false
+}
+
+// All returns the top-level modules on the module path, in order of name.
+func (s *Site) All() []string {
+	return slices.DeleteFunc(s.named(1), func(module string) bool { return !s.Has(module) })
+}
+
+// Doubled returns the top-level modules of which there are two copies or more.
+func (s *Site) Doubled() []string {
+	return slices.DeleteFunc(s.named(2), func(module string) bool {
+		copies := s.Copies(module)
+		return len(copies) < 2 || copies[1].Hollow
+	})
+}
+
+// named returns the names that could be modules in at least so many directories.
+func (s *Site) named(least int) []string {
+	dirs := map[string][]string{}
+	for dir, names := range s.listing() {
+		for _, name := range names {
+			if module := Top(name); !strings.HasSuffix(name, "-info") && !slices.Contains(dirs[module], dir) {
+				dirs[module] = append(dirs[module], dir)
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(dirs)), func(module string) bool {
+		return len(dirs[module]) < least || !IsModuleName(module)
+	})
 }
 
 // Holder returns the copy that a file belongs to.

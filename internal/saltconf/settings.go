@@ -3,16 +3,21 @@ package saltconf
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net"
 	"net/netip"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/text"
 )
+
+// Keys returns the names of the top-level settings, in order.
+func (c *Config) Keys() []string { return slices.Sorted(maps.Keys(c.settings)) }
 
 // Get returns a top-level setting, in one of the types of Value.
 func (c *Config) Get(key string) (value any, ok bool) {

@@ -1,0 +1,196 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/plan"
+	"github.com/saltup/saltup/internal/python"
+	"github.com/saltup/saltup/internal/text"
+)
+
+// account returns the user that a start runs as.
+func (s start) account() host.User {
+	name := s.probe.User
+	if name == "" {
+		name = strconv.Itoa(os.Geteuid())
+	}
+	account, err := host.LookupUser(name)
+	if err != nil {
+		return host.User{Name: name, UID: os.Geteuid(), GID: os.Getegid()}
+	}
+	return account
+}
+
+// The permissions of a file, as those of "others" are written.
+const (
+	mayRead   fs.FileMode = 0o4
+	maySearch fs.FileMode = 0o1
+)
+
+func permits(info fs.FileInfo, user host.User, want fs.FileMode) bool {
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	switch {
+	case !ok || user.UID == 0:
+		return true
+	case int(stat.Uid) == user.UID:
+		want <<= 6
+	case int(stat.Gid) == user.GID || slices.Contains(user.Groups, stat.Gid):
+		want <<= 3
+	}
+	return info.Mode()&want == want
+}
+
+// closedIn returns the directories above path, and the directories and modules
+// under it, whose mode keeps a user out.
+func closedIn(h *host.Host, user host.User, path string) []string {
+	path, err := h.Resolve(path)
+	if user.UID == 0 || (err != nil && !os.IsPermission(err)) {
+		return nil
+	}
+	var closed []string
+	for dir := filepath.Dir(path); dir != "/" && dir != "."; dir = filepath.Dir(dir) {
+		if info, err := h.Stat(dir); err == nil && !permits(info, user, maySearch) {
+			closed = slices.Insert(closed, 0, dir)
+		}
+	}
+	_ = filepath.WalkDir(h.Path(path), func(file string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return nil
+		}
+		file = strings.TrimPrefix(file, h.Root)
+		want := mayRead
+		switch {
+		case entry.Name() == "__pycache__":
+			return filepath.SkipDir
+		case entry.IsDir():
+			want |= maySearch
+		case file != path && !strings.HasSuffix(file, ".py") && !strings.HasSuffix(file, ".so"):
+			return nil
+		}
+		if info, err := entry.Info(); err == nil && !permits(info, user, want) {
+			closed = append(closed, file)
+		}
+		return nil
+	})
+	return closed
+}
+
+// denied is a failure that comes from a file which the user cannot read. Python
+// often reports that as a missing module.
+func (q *inquiry) denied(r python.Result) (fault, bool) {
+	user := q.account()
+	lacking, _ := member(r.Failure)
+	var paths []string
+	for _, module := range []string{r.Failure.Missing(), lacking} {
+		if copies := q.site.Copies(python.Top(module)); module != "" && len(copies) > 0 {
+			paths = append(paths, copies[0].Dir+"/", copies[0].Path)
+		}
+	}
+	if r.Failure.Type == "PermissionError" || r.Failure.Type == "IOError" {
+		c, _ := q.site.Holder(r.Failure.Path)
+		paths = append(paths, c.Path, r.Failure.Path)
+	}
+	for _, path := range paths {
+		if dir, ok := strings.CutSuffix(path, "/"); ok {
+			if info, err := q.host.Stat(dir); err != nil || permits(info, user, mayRead|maySearch) {
+				continue
+			}
+		}
+		if closed := closedIn(q.host, user, path); path != "" && len(closed) > 0 {
+			return q.unreadable(closed, r.Failure.Traceback(q.host)), true
+		}
+	}
+	return fault{}, false
+}
+
+// unreadableCode looks at what Salt imports only when it is used: its own
+// modules, and the extras.
+func (e *exam) unreadableCode() []fault {
+	if e.probe.User == "" {
+		return nil
+	}
+	paths := slices.Clone(e.code)
+	for _, dir := range e.site.Path {
+		if e.site.Place(dir) == python.Extras {
+			paths = append(paths, dir)
+		}
+	}
+	var faults []fault
+	for _, path := range paths {
+		if closed := closedIn(e.host, e.account(), path); len(closed) > 0 {
+			faults = append(faults, e.unreadable(closed, nil))
+		}
+	}
+	return faults
+}
+
+func (e *exam) unreadable(closed, evidence []string) fault {
+	user := e.account().Name
+	f := Finding{
+		Kind: Permissions, Severity: Error, Subject: closed[0], Evidence: evidence,
+		Summary: fmt.Sprintf("The user %s cannot read %s", user, closed[0]),
+		Advice:  fmt.Sprintf("%s runs as %s, and Python takes what it cannot read for missing. Installing under umask 077 leaves files like this. ", e.name(), user),
+	}
+	var tops []string
+	for _, path := range closed {
+		if slices.ContainsFunc(tops, func(top string) bool { return python.Within(path, top) }) {
+			continue
+		}
+		if info, err := e.host.Stat(path); err == nil {
+			f.Evidence = append(f.Evidence, fmt.Sprintf("%s %s", info.Mode(), path))
+		}
+		tops = append(tops, path)
+	}
+	// Libraries are no secret. A directory above them may be closed on purpose.
+	if slices.ContainsFunc(closed, func(path string) bool { return !e.holdsLibraries(path) }) {
+		f.Advice += "Give that user access, or install it where they have."
+		return fault{Finding: f}
+	}
+	command := append([]string{"chmod", "-R", "a+rX"}, tops...)
+	step := plan.Step{Title: "Let everyone read " + text.List(tops, "and"), Commands: [][]string{command}, Apply: func(_ context.Context, tx *plan.Tx) error {
+		return openUp(e.host, tx, tops)
+	}}
+	return cure{advice: "Make it readable.", commands: []string{text.Command(command...)}, repair: repair{steps: []plan.Step{step}}}.onto(f)
+}
+
+func (e *exam) holdsLibraries(path string) bool {
+	return python.Within(path, e.target.Root) || slices.ContainsFunc(e.site.Path, func(dir string) bool {
+		return python.Within(path, dir) && !slices.Contains([]python.Place{python.User, python.PythonPath, python.Other}, e.site.Place(dir))
+	})
+}
+
+// openUp does what chmod -R a+rX does, in a way that can be undone.
+func openUp(h *host.Host, tx *plan.Tx, tops []string) error {
+	for _, top := range tops {
+		err := filepath.WalkDir(h.Path(top), func(path string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.Type()&fs.ModeSymlink != 0 {
+				return err
+			}
+			info, err := entry.Info()
+			if err != nil {
+				return err
+			}
+			mode := info.Mode() | 0o444
+			if entry.IsDir() || mode&0o111 != 0 {
+				mode |= 0o111
+			}
+			if mode == info.Mode() {
+				return nil
+			}
+			return tx.Chmod(strings.TrimPrefix(path, h.Root), mode&^fs.ModeType)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

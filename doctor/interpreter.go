@@ -1,0 +1,192 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/saltup/saltup/internal/plan"
+	"github.com/saltup/saltup/internal/python"
+	"github.com/saltup/saltup/internal/remedy"
+	"github.com/saltup/saltup/internal/text"
+)
+
+// checkInterpreter asks whether the Python that the launcher names starts at all.
+func checkInterpreter(ctx context.Context, f *facts) ([]fault, error) {
+	starts, _ := f.starts(ctx)
+	return eachStart(ctx, f, starts, (*exam).interpreter)
+}
+
+func (e *exam) interpreter(ctx context.Context) ([]fault, error) {
+	if e.started() {
+		return nil, nil
+	}
+	if closed := closedIn(e.host, e.account(), e.python()); len(closed) > 0 {
+		return []fault{e.unreadable(closed, []string{e.err.Error()})}, nil
+	}
+	if _, err := e.host.Stat(e.python()); errors.Is(err, fs.ErrPermission) {
+		return nil, skip("needs root to start " + e.python())
+	} else if err != nil {
+		return []fault{e.interpreterGone(ctx)}, nil
+	}
+	f := Finding{
+		Kind: InterpreterMismatch, Severity: Error, Subject: e.python(),
+		Summary: fmt.Sprintf("%s does not start: %v", e.python(), e.err),
+		Advice:  "Nothing that runs on this Python can work until it does. ",
+	}
+	failed, ok := errors.AsType[*python.StartError](e.err)
+	if !ok {
+		return []fault{cure{advice: "A .pth file or a sitecustomize.py in its site directory may be waiting for something."}.onto(f)}, e.err
+	}
+	f.Summary, f.Evidence = failed.Error(), failed.Output
+	output := strings.Join(append(slices.Clone(failed.Output), failed.Reason), "\n")
+	switch name := soname(output); {
+	case name != "":
+		f.Kind, f.Subject = NativeLibrary, name
+		return []fault{e.sharedLibrary(ctx, name).onto(f)}, e.err
+	case unfitLibrary.MatchString(output), strings.Contains(failed.Reason, "no such file"):
+		f.Kind = NativeLibrary
+		f.Advice += "It was built for another CPU or C library. "
+	case e.getenv("PYTHONHOME") != "":
+		f.Kind, f.Subject = Configuration, "PYTHONHOME"
+		return []fault{cure{advice: "PYTHONHOME sends it to the standard library of another Python: unset it.", commands: []string{"unset PYTHONHOME"}}.onto(f)}, e.err
+	case e.target.Owner == remedy.Venv:
+		f.Kind = BrokenVenv
+	}
+	return []fault{e.restoreInterpreter(ctx).onto(f)}, e.err
+}
+
+func (s start) getenv(name string) string {
+	h := *s.probe.Host
+	if s.probe.Env != nil {
+		h.Env = s.probe.Env
+	}
+	return h.Getenv(name)
+}
+
+func (e *exam) restoreInterpreter(ctx context.Context) cure {
+	file, _ := e.host.Resolve(e.python())
+	owner, packaged := e.owner(ctx, file)
+	switch {
+	case e.target.Owner == remedy.Onedir:
+		c, _ := e.reinstallOnedir(ctx)
+		return c
+	case e.madeBySaltup():
+		return e.rebuild()
+	case e.target.Owner == remedy.Venv:
+		return advised(remedy.RebuildVenv(e.target.Root))
+	case packaged:
+		return e.reinstallPackage(owner)
+	}
+	return cure{advice: "Install that Python again."}
+}
+
+func (e *exam) interpreterGone(ctx context.Context) fault {
+	launcher := e.probe.Launcher.Path
+	f := Finding{Kind: InterpreterMismatch, Severity: Error, Subject: launcher}
+	f.Summary = fmt.Sprintf("%s runs on %s, which does not exist", launcher, e.python())
+	if launcher == "" {
+		f.Subject, f.Summary = e.python(), e.python()+" leads to a Python that does not exist"
+	}
+	for link := e.python(); e.host.Readlink(link) != "" && len(f.Evidence) < 8; {
+		target := e.host.Readlink(link)
+		f.Evidence = append(f.Evidence, link+" -> "+target)
+		if !filepath.IsAbs(target) {
+			target = filepath.Join(filepath.Dir(link), target)
+		}
+		link = target
+	}
+	switch {
+	case strings.HasSuffix(e.python(), "\r"):
+		f.Summary = launcher + " has Windows line ends, so its first line names no interpreter that exists"
+		return cure{advice: "Convert it.", commands: []string{text.Command("sed", "-i.crlf", `s/\r$//`, e.probe.Launcher.Script)}}.onto(f)
+	case e.target.Owner == remedy.Venv:
+		f.Kind, f.Subject = BrokenVenv, e.target.Root
+		f.Summary = fmt.Sprintf("The Python of the venv %s is gone: %s leads nowhere", e.target.Root, e.python())
+		if relink, ok := e.relink(ctx); ok && !e.madeBySaltup() {
+			return relink.onto(f)
+		}
+		return e.restoreInterpreter(ctx).onto(f)
+	case e.target.Owner == remedy.Onedir || launcher == "":
+		return e.restoreInterpreter(ctx).onto(f)
+	}
+	f.Advice = "That Python was removed or renamed after the launcher was written. "
+	return e.repoint(ctx, "a Python that has the program installed").onto(f)
+}
+
+// repoint is for a launcher that names the wrong interpreter.
+func (e *exam) repoint(ctx context.Context, right string) cure {
+	script := e.probe.Launcher.Script
+	data, _ := e.host.ReadFile(script)
+	shebang, _, _ := strings.Cut(string(data), "\n")
+	if strings.Contains(shebang, "/env ") && e.host.Exists(e.python()) {
+		return cure{advice: fmt.Sprintf("Its first line takes the first Python on PATH. Put the directory of %s before %s, or name it in that line.", right, filepath.Dir(e.python()))}
+	}
+	if owner, ok := e.owner(ctx, script); ok {
+		return e.reinstallPackage(owner)
+	}
+	c := cure{advice: fmt.Sprintf("Make the first line of %s name %s, or install the program again.", script, right)}
+	if filepath.IsAbs(right) && strings.Contains(shebang, e.python()) {
+		mended := strings.Replace(string(data), e.python(), right, 1)
+		c.repair.steps = []plan.Step{{Title: "Make " + script + " run on " + right, Apply: func(_ context.Context, tx *plan.Tx) error {
+			info, err := e.host.Stat(script)
+			if err != nil {
+				return err
+			}
+			defer tx.Disown(script)
+			return tx.WriteFile(script, []byte(mended), info.Mode().Perm())
+		}}}
+	}
+	return c
+}
+
+var venvHome = regexp.MustCompile(`(?m)^home\s*=.*$`)
+
+// relink points a venv at another Python of the same minor version, for which
+// all of its packages are still good.
+func (e *exam) relink(ctx context.Context) (cure, bool) {
+	root := e.target.Root
+	libs := e.host.Glob(filepath.Join(root, "lib/python*.*"))
+	if len(libs) != 1 {
+		return cure{}, false
+	}
+	base, err := e.host.Resolve(e.host.LookPath(filepath.Base(libs[0])))
+	if err != nil || !python.IsInterpreter(base) {
+		return cure{}, false
+	}
+	if site, err := e.siteOf(ctx, base); err != nil || site.Venv || identity(e.host, site.Executable) != base {
+		return cure{}, false
+	}
+	links := slices.DeleteFunc(e.host.Glob(filepath.Join(root, "bin/python*")), e.host.Exists)
+	if !slices.Contains(links, e.python()) {
+		links = append(links, e.python())
+	}
+	c := cure{advice: fmt.Sprintf("A venv only links to the Python that made it. %s is the same version, so the venv's packages still fit: link to that.", base)}
+	step := plan.Step{Title: "Link the venv " + root + " to " + base}
+	for _, link := range links {
+		step.Commands = append(step.Commands, []string{"ln", "-sfn", base, link})
+		c.commands = append(c.commands, text.Command("ln", "-sfn", base, link))
+	}
+	step.Apply = func(_ context.Context, tx *plan.Tx) error {
+		config := filepath.Join(root, "pyvenv.cfg")
+		// The venv is the user's: uninstalling Salt must not take these along.
+		defer tx.Disown(append(links, config)...)
+		for _, link := range links {
+			if err := tx.Symlink(base, link); err != nil {
+				return err
+			}
+		}
+		data, err := e.host.ReadFile(config)
+		if err != nil {
+			return err
+		}
+		return tx.WriteFile(config, venvHome.ReplaceAllLiteral(data, []byte("home = "+filepath.Dir(base))), 0o644)
+	}
+	c.repair.steps = []plan.Step{step}
+	return c, true
+}

@@ -1,0 +1,145 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/saltup/saltup/internal/python"
+	"github.com/saltup/saltup/internal/remedy"
+	"github.com/saltup/saltup/internal/salt"
+	"github.com/saltup/saltup/internal/text"
+)
+
+// checkVersions finds the pairs that import together, and break only in use.
+func checkVersions(ctx context.Context, f *facts) ([]fault, error) {
+	e := f.main(ctx)
+	if !e.started() {
+		return nil, skip("its Python does not start")
+	}
+	q := e.inquire()
+	var faults []fault
+	for _, c := range salt.Conflicts(e.version, e.installedVersion) {
+		// The other pairs fail on import, where a distribution has not patched them.
+		if c.OnUse && c.Module != "pip" && (e.loaded(c.Module) || e.asksFor(c.Module)) {
+			faults = append(faults, q.conflictInUse(ctx, c))
+		}
+	}
+	return append(faults, q.pythonTooNew(ctx)...), nil
+}
+
+func (e *exam) installedVersion(project string) string {
+	if c, ok := e.site.Find(remedy.ByProject(project).Module); ok {
+		return e.site.VersionOf(c)
+	}
+	return ""
+}
+
+func (e *exam) knownConflict(module string) (salt.Conflict, bool) {
+	conflicts := salt.Conflicts(e.version, e.installedVersion)
+	if i := slices.IndexFunc(conflicts, func(c salt.Conflict) bool { return c.Module == module }); i >= 0 {
+		return conflicts[i], true
+	}
+	return salt.Conflict{}, false
+}
+
+// asksFor reports whether Salt is set to use a library, which it imports only then.
+func (e *exam) asksFor(module string) bool {
+	return slices.Contains(e.opts.Modules, module) || slices.ContainsFunc(e.features(), func(f feature) bool { return slices.Contains(f.Modules, module) })
+}
+
+func (q *inquiry) conflictInUse(ctx context.Context, c salt.Conflict) fault {
+	if copies := q.site.Copies(c.Module); len(copies) > 1 && q.overrides(copies[0]) {
+		if version := q.site.VersionOf(copies[1]); version != "" && !c.Excludes(version) {
+			return q.shadowed(ctx, copies[0], copies[1], []string{c.Cause, c.Source})
+		}
+	}
+	return q.conflict(c, Error)
+}
+
+func (e *exam) conflict(c salt.Conflict, severity Severity) fault {
+	other := e.name() + " " + e.version.String()
+	if c.Other != "" {
+		other = c.Other + " " + e.installedVersion(c.Other)
+	}
+	found, _ := e.site.Find(c.Module)
+	return e.resolve(c).onto(Finding{
+		Kind: IncompatibleDependency, Severity: severity, Subject: c.Module,
+		Summary:  fmt.Sprintf("%s %s does not work with %s, which breaks %s", c.Project, e.site.VersionOf(found), other, c.Breaks),
+		Evidence: []string{found.Path, c.Source},
+		Advice:   c.Cause + " ",
+	})
+}
+
+// pythonTooNew is a Salt whose entry points import on a Python that it was not
+// made for. Its loader then finds Salt's own crypt.py in place of the removed one.
+func (q *inquiry) pythonTooNew(ctx context.Context) []fault {
+	if salt.SupportsPython(q.version, q.site.Version) {
+		return nil
+	}
+	oldest, newest := salt.Pythons(q.version)
+	made := fmt.Sprintf("Salt %s was made for Python %s to %s", q.version, oldest, newest)
+	removal, gone := q.removed("crypt")
+	if gone && !q.site.Has("crypt") && q.site.Uses("crypt", q.code...) >= python.Guarded {
+		f := Finding{
+			Kind: StdlibRemoved, Severity: Error, Subject: "crypt",
+			Summary:  fmt.Sprintf("Salt needs crypt, which Python %s removed, and runs on %s", removal.In, q.pythonName()),
+			Evidence: []string{made + "."},
+			Advice:   "A ping works, but the shadow module does not load, passwords cannot be set, and the log says that 'crypt' has no attribute 'methods'. ",
+		}
+		return []fault{q.bringBack(ctx, removal, "Salt").onto(f)}
+	}
+	return []fault{{Finding: Finding{
+		Kind: UnsupportedVersion, Severity: Info, Subject: q.python(),
+		Summary: fmt.Sprintf("%s, and runs on %s", made, q.site.Version),
+		Advice:  "Single modules may fail on it, unless a distribution has patched them.",
+	}}}
+}
+
+// checkExtras finds the libraries that a onedir lost when its Python changed.
+func checkExtras(ctx context.Context, f *facts) ([]fault, error) {
+	e := f.main(ctx)
+	if !e.started() {
+		return nil, skip("its Python does not start")
+	}
+	var faults []fault
+	for _, dir := range e.site.Siblings() {
+		if e.site.Place(dir) != python.Extras {
+			continue
+		}
+		lost, certain := e.lostIn(dir)
+		if len(lost) == 0 {
+			continue
+		}
+		c := e.pip("Install them again with salt-pip. Then, or if you no longer want them, remove the old directory.", append([]string{"install"}, lost...)...)
+		if !certain {
+			c.repair = repair{}
+		}
+		faults = append(faults, c.onto(Finding{
+			Kind: OrphanedSitePackages, Severity: Warning, Subject: dir,
+			Summary: fmt.Sprintf("%s holds %s for Python %s, and Salt now runs on Python %s", dir, text.List(lost, "and"), python.VersionIn(dir), e.site.Minor()),
+			Advice:  "Each Python of a onedir has its own extras, so the modules that need these no longer load. ",
+		}))
+	}
+	return faults, nil
+}
+
+// lostIn returns the projects in dir that the examined Python does not have, and
+// whether all of their names are certain.
+func (e *exam) lostIn(dir string) (projects []string, certain bool) {
+	old := python.NewSite(e.host, python.Info{Path: []string{dir}})
+	certain = true
+	for _, module := range old.All() {
+		if e.site.Has(module) {
+			continue
+		}
+		lib := remedy.ByModule(module)
+		if dist, ok := old.DistOf(module, dir); ok {
+			lib.Project, lib.Known = dist.Name, true
+		}
+		if _, present := e.site.Dist(lib.Project); !present && lib.Project != "" && !slices.Contains(projects, lib.Project) {
+			projects, certain = append(projects, lib.Project), certain && lib.Known
+		}
+	}
+	return projects, certain
+}
