@@ -3,6 +3,7 @@ package ui
 import (
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -84,23 +85,35 @@ func wrap(s string, width int, cut bool) []string {
 	width -= len(indent)
 	var lines []string
 	line := ""
-	for word := range strings.SplitSeq(body, " ") {
-		switch {
-		case line == "":
-			line = word
-		case ansi.StringWidth(line)+1+ansi.StringWidth(word) <= width:
-			line += " " + word
-		default:
-			lines, line = append(lines, indent+line), word
+	for _, word := range words(body, width) {
+		if line != "" && ansi.StringWidth(line+strings.TrimRight(word, " ")) > width {
+			lines, line = append(lines, indent+strings.TrimRight(line, " ")), ""
 		}
-		if cut && ansi.StringWidth(line) > width {
+		line += word
+		if cut && ansi.StringWidth(strings.TrimRight(line, " ")) > width {
 			for piece := range strings.SplitSeq(ansi.Hardwrap(line, width, true), "\n") {
 				lines, line = append(lines, indent+piece), piece
 			}
 			lines = lines[:len(lines)-1]
 		}
 	}
-	return append(lines, indent+line)
+	return append(lines, indent+strings.TrimRight(line, " "))
+}
+
+// Each match takes the spaces that follow it.
+var wordOrCommand = regexp.MustCompile("(?:`[^`]*`|[^ ])+ *")
+
+// words splits at spaces, but keeps a `quoted command` whole if it fits a line.
+func words(s string, width int) []string {
+	var list []string
+	for _, word := range wordOrCommand.FindAllString(s, -1) {
+		if len(word) > width {
+			list = append(list, strings.SplitAfter(word, " ")...)
+		} else {
+			list = append(list, word)
+		}
+	}
+	return list
 }
 
 // Clip shortens a line to width columns, and shows that it did.

@@ -227,20 +227,20 @@ func (t Terminal) Recap(r Report) {
 // Checks adds a line for each check, with the reason when it has no answer.
 func (p *Page) Checks(checks []doctor.Check, frame int) {
 	for _, c := range checks {
-		mark, tone, line := p.Mark(Good), Normal, c.Title
+		mark, tone, line := p.Mark(Muted), Muted, c.Title
 		switch c.Status {
 		case doctor.Running:
-			mark, tone = p.Spinner(frame), Muted
+			mark = p.Spinner(frame)
+		case doctor.OK:
+			mark, tone = p.Mark(Good), Normal
 		case doctor.Problem:
-			mark, line = p.Mark(Bad), line+": problem"
+			mark, tone = p.Mark(Bad), Strong
 		case doctor.Failed:
-			mark, line = p.Mark(Caution), line+": no answer"
-		case doctor.Skipped:
-			mark, tone, line = p.Mark(Muted), Muted, line+": skipped"
+			mark, tone = p.Mark(Caution), Strong
 		}
 		if c.Detail != "" {
 			line += " (" + c.Detail + ")"
 		}
-		p.Prose(mark+" ", tone, line)
+		p.Prose(Pad(mark+" "+p.Paint(tone, string(c.Status)), len("x problem  ")), tone, line)
 	}
 }

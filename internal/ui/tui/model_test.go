@@ -25,7 +25,7 @@ func TestChecksAppearBeforeTheSlowestEnds(t *testing.T) {
 	s.checking.update(doctor.Check{ID: "a", Title: "Quick", Status: doctor.Running})
 	s.checking.update(doctor.Check{ID: "b", Title: "Slow", Status: doctor.Running})
 	s.checking.update(doctor.Check{ID: "a", Title: "Quick", Status: doctor.OK})
-	s.shows("+ Quick\n | Slow")
+	s.shows("+ ok       Quick\n | running  Slow")
 	s.press("f")
 	s.shows("![Plan]")
 }
