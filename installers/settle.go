@@ -120,7 +120,7 @@ func (j *job) addMasterCheck() {
 	if len(j.req.Files) == 0 && noMaster(context.Background()) {
 		return
 	}
-	j.add(plan.Step{Title: "Check that the master answers", Check: true, Done: noMaster, Apply: func(ctx context.Context, _ *plan.Tx) error {
+	j.add(plan.Step{Title: "Try to reach the master", Check: true, Done: noMaster, Apply: func(ctx context.Context, _ *plan.Tx) error {
 		report, _ := doctor.Diagnose(ctx, doctor.Options{Program: j.launcher(j.mainProgram()), MasterOnly: true, Roles: onlyDaemons(j.asked), Host: j.h})
 		for _, f := range report.Findings {
 			if f.Severity == doctor.Error {

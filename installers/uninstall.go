@@ -3,9 +3,7 @@ package installers
 import (
 	"context"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -232,50 +230,4 @@ func (j *job) addFileRemoval(saltStays bool) {
 		tx.RemoveEmptyDirs()
 		return nil
 	}})
-}
-
-// addPurge lists every file that it will delete. FreeBSD keeps states and pillar
-// beside the configuration; like /srv/salt, they stay.
-func (j *job) addPurge() {
-	doomed := []string{"/var/cache/salt"}
-	for _, path := range j.glob(j.configDir(), "*") {
-		if name := filepath.Base(path); name != "states" && name != "pillar" {
-			doomed = append(doomed, path)
-		}
-	}
-	if doomed = slices.DeleteFunc(doomed, func(path string) bool { return !j.h.Occupied(path) }); len(doomed) == 0 {
-		return
-	}
-	j.add(plan.Step{
-		Title: "Delete Salt's keys, configuration and cache", Details: j.listing(doomed), Irreversible: true,
-		Apply: func(_ context.Context, tx *plan.Tx) error {
-			for _, path := range doomed {
-				if err := tx.Destroy(path); err != nil {
-					return err
-				}
-			}
-			if len(j.glob(j.configDir(), "*")) == 0 {
-				return tx.Destroy(j.configDir())
-			}
-			return nil
-		},
-	})
-}
-
-// listing names each file under the configuration directory, and the rest as a whole.
-func (j *job) listing(paths []string) []string {
-	var files []string
-	for _, path := range paths {
-		if info, err := j.h.Lstat(path); err != nil || !info.IsDir() || !strings.HasPrefix(path, j.configDir()) {
-			files = append(files, path)
-			continue
-		}
-		_ = fs.WalkDir(os.DirFS(j.h.Path(path)), ".", func(name string, entry fs.DirEntry, err error) error {
-			if err != nil || !entry.IsDir() {
-				files = append(files, filepath.Join(path, name))
-			}
-			return nil
-		})
-	}
-	return files
 }
