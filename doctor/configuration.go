@@ -20,7 +20,18 @@ import (
 
 // checkConfiguration finds files that Salt cannot read, or cannot use.
 func checkConfiguration(ctx context.Context, f *facts) (faults []fault, skipped error) {
-	for _, d := range f.saltDaemons() {
+	daemons := f.saltDaemons()
+	// salt-call and salt-ssh read these two with no daemon at all.
+	for _, role := range []string{"master", "minion"} {
+		if len(f.opts.Roles) == 0 && !slices.ContainsFunc(daemons, func(d saltDaemon) bool { return d.role == role }) {
+			for _, err := range f.saltConfig(role).Errors {
+				if !errors.Is(err, fs.ErrPermission) {
+					faults = append(faults, unusableConfiguration(err))
+				}
+			}
+		}
+	}
+	for _, d := range daemons {
 		errs := slices.Clone(d.config.Errors)
 		if _, err := d.config.Masters(); err != nil && hasMaster(d) {
 			bad, _ := errors.AsType[*saltconf.Error](err)

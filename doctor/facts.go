@@ -69,6 +69,9 @@ func wantsProgram(f *facts) bool { return f.salt || f.launcher.Path != "" }
 func (f *facts) saltConfig(role string) *saltconf.Config {
 	return f.configs.get(role, func() *saltconf.Config {
 		daemon := f.daemons[role]
+		if !daemon.Exists {
+			daemon.Env = f.host.Env
+		}
 		return saltconf.Read(f.host, saltconf.Dir(daemon.Args, daemon.Env, salt.ConfigDir(f.platform.OS)), role)
 	})
 }
