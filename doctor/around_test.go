@@ -118,6 +118,7 @@ const (
 )
 
 func TestServiceStates(t *testing.T) {
+	const stopped = "LoadState=loaded\nUnitFileState=enabled\n"
 	const failed = "LoadState=loaded\nActiveState=failed\nExecMainCode=1\nExecMainStatus=1\n"
 	crash := journalOf("Traceback (most recent call last):", "OSError: no space", "The Salt Minion is shutdown.")
 	for name, c := range map[string]struct {
@@ -128,8 +129,9 @@ func TestServiceStates(t *testing.T) {
 		"masked":      {unit: "LoadState=masked\n", want: []string{"error service: salt-minion is masked, so systemd refuses to start it [fix]"}},
 		"failed":      {unit: failed, journal: crash, want: []string{"error service: salt-minion has failed with exit status 1: OSError: no space [fix]"}},
 		"bad config":  {unit: failed, journal: crash, config: "[", want: []string{"no space."}},
-		"rejected":    {unit: failed, journal: journalOf(logRejected), want: []string{"public key!."}},
-		"stopped":     {unit: "LoadState=loaded\nUnitFileState=enabled\n", want: []string{"warning service: salt-minion is enabled, but is not running [fix]"}},
+		"rejected":    {unit: failed, journal: journalOf(logRejected)},
+		"gave up":     {unit: stopped, journal: crash, want: []string{"error service: salt-minion has failed: OSError: no space [fix]"}},
+		"stopped":     {unit: stopped, journal: crash + journalOf("Minion received a SIGTERM. Exiting."), want: []string{"warning service: salt-minion is enabled, but is not running [fix]"}},
 		"not at boot": {unit: "LoadState=loaded\nActiveState=active\nFragmentPath=/unit\n", want: []string{"info service: salt-minion is running, but"}},
 		"unwanted":    {unit: "LoadState=loaded\n", want: []string{"info service: none of Salt's daemons is running."}},
 	} {
@@ -167,6 +169,7 @@ func TestMasterStates(t *testing.T) {
 		"accepted after waiting": {config: up, log: []string{logPending}, connected: true, known: true},
 		"masterless":             {config: "file_client: local\n"},
 		"unset":                  {want: []string{"warning master-connection: no master is configured"}},
+		"unset, and rejected":    {log: []string{logRejected}, want: []string{"the master salt has rejected"}},
 		"unset, but connected":   {config: fmt.Sprint("publish_port: ", open), connected: true},
 		"down after acceptance":  {config: ports(closed, closed), log: []string{logPending}, known: true, want: []string{"warning master-connection: the master 127.0.0.1 cannot be reached"}},
 		"one port closed":        {config: ports(closed, open), want: []string{fmt.Sprintf("cannot be reached on port %d.", closed)}},

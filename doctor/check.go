@@ -28,8 +28,8 @@ func checks() []check {
 		// The machine around Salt.
 		{id: "configuration", title: "Salt can read its configuration", applies: hasSalt, run: checkConfiguration},
 		{id: "states", title: "The states can run here", applies: func(f *facts) bool { return len(f.opts.States) > 0 }, run: checkStates},
-		{id: "master", title: "The master answers and accepts this minion", applies: hasSalt, run: checkMaster},
 		{id: "service", title: "Salt's daemons run", applies: hasSalt, run: checkServices},
+		{id: "master", title: "The master answers and accepts this minion", applies: hasSalt, run: checkMaster},
 		{id: "repository", title: "Salt's repository is set up soundly", applies: func(f *facts) bool { return f.salt }, run: checkRepository},
 		{id: "index", title: "pip's index answers, where it is needed", applies: func(f *facts) bool { return hasPython(f) || len(f.opts.States) > 0 }, run: checkIndex},
 		{id: "support", title: "Salt has its security fixes", applies: hasSalt, run: checkSupport},

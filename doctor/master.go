@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,7 +52,7 @@ func masterFaults(ctx context.Context, f *facts, d saltDaemon, masters []saltcon
 		sockets = nil
 	}
 	if len(masters) == 0 {
-		return withoutMaster(f, d, sockets)
+		return withoutMaster(ctx, f, d, sockets)
 	}
 	links := make([]masterLink, len(masters))
 	var probing sync.WaitGroup
@@ -75,11 +76,16 @@ func masterFaults(ctx context.Context, f *facts, d saltDaemon, masters []saltcon
 
 // withoutMaster neither looks up nor contacts "salt", the name that Salt falls
 // back to: nobody has said that it is this machine's master.
-func withoutMaster(f *facts, d saltDaemon, sockets []service.Socket) []fault {
+func withoutMaster(ctx context.Context, f *facts, d saltDaemon, sockets []service.Socket) []fault {
 	key, publishPort := d.config.MasterKey(), d.config.Port("publish_port", salt.PublishPort)
 	connected := slices.ContainsFunc(sockets, func(s service.Socket) bool { return int(s.Remote.Port()) == publishPort })
-	if chosenAtStart := len(d.config.Strings(key)) > 0; connected || chosenAtStart {
+	if connected {
 		return nil
+	}
+	// A function or sdb may choose the master as the daemon starts.
+	chosen := d.config.String(key)
+	if faults := keyFaults(ctx, f, d, cmp.Or(chosen, "salt"), false); len(faults) > 0 || len(d.config.Strings(key)) > 0 {
+		return faults
 	}
 	found := Finding{
 		Kind: MasterConnection, Severity: Info, Subject: key,

@@ -85,7 +85,6 @@ func knowsMaster(f *facts, d saltDaemon) bool {
 // keyFaults explains a minion that is not connected. Accepting a key and
 // trusting a master are decisions for a person, so none has a repair.
 func keyFaults(ctx context.Context, f *facts, d saltDaemon, master string, reachable bool) []fault {
-	const lookBack = 200
 	verdict := keyVerdict(f, d, f.services.LastLines(ctx, d.name, lookBack))
 	if verdict.state == keyUnknown {
 		// The journal has only what the daemon also writes to its console.

@@ -31,7 +31,7 @@ func newSigningKey(t *testing.T) repo.Key {
 }
 
 func aptScene(version string, files map[string]string) scene {
-	return scene{files: files, answers: map[string]string{"salt-common": "salt-common\tinstall ok installed\t" + version + "\n"}}
+	return scene{files: files, answers: map[string]string{"salt-common": "salt-common ii  " + version + "\n"}}
 }
 
 func TestKeyrings(t *testing.T) {

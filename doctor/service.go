@@ -30,7 +30,7 @@ func checkServices(ctx context.Context, f *facts) ([]fault, error) {
 				Commands: f.serviceCommands(d.name, service.Enable),
 			}})
 		case d.inUse() && !d.Running && !d.Starting:
-			faults = append(faults, stoppedService(ctx, f, d))
+			faults = append(faults, stoppedService(ctx, f, d)...)
 		}
 	}
 	if len(faults) == 0 && len(daemons) > 0 && !slices.ContainsFunc(daemons, saltDaemon.inUse) {
@@ -56,27 +56,32 @@ func maskedService(f *facts, d saltDaemon) fault {
 }
 
 // stoppedService explains a daemon that has failed, or that is enabled and not running.
-func stoppedService(ctx context.Context, f *facts, d saltDaemon) fault {
+func stoppedService(ctx context.Context, f *facts, d saltDaemon) []fault {
 	if blocked, ok := heldPort(ctx, f, d); ok {
-		return fault{Finding: blocked}
+		return []fault{{Finding: blocked}}
 	}
 	if p, ok := service.FindProcess(f.host, d.name); ok && !d.Failed {
-		return fault{Finding: Finding{
+		return []fault{{Finding: Finding{
 			Kind: Service, Severity: Warning, Subject: d.name,
 			Summary:  fmt.Sprintf("%s is running outside its service, as process %d", d.name, p.PID),
 			Advice:   "Starting the service now would give two of them. End that process first.",
 			Commands: append([]string{fmt.Sprint("kill ", p.PID)}, f.serviceCommands(d.name, service.Start)...),
-		}}
+		}}}
 	}
-	lines := f.services.LastLines(ctx, d.name, 12)
-	found := Finding{
+	lines := f.services.LastLines(ctx, d.name, lookBack)
+	// The check of the master reports this one, and a start would only send the key again.
+	if hasMaster(d) && len(d.config.Errors) == 0 && keyVerdict(f, d, lines).refused() {
+		return nil
+	}
+	lines = lines[max(0, len(lines)-12):]
+	found := fault{Finding: Finding{
 		Kind: Service, Severity: Warning, Subject: d.name,
 		Summary:  d.name + " is enabled, but is not running",
 		Evidence: lines,
 		Advice:   "Start it, unless somebody stopped it on purpose.",
 		Commands: f.serviceCommands(d.name, service.Restart),
-	}
-	if d.Failed {
+	}}
+	if d.Failed || crashed(lines) {
 		found.Severity, found.Summary = Error, d.name+" has failed"
 		found.Advice = "Mend the cause, which is any finding above this one or else in its last lines, and start it again. To see more, run `" + d.name + " -l debug`."
 		if d.Exit != "" {
@@ -86,16 +91,26 @@ func stoppedService(ctx context.Context, f *facts, d saltDaemon) fault {
 			found.Summary += ": " + cause
 		}
 	}
-	// A start cannot mend these, and would send the master a key that it has refused.
-	if len(d.config.Errors) > 0 || keyVerdict(f, d, lines).refused() {
-		return fault{Finding: found}
+	if len(d.config.Errors) == 0 {
+		found.repair = startService(f, d.name)
 	}
-	return fault{found, startService(f, d.name)}
+	return []fault{found}
+}
+
+// lookBack is how many of a daemon's lines are searched for a cause.
+const lookBack = 200
+
+// crashed tells a daemon that gave up from one that was stopped. Salt often
+// exits with status 0 after a fatal error.
+func crashed(lines []string) bool {
+	all := strings.Join(lines, "\n")
+	return !strings.Contains(all, "received a SIG") && fatalLine.MatchString(all)
 }
 
 var (
 	// logPrefix is the time, the logger, the level and the process of a line of Salt's.
 	logPrefix = regexp.MustCompile(`^(?:[\d-]+ [\d:,]+ )?(?:\[[^\]]*\] ?)*`)
+	fatalLine = regexp.MustCompile(`(?m)^[\w.]*(?:Error|Exception):|\[CRITICAL\]`)
 	causeLine = regexp.MustCompile(`^[\w.]*(?:Error|Exception)\b|\[(?:ERROR|CRITICAL) *\]`)
 )
 

@@ -57,7 +57,8 @@ func TestDoctorOnServicesAndConfiguration(t *testing.T) {
 
 	t.Run("a master that is down, and then finds its port held", func(t *testing.T) {
 		r.Must(t, "systemctl", "stop", "salt-master")
-		wantFirst(t, r, 0, "master-connection", "cannot be reached on port 4505 or 4506")
+		wantFirst(t, r, 0, "service", "salt-master is enabled, but is not running")
+		saltup(t, r, 0, "doctor").Want(t, 0, "cannot be reached on port 4505 or 4506")
 		holder, err := r.Listen("127.0.0.1:4506")
 		if err != nil {
 			t.Fatal(err)
