@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"path/filepath"
 	"slices"
 
 	"github.com/saltup/saltup/internal/plan"
@@ -32,8 +31,10 @@ func (j *job) addSuppliedFile(f File) {
 		Done:  func(context.Context) bool { return j.holds(f.Path, f.Data) || (j.h.Occupied(f.Path) && !f.Overwrite) },
 		Apply: func(_ context.Context, tx *plan.Tx) error {
 			defer tx.Disown(f.Path, f.Path+".bak")
-			if err := tx.MkdirAll(filepath.Dir(f.Path), cmp.Or(f.DirMode, 0o755)); err != nil {
-				return err
+			for _, dir := range f.PrivateDirs {
+				if err := tx.MkdirAll(dir, 0o700); err != nil {
+					return err
+				}
 			}
 			if info, err := j.h.Stat(f.Path); err == nil && f.Bak {
 				old, err := j.h.ReadFile(f.Path)

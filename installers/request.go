@@ -78,8 +78,9 @@ type File struct {
 	Path string
 	Data []byte
 	Mode fs.FileMode
-	// DirMode is for the file's directory, if it must be made. The default is 0755.
-	DirMode fs.FileMode
+	// PrivateDirs are directories above Path, outermost first, that get mode 0700
+	// if they must be made.
+	PrivateDirs []string
 	// Overwrite replaces a file that differs; otherwise the one that is there wins.
 	Overwrite bool
 	// Bak leaves a replaced file beside the new one, as Path + ".bak".

@@ -110,7 +110,7 @@ func (j *job) daemonFailure(ctx context.Context, role, what string, cause error)
 
 // addMasterCheck only warns: a master is often installed after its minions.
 func (j *job) addMasterCheck() {
-	if j.isImage() || j.req.NoStart || j.rebuild || !slices.Contains(j.asked, "minion") {
+	if j.isImage() || j.req.NoStart || j.req.AcceptKey || j.rebuild || !slices.Contains(j.asked, "minion") {
 		return
 	}
 	noMaster := func(context.Context) bool {

@@ -20,7 +20,6 @@ import (
 const (
 	privateKeyMode fs.FileMode = 0o400
 	publicKeyMode  fs.FileMode = 0o664
-	keyDirMode     fs.FileMode = 0o700
 	configMode     fs.FileMode = 0o644
 )
 
@@ -58,7 +57,6 @@ func (t *translation) readFiles(ctx context.Context) error {
 		t.readMaster, t.readID,
 		func() error { return t.readJSON("minion") },
 		func() error { return t.readJSON("master") },
-		// In this order pki/master is made private, not as a parent of the seeds' directory.
 		func() error { return t.readConfig(ctx) },
 		t.readSeeds,
 	} {
@@ -171,7 +169,7 @@ func (t *translation) readSeeds() error {
 	}
 	seeded := false
 	for _, name := range from.names(".", "") {
-		found, err := t.take(from, name, installers.File{Path: "pki/master/minions/" + name, Mode: publicKeyMode, DirMode: keyDirMode}, t.has('K'))
+		found, err := t.take(from, name, installers.File{Path: "pki/master/minions/" + name, Mode: publicKeyMode}, t.has('K'))
 		if err != nil {
 			return fmt.Errorf("-k: %w", err)
 		}
@@ -214,9 +212,6 @@ func (t *translation) takeSupplied(from source) error {
 			continue
 		}
 		file := installers.File{Path: filepath.Join(s.dir, s.name), Mode: s.mode, Role: s.role}
-		if s.dir != "" {
-			file.DirMode = keyDirMode
-		}
 		if _, err := t.take(from, s.name, file, t.has('K')); err != nil {
 			return err
 		}
@@ -245,6 +240,10 @@ func (t *translation) take(from source, name string, file installers.File, keep 
 	data, mode, found, err := from.read(name)
 	if !found {
 		return false, err
+	}
+	// The script also closes pki itself, which locks out a master that is not root.
+	for dir := filepath.Dir(file.Path); strings.HasPrefix(dir, "pki/"); dir = filepath.Dir(dir) {
+		file.PrivateDirs = slices.Insert(file.PrivateDirs, 0, filepath.Join(t.etc, dir))
 	}
 	file.Path, file.Data, file.Overwrite = filepath.Join(t.etc, file.Path), data, t.force()
 	if file.Mode == 0 {

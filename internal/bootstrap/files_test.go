@@ -145,3 +145,8 @@ func TestArchives(t *testing.T) {
 	m.wantError("-c /private", "-c: ")
 	equal(t, m.Glob("/tmp/*"), nil)
 }
+
+func TestKeysGoIntoPrivateDirectories(t *testing.T) {
+	files := newMachine(t, "/tmp/web1").request("-Mk /tmp").Files
+	equal(t, files[0].PrivateDirs, []string{"/etc/salt/pki/master", "/etc/salt/pki/master/minions"})
+}
