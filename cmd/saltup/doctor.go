@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/installers"
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/text"
@@ -70,7 +71,7 @@ Exit status: 0 healthy, 1 a finding at or above --fail-on, 2 wrong usage.`,
 }
 
 func (d *doctorRun) run(ctx context.Context) error {
-	d.examine.Host = d.host
+	d.examine.Host, d.examine.Reinstall = d.host, installers.Rebuild
 	// Every format but text needs standard output to itself.
 	d.opts.json = d.output.chosenFormat() != ui.Text
 	repairing := d.fix || d.opts.dryRun

@@ -80,7 +80,7 @@ func (p *Page) steps(steps []plan.StepResult) {
 		}
 		p.Prose(number, Normal, step.Title)
 		for _, command := range step.Commands {
-			p.Verbatim(indent+p.Paint(Muted, "$ "), Accent, command)
+			p.Command(indent, command)
 		}
 		for _, detail := range step.Details {
 			p.Prose(indent, Muted, detail)

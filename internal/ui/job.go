@@ -2,6 +2,7 @@ package ui
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"slices"
@@ -22,7 +23,7 @@ type Work func(ctx context.Context, observe func(plan.Event)) error
 // the job and is never waited for, so a frozen or lost terminal cannot hold it up.
 type Job struct {
 	ctx  context.Context
-	stop context.CancelFunc
+	stop context.CancelCauseFunc
 	done chan struct{}
 	err  error
 
@@ -48,7 +49,7 @@ type JobState struct {
 // StartJob starts work on the steps of a previewed plan.
 func StartJob(ctx context.Context, steps []plan.StepResult, work Work) *Job {
 	j := &Job{done: make(chan struct{}), state: JobState{Steps: Clean(steps), Notices: map[int][]string{}}}
-	j.ctx, j.stop = context.WithCancel(ctx)
+	j.ctx, j.stop = context.WithCancelCause(ctx)
 	go func() {
 		defer close(j.done)
 		j.err = guard(func() error { return work(j.ctx, j.observe) })
@@ -85,8 +86,10 @@ func (j *Job) observe(e plan.Event) {
 	}
 }
 
+var errCtrlC = errors.New("by Ctrl-C")
+
 // Stop asks the work to end at its next safe point.
-func (j *Job) Stop() { j.stop() }
+func (j *Job) Stop() { j.stop(errCtrlC) }
 
 // Wait returns the work's error once it has ended.
 func (j *Job) Wait() error {
@@ -104,7 +107,20 @@ func (j *Job) State() JobState {
 	select {
 	case <-j.done:
 		s.Finished = true
+		for i, step := range s.Steps {
+			if step.Status == plan.Planned {
+				s.Steps[i].Status = plan.Skipped
+			}
+		}
 	default:
+	}
+	return s
+}
+
+// SoFar leaves out the steps that are still to come.
+func (s JobState) SoFar() JobState {
+	for n := len(s.Steps); n > 0 && (s.Steps[n-1].Status == plan.Planned || s.Steps[n-1].Status == plan.Unchanged); n-- {
+		s.Steps = s.Steps[:n-1]
 	}
 	return s
 }

@@ -9,6 +9,9 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
+// narrowest is the least width that text is wrapped to.
+const narrowest = 8
+
 // Page collects lines of text for one theme and width.
 type Page struct {
 	Theme
@@ -49,6 +52,16 @@ func (p *Page) Verbatim(prefix string, tone Tone, s string) {
 	p.add(prefix, strings.Repeat(" ", ansi.StringWidth(prefix)), tone, s, width)
 }
 
+// Command adds a shell line after a prompt. Where a screen has to break it, it
+// ends in a backslash, so that nobody takes the first part for the whole.
+func (p *Page) Command(indent, s string) {
+	const prompt, continued = "$ ", " \\"
+	if room := p.Width - len(indent+prompt); p.Screen && !strings.Contains(s, "\n") && ansi.StringWidth(p.Cells(s)) > room {
+		s = strings.Join(wrap(p.Cells(s), max(room-len(continued), narrowest), true), continued+"\n")
+	}
+	p.Verbatim(indent+p.Paint(Muted, prompt), Accent, s)
+}
+
 // Quote adds text from elsewhere, with a bar down its side.
 func (p *Page) Quote(indent, s string) {
 	bar := indent + p.Paint(Muted, p.Pick("│", "|")) + " "
@@ -65,7 +78,7 @@ func (p *Page) add(prefix, later string, tone Tone, s string, width int) {
 	for paragraph := range strings.SplitSeq(strings.TrimRight(s, "\n"), "\n") {
 		lines := []string{paragraph}
 		if width > 0 {
-			lines = wrap(paragraph, max(width-ansi.StringWidth(prefix), 8), p.Screen)
+			lines = wrap(paragraph, max(width-ansi.StringWidth(prefix), narrowest), p.Screen)
 		}
 		for _, line := range lines {
 			p.Lines = append(p.Lines, strings.TrimRight(prefix+p.Paint(tone, line), " "))
@@ -85,7 +98,7 @@ func wrap(s string, width int, cut bool) []string {
 	width -= len(indent)
 	var lines []string
 	line := ""
-	for _, word := range words(body, width) {
+	for _, word := range words(body, width, cut) {
 		if line != "" && ansi.StringWidth(line+strings.TrimRight(word, " ")) > width {
 			lines, line = append(lines, indent+strings.TrimRight(line, " ")), ""
 		}
@@ -103,13 +116,18 @@ func wrap(s string, width int, cut bool) []string {
 // Each match takes the spaces that follow it.
 var wordOrCommand = regexp.MustCompile("(?:`[^`]*`|[^ ])+ *")
 
-// words splits at spaces, but keeps a `quoted command` whole if it fits a line.
-func words(s string, width int) []string {
+// words splits s where a line may break. That is inside a `quoted command`, or with
+// cut after the slashes of a path, only when it is too long for any line.
+func words(s string, width int, cut bool) []string {
 	var list []string
 	for _, word := range wordOrCommand.FindAllString(s, -1) {
-		if len(word) > width {
+		whole := strings.TrimRight(word, " ")
+		switch long := ansi.StringWidth(whole) > width; {
+		case long && strings.Contains(whole, " "):
 			list = append(list, strings.SplitAfter(word, " ")...)
-		} else {
+		case long && cut:
+			list = append(list, strings.SplitAfter(word, "/")...)
+		default:
 			list = append(list, word)
 		}
 	}

@@ -3,7 +3,6 @@ package ui
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -24,6 +23,7 @@ func (t Terminal) Progress(ctx context.Context, steps []plan.StepResult, work Wo
 	if !t.Interactive() {
 		lines := progressLines{terminal: t, steps: Clean(steps)}
 		defer context.AfterFunc(ctx, func() { lines.observe(plan.Event{Notice: StoppingNotice}) })()
+		defer t.tell(&Page{Lines: []string{""}})
 		return work(ctx, lines.observe)
 	}
 	job := StartJob(ctx, steps, work)
@@ -113,11 +113,8 @@ func (m *progressModel) View() tea.View {
 		// Progress prints the last state, which may be taller than the terminal.
 		return tea.NewView("")
 	}
-	s := m.state
 	// The plan just above has listed the steps to come.
-	for len(s.Steps) > 0 && slices.Contains([]plan.Status{plan.Planned, plan.Unchanged}, s.Steps[len(s.Steps)-1].Status) {
-		s.Steps = s.Steps[:len(s.Steps)-1]
-	}
+	s := m.state.SoFar()
 	p := &Page{Theme: m.theme, Width: m.width, Screen: true}
 	p.Job(s, m.frame)
 	for _, line := range s.Output[len(s.Output)-min(s.Fresh, outputLines):] {

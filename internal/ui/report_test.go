@@ -187,10 +187,14 @@ func TestProseWrapsAndCommandsStayWhole(t *testing.T) {
 	p := &Page{Width: 20}
 	p.Prose("- ", Normal, "Install the python3-zmq package in /usr/lib/python3/dist-packages")
 	p.Prose("", Normal, "Afterwards run `salt-key -A`.")
-	p.Verbatim("$ ", Normal, "apt-get install python3-zmq")
+	p.Command("", "apt-get install python3-zmq")
+	p.Screen = true
+	p.Prose("", Normal, "in /usr/lib/python3/dist-packages")
+	p.Command("", "apt-get install python3-zmq")
 	want := []string{
 		"- Install the", "  python3-zmq", "  package in", "  /usr/lib/python3/dist-packages",
 		"Afterwards run", "`salt-key -A`.", "$ apt-get install python3-zmq",
+		"in /usr/lib/python3/", "dist-packages", `$ apt-get install \`, "  python3-zmq",
 	}
 	if diff := cmp.Diff(want, p.Lines); diff != "" {
 		t.Error(diff)

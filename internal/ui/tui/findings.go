@@ -81,7 +81,7 @@ func (m *model) detail(f doctor.Finding, width, rows int) window {
 	advice := m.section(width, "Advice", func(p *ui.Page) { p.Prose("", ui.Normal, f.Advice) })
 	commands := m.section(width, "Run", func(p *ui.Page) {
 		for _, command := range f.Commands {
-			p.Verbatim(p.Paint(ui.Muted, "$")+" ", ui.Accent, command)
+			p.Command("", command)
 		}
 	})
 	above, below := top, spaced(advice, commands)
@@ -89,7 +89,7 @@ func (m *model) detail(f doctor.Finding, width, rows int) window {
 		above = slices.Concat(top, []string{""})
 	}
 	if cramped(above, evidence, below, rows) {
-		return scrolled(nil, slices.Concat(top, spaced(commands, advice, evidence)), nil, rows, m.scroll)
+		return scrolled(nil, slices.Concat(top, spaced(commands, evidence, advice)), nil, rows, m.scroll)
 	}
 	detail := scrolled(above, evidence, below, rows, m.scroll)
 	picture := spaced(m.section(width, "Pythons", func(p *ui.Page) { p.Interpreters(m.report.Report, false) }))

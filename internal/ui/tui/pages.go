@@ -95,12 +95,15 @@ func (m *model) planPage(p, question *ui.Page) {
 		return
 	}
 	question.Prose(p.Mark(ui.Caution)+" ", ui.Strong, "Repairs need root. Quit, and run:")
-	question.Verbatim("  "+p.Paint(ui.Muted, "$")+" ", ui.Accent, ui.Clean(m.doctor.Sudo))
+	question.Command("  ", ui.Clean(m.doctor.Sudo))
 }
 
 // runningRepair keeps the steps in view, above the last lines of their output.
 func (m *model) runningRepair() window {
 	state := m.lastRepair().state
+	if len(state.Steps) > m.bodyRows()/2 {
+		state = state.SoFar()
+	}
 	steps, output := m.page(m.columns()), m.page(m.columns())
 	steps.Lines = m.margin()
 	steps.Job(state, m.frame)
