@@ -6,14 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/plan"
+	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/saltconf"
 	"github.com/saltup/saltup/internal/text"
 )
@@ -80,44 +79,50 @@ func configurationAccess(ctx context.Context, f *facts, d saltDaemon) []fault {
 	}
 	var faults []fault
 	for _, file := range d.config.Files {
-		path, info := closedTo(f.host, account, file)
-		if path == "" {
-			continue
+		if path, info := barrier(ctx, f, account, file); info != nil {
+			faults = append(faults, unreadableConfiguration(d, account, path, info))
 		}
-		// The mode does not show an access control list.
-		if f.host.IsRoot() {
-			if _, err := f.host.Run(ctx, host.Cmd{Args: []string{"test", "-r", file}, User: name, Dir: "/"}); err == nil {
-				continue
-			}
+	}
+	// Started as root, Salt gives most of its keys to the user by itself.
+	if !d.Failed && d.User == "" {
+		return faults
+	}
+	keys := d.config.PKIDir()
+	for _, file := range f.host.Glob(keys + "/*.pem") {
+		if path, info := barrier(ctx, f, account, file); info != nil && python.Within(path, keys) {
+			found := noAccess(d, account, path, info)
+			found.Advice = "A daemon must own its keys. They are often left to root when `user` is set after the first start."
+			found.Commands = []string{text.Command("chown", "-R", account.Name, keys)}
+			return append(faults, fault{Finding: found})
 		}
-		faults = append(faults, unreadableConfiguration(d, account, path, info))
 	}
 	return faults
 }
 
-// closedTo returns the first directory on the way to a file, or the file itself,
-// whose mode keeps an account out.
-func closedTo(h *host.Host, account host.User, file string) (string, fs.FileInfo) {
-	file, err := h.Resolve(file)
-	if err != nil || account.UID == 0 {
+// barrier returns the first directory on the way to a file, or the file itself,
+// that keeps an account out. The info is nil when there is none.
+func barrier(ctx context.Context, f *facts, account host.User, file string) (string, fs.FileInfo) {
+	closed := closedIn(f.host, account, file)
+	if len(closed) == 0 {
 		return "", nil
 	}
-	path := "/"
-	for element := range strings.SplitSeq(file[1:], "/") {
-		path = filepath.Join(path, element)
-		info, err := h.Stat(path)
-		if err != nil {
-			break
-		}
-		need := maySearch
-		if path == file {
-			need = mayRead
-		}
-		if !permits(info, account, need) {
-			return path, info
+	// The mode does not show an access control list.
+	if f.host.IsRoot() {
+		if _, err := f.host.Run(ctx, host.Cmd{Args: []string{"test", "-r", file}, User: account.Name, Dir: "/"}); err == nil {
+			return "", nil
 		}
 	}
-	return "", nil
+	info, _ := f.host.Stat(closed[0])
+	return closed[0], info
+}
+
+func noAccess(d saltDaemon, account host.User, path string, info fs.FileInfo) Finding {
+	owner := info.Sys().(*syscall.Stat_t)
+	return Finding{
+		Kind: Permissions, Severity: Error, Subject: path,
+		Summary:  fmt.Sprintf("%s runs as %s, who cannot read %s", d.name, account.Name, path),
+		Evidence: []string{fmt.Sprintf("%s has mode %04o, owner %d and group %d", path, info.Mode().Perm(), owner.Uid, owner.Gid)},
+	}
 }
 
 // unreadableConfiguration opens the path to the daemon's group and nobody else,
@@ -129,16 +134,12 @@ func unreadableConfiguration(d saltDaemon, account host.User, path string, info 
 		grant, bits = "g+rx", 0o050
 	}
 	chgrp, chmod := []string{"chgrp", strconv.Itoa(account.GID), path}, []string{"chmod", grant, path}
-	found := fault{Finding: Finding{
-		Kind: Permissions, Severity: Error, Subject: path,
-		Summary:  fmt.Sprintf("%s runs as %s, who cannot read %s", d.name, account.Name, path),
-		Evidence: []string{fmt.Sprintf("%s has mode %04o, owner %d and group %d", path, info.Mode().Perm(), owner.Uid, owner.Gid)},
-		Advice:   "Let the group of " + account.Name + " read it. Do not open it to everyone: configuration often holds passwords.",
-		Commands: []string{text.Command(chgrp...), text.Command(chmod...)},
-	}}
+	found := fault{Finding: noAccess(d, account, path, info)}
+	found.Advice = "Let the group of " + account.Name + " read it. Do not open it to everyone: configuration often holds passwords."
+	found.Commands = []string{text.Command(chgrp...), text.Command(chmod...)}
 	// Whoever closed something outside Salt's own directory, or gave it to
 	// another group, had a reason.
-	if !strings.HasPrefix(path+"/", d.config.Dir+"/") || owner.Gid != 0 || int(owner.Uid) == account.UID {
+	if !python.Within(path, d.config.Dir) || owner.Gid != 0 || int(owner.Uid) == account.UID {
 		return found
 	}
 	found.repair.steps = []plan.Step{{

@@ -89,12 +89,12 @@ func withoutMaster(ctx context.Context, f *facts, d saltDaemon, sockets []servic
 	}
 	found := Finding{
 		Kind: MasterConnection, Severity: Info, Subject: key,
-		Summary: fmt.Sprintf(`no master is configured, so %s looks for a host named "salt"`, d.name),
+		Summary: fmt.Sprintf(`No master is configured, so %s looks for a host named "salt"`, d.name),
 		Advice: fmt.Sprintf("Set `%s: HOST` in a file in %s/minion.d and restart the daemon, or set `file_client: local` to work without a master. saltup has not contacted that default name.",
 			key, d.config.Dir),
 	}
 	if d.role == "syndic" {
-		found.Summary = "no master is configured for " + d.name
+		found.Summary = "No master is configured for " + d.name
 		found.Advice = "Set `syndic_master: HOST` in a file in " + d.config.Dir + "/master.d and restart the daemon."
 	}
 	if d.inUse() {
@@ -150,7 +150,7 @@ func (l masterLink) finding(d saltDaemon) (Finding, bool) {
 		Evidence: []string{fmt.Sprintf("%s is set in %s", key, d.config.Where(key))},
 	}
 	if l.name != nil {
-		found.Summary = fmt.Sprintf("the master's name %s does not resolve", l.Host)
+		found.Summary = fmt.Sprintf("The master's name %s does not resolve", l.Host)
 		found.Evidence = append(found.Evidence, l.name.Error())
 		found.Advice = "Correct the name, or add it to DNS or /etc/hosts. " + d.name + " keeps trying."
 		found.Commands = []string{text.Command("getent", "hosts", l.Host)}
@@ -165,7 +165,7 @@ func (l masterLink) finding(d saltDaemon) (Finding, bool) {
 	}
 	note(l.PublishPort, l.publish)
 	note(l.RequestPort, l.request)
-	found.Summary = fmt.Sprintf("the master %s cannot be reached on port %s", l.Host, text.List(closed, "or"))
+	found.Summary = fmt.Sprintf("The master %s cannot be reached on port %s", l.Host, text.List(closed, "or"))
 	switch {
 	case len(closed) == 0:
 		return Finding{}, false

@@ -96,27 +96,27 @@ func keyFaults(ctx context.Context, f *facts, d saltDaemon, master string, reach
 	switch waiting := d.Running && reachable; {
 	case verdict.state == keyPending && (waiting || !knowsMaster(f, d)):
 		found.Severity = Warning
-		found.Summary = fmt.Sprintf("the key of %s is pending: the master %s has not accepted it yet", id, master)
+		found.Summary = fmt.Sprintf("The key of %s is pending: the master %s has not accepted it yet", id, master)
 		found.Advice = fmt.Sprintf("On the master, compare `%s` with the fingerprint that the command below prints here, then accept the key with `%s`.",
 			text.Command("salt-key", "-f", id), text.Command("salt-key", "-a", id))
 		found.Commands = []string{"salt-call --local key.finger"}
 	case verdict.state == keyRejected:
-		found.Summary = fmt.Sprintf("the master %s has rejected the key of %s", master, id)
+		found.Summary = fmt.Sprintf("The master %s has rejected the key of %s", master, id)
 		found.Advice = fmt.Sprintf("Either somebody rejected it, or the master holds another key under this id: `salt-key -L` on the master shows which. If this machine is the real %s, run `%s` there, restart the daemon here, and accept its key.",
 			id, text.Command("salt-key", "-d", id))
 		found.Commands = restart
 	case verdict.state == masterKeyChanged:
 		stored := masterKeyFile(d)
-		found.Summary = fmt.Sprintf("the key of the master %s has changed, so %s does not trust it", master, d.name)
+		found.Summary = fmt.Sprintf("The key of the master %s has changed, so %s does not trust it", master, d.name)
 		found.Evidence = append(found.Evidence, "The key that it trusts is in "+stored)
 		found.Advice = "That is right after a master was rebuilt, but it is also what an impostor looks like. Only when you know that the master at this address is yours, set the old key aside and restart."
 		found.Commands = append([]string{text.Command("mv", stored, stored+".old")}, restart...)
 	case verdict.state == masterFingerWrong:
-		found.Summary = fmt.Sprintf("the key of the master %s does not match master_finger", master)
+		found.Summary = fmt.Sprintf("The key of the master %s does not match master_finger", master)
 		found.Advice = "Compare the setting with master.pub in `salt-key -F master` on the real master. If they agree, this address leads to another master."
 	case waiting && verdict.state != keyAccepted:
 		found.Severity, found.Evidence = Info, nil
-		found.Summary = fmt.Sprintf("the master %s answers, but %s has not signed in yet", master, d.name)
+		found.Summary = fmt.Sprintf("The master %s answers, but %s has not signed in yet", master, d.name)
 		found.Advice = "That takes some seconds after a start. If it lasts, look for " + id + " in `salt-key -L` on the master, and read the master's log."
 	default:
 		return nil

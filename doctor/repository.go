@@ -1,17 +1,11 @@
 package doctor
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strconv"
-	"strings"
 
-	"github.com/saltup/saltup/internal/fetch"
-	"github.com/saltup/saltup/internal/pkgmgr"
 	"github.com/saltup/saltup/internal/repo"
 	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/sources"
@@ -44,9 +38,7 @@ func checkRepository(ctx context.Context, f *facts) ([]fault, error) {
 	unpinned := r.apt && !sources.AptPinned(f.host)
 	// Asking the package manager costs a process, which a pinned apt does not need.
 	if !r.apt || unpinned || len(current) < len(r.sources) {
-		base := map[bool]string{true: "salt-common", false: "salt"}[r.apt]
-		version, _ := r.packages.Installed(ctx, base)
-		r.line = salt.LooseVersion(version).Line
+		r.line = r.installedLine(ctx)
 	}
 	if len(current) < len(r.sources) {
 		faults = append(faults, r.moved(len(current) > 0))
@@ -65,6 +57,15 @@ func checkRepository(ctx context.Context, f *facts) ([]fault, error) {
 		faults = append(faults, r.unpinned(current))
 	}
 	return faults, nil
+}
+
+func (r saltRepository) installedLine(ctx context.Context) int {
+	base := "salt"
+	if r.apt {
+		base = "salt-common"
+	}
+	version, _ := r.packages.Installed(ctx, base)
+	return salt.LooseVersion(version).Line
 }
 
 // held reports whether `apt-mark hold` keeps Salt where it is, as well as a pin would.
@@ -107,67 +108,6 @@ func (r saltRepository) defaultURL() string {
 		return repo.New(nil, "").DebURL()
 	}
 	return repo.New(nil, "").RPMURL()
-}
-
-func (r saltRepository) badKeyring(s sources.Source, path string) (fault, bool) {
-	found := fault{Finding: Finding{
-		Kind: Repository, Severity: Error, Subject: path,
-		Evidence: []string{s.String() + " names it as the key of " + s.URL},
-		Advice:   "Until it is mended, " + r.packages.Name() + " cannot verify Salt's packages and does not update them. ",
-		Commands: []string{"saltup doctor --fix"},
-	}}
-	data, err := r.host.ReadFile(path)
-	if errors.Is(err, fs.ErrPermission) && !r.apt {
-		return fault{}, false
-	}
-	// apt checks signatures as the user _apt.
-	if info, err := r.host.Stat(path); err == nil && r.apt && info.Mode()&0o004 == 0 {
-		found.Summary = fmt.Sprintf("apt cannot read the keyring %s, which has mode %04o", path, info.Mode().Perm())
-		found.Advice += "A public key is no secret: let everyone read it."
-		found.Commands, found.repair = []string{text.Command("chmod", "644", path)}, openKeyring(path)
-		return found, true
-	}
-	key, invalid := repo.ParseKey(data)
-	official := strings.HasPrefix(s.URL, repo.DefaultURL+"/")
-	armored, wantArmored := bytes.Contains(data, []byte("-----BEGIN PGP ")), !r.apt || strings.HasSuffix(path, ".asc")
-	switch {
-	case err != nil:
-		found.Summary = "the keyring " + path + " is missing"
-	case fetch.IsHTML(data):
-		found.Summary = "the keyring " + path + " holds a web page in place of a key"
-	case len(data) > 12 && string(data[8:12]) == "KBXf":
-		found.Summary = "the keyring " + path + " is a GnuPG keybox, which " + r.packages.Name() + " does not read"
-	case invalid != nil:
-		found.Summary = fmt.Sprintf("the keyring %s is %v", path, invalid)
-	case armored != wantArmored:
-		found.Summary = "the keyring " + path + " holds an armored key, which apt expects only in a file named *.asc"
-		found.Advice += "Dearmor it."
-		content := key.Binary
-		if wantArmored {
-			found.Summary = "the keyring " + path + " holds a binary key, where " + r.packages.Name() + " expects an armored one"
-			found.Advice, content = strings.TrimSuffix(found.Advice, "Dearmor it.")+"Armor it.", key.Armored
-		}
-		found.repair = r.rewriteKeyring(path, content)
-		return found, true
-	case official && !slices.Contains(key.Fingerprints, repo.DefaultFingerprint):
-		// Salt may have changed its key since this saltup was built.
-		found.Severity, found.Commands = Warning, []string{text.Command(r.packages.Command(pkgmgr.Refresh)...)}
-		found.Summary = "the keyring " + path + " does not hold the key that saltup knows as Salt's"
-		found.Evidence = append(found.Evidence, "It holds "+text.List(key.Fingerprints, "and"), "Salt's is "+repo.DefaultFingerprint)
-		found.Advice = "If refreshing the package lists fails on a signature, remove the file and run `saltup doctor --fix`, which fetches Salt's key."
-		return found, true
-	default:
-		return fault{}, false
-	}
-	if official {
-		found.Advice += "Fetch Salt's key again, and check its fingerprint: " + repo.DefaultFingerprint + "."
-		found.repair = r.fetchKeyring(path, wantArmored)
-	} else {
-		// Nothing here says which key a mirror's should be.
-		found.Advice += "Get the key from whoever runs that mirror, or run `saltup install` again with --repo and --key-fingerprint."
-		found.Commands = nil
-	}
-	return found, true
 }
 
 func (r saltRepository) unpinned(loose []sources.Source) fault {

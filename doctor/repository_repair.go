@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/saltup/saltup/internal/fetch"
 	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/repo"
 	"github.com/saltup/saltup/internal/sources"
@@ -128,31 +127,4 @@ func (r saltRepository) pin(loose []sources.Source) repair {
 				return sources.WithRPMPin(data, entries, r.versions())
 			})
 	}, loose[0].Path)
-}
-
-func openKeyring(path string) repair {
-	return oneStep("Let apt read "+path, func(_ context.Context, tx *plan.Tx) error { return tx.Chmod(path, 0o644) })
-}
-
-func (r saltRepository) rewriteKeyring(path string, content []byte) repair {
-	return oneStep("Rewrite "+path+" in the form that "+r.packages.Name()+" reads", func(_ context.Context, tx *plan.Tx) error {
-		return r.amend(tx, path, func([]byte) []byte { return content })
-	})
-}
-
-func (r saltRepository) fetchKeyring(path string, armored bool) repair {
-	return oneStep("Fetch Salt's signing key into "+path, func(ctx context.Context, tx *plan.Tx) error {
-		key, err := repo.New(fetch.New(fetch.Options{Getenv: r.host.Getenv, Notify: tx.Notify}), "").Key(ctx)
-		if err != nil {
-			return err
-		}
-		if key, err = key.Only(repo.DefaultFingerprint); err != nil {
-			return err
-		}
-		content := key.Binary
-		if armored {
-			content = key.Armored
-		}
-		return r.amend(tx, path, func([]byte) []byte { return content })
-	}, "Its fingerprint must be "+repo.DefaultFingerprint)
 }

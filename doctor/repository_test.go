@@ -45,12 +45,12 @@ func TestKeyrings(t *testing.T) {
 		// offline is whether the repair works without the network.
 		offline bool
 	}{
-		"armored":           {mirror, "/k.pgp", key.Armored, 0o644, "holds an armored key", true},
+		"armored":           {mirror, "/k.pgp", key.Armored, 0o644, "warning repository: The keyring /k.pgp holds an armored key", true},
 		"binary":            {mirror, "/k.asc", key.Binary, 0o644, "holds a binary key", true},
-		"private":           {mirror, "/k.pgp", key.Binary, 0o600, "which has mode 0600 [fix]", true},
+		"private":           {mirror, "/k.pgp", key.Binary, 0o600, "has mode 0600", true},
 		"a web page":        {official, "/k.pgp", []byte("<!DOCTYPE html><html>"), 0o644, "holds a web page in place of a key [fix]", false},
 		"empty on a mirror": {mirror, "/k.pgp", nil, 0o644, "it is empty.", false},
-		"another key":       {official, "/k.pgp", key.Binary, 0o644, "warning repository: the keyring /k.pgp does not hold the key", false},
+		"another key":       {official, "/k.pgp", key.Binary, 0o644, "warning repository: The keyring /k.pgp does not hold the key", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := aptScene("3006.9", map[string]string{
@@ -83,7 +83,7 @@ func TestMovedRepositoryIsReplacedAndPinned(t *testing.T) {
 		}
 	}
 	// The next round of --fix fetches the key.
-	wantFaults(t, f, checkRepository, "the keyring "+sources.AptKeyring+" is missing [fix]")
+	wantFaults(t, f, checkRepository, "The keyring "+sources.AptKeyring+" is missing [fix]")
 }
 
 func TestMovingAnUnhostedLineStaysAdvice(t *testing.T) {

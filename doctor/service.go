@@ -162,7 +162,7 @@ func heldPort(ctx context.Context, f *facts, d saltDaemon) (Finding, bool) {
 func idleServices(f *facts, daemons []saltDaemon) fault {
 	found := Finding{
 		Kind: Service, Severity: Info, Subject: daemons[len(daemons)-1].name,
-		Summary: "none of Salt's daemons is running",
+		Summary: "None of Salt's daemons is running",
 		Advice:  "salt-call works without them. Start the ones that this machine needs.",
 	}
 	for _, d := range daemons {

@@ -162,7 +162,7 @@ func lostIndex(s sls.State) Finding {
 	}
 	found := Finding{
 		Kind: IndexUnreachable, Severity: Error,
-		Summary:  fmt.Sprintf("the state %s sets %s in %s, which does not reach the creation of the environment", s.ID, text.List(lost, "and"), where),
+		Summary:  fmt.Sprintf("The state %s sets %s in %s, which does not reach the creation of the environment", s.ID, text.List(lost, "and"), where),
 		Evidence: []string{"This form does:"},
 		Advice: "Where virtualenv downloads pip, it asks the default index. Behind a mirror that fails, with \"seed failed\" or a TypeError about Retry. " +
 			"Set the variables under `env:`, which reaches both the creation and pip. A failed run leaves " + s.Text("name") + " without pip, and the next run takes it for finished: remove it first.",

@@ -78,7 +78,7 @@ func refusedState(f *facts, s sls.State, info python.Info) Finding {
 	}
 	return Finding{
 		Kind: ExternallyManaged, Severity: Error,
-		Summary:  fmt.Sprintf("the state %s aims pip at %s, which is externally managed, so pip refuses (PEP 668)", s.ID, info.Executable),
+		Summary:  fmt.Sprintf("The state %s aims pip at %s, which is externally managed, so pip refuses (PEP 668)", s.ID, info.Executable),
 		Evidence: []string{info.Marker + " exists"},
 		Advice: "It passes while its packages are there already, and test=True predicts success, but it fails on a fresh machine. " +
 			"Use pkg.installed with the distribution's package" + packageHint(f, s, info) + ", or make an environment with virtualenv.managed and name it in bin_env.",
@@ -112,15 +112,15 @@ func (set stateSet) absentBinEnv(f *facts, s sls.State, binEnv string) Finding {
 	}
 	found := Finding{
 		Kind: BrokenVenv, Severity: Error,
-		Summary: fmt.Sprintf("the state %s has bin_env %s, which does not exist", s.ID, binEnv),
+		Summary: fmt.Sprintf("The state %s has bin_env %s, which does not exist", s.ID, binEnv),
 		Advice:  "Salt does not create it. Correct the path, or make the environment with a virtualenv.managed state and require that.",
 	}
 	switch {
 	case !filepath.IsAbs(binEnv):
-		found.Summary = fmt.Sprintf("the state %s has bin_env %s, which does not exist as a path", s.ID, binEnv)
+		found.Summary = fmt.Sprintf("The state %s has bin_env %s, which does not exist as a path", s.ID, binEnv)
 		found.Advice = "Salt does not look it up on PATH. Give the whole path of an environment, a Python or a pip."
 	case f.host.Occupied(binEnv):
-		found.Summary = fmt.Sprintf("the state %s has bin_env %s, which holds no Python that can run", s.ID, binEnv)
+		found.Summary = fmt.Sprintf("The state %s has bin_env %s, which holds no Python that can run", s.ID, binEnv)
 	}
 	if set.partial || set.requiresUnseen(s) {
 		found.Severity = Warning

@@ -19,7 +19,7 @@ func TestStateFaults(t *testing.T) {
 	const (
 		venv   = "v:\n  virtualenv.managed:\n    - name: /srv/new/\n"
 		absent = "p:\n  pip.installed:\n    - bin_env: /srv/new\n"
-		lost   = "error index-unreachable: the state v sets "
+		lost   = "error index-unreachable: The state v sets "
 	)
 	for source, want := range map[string]string{
 		venv + "    - env_vars: {PIP_INDEX_URL: x, https_proxy: y, CFLAGS: z}\n":    lost + "PIP_INDEX_URL and https_proxy in env_vars",
@@ -29,7 +29,7 @@ func TestStateFaults(t *testing.T) {
 		venv + "    - env_vars: {PIP_PROXY: x}\n    - env:\n      - PIP_PROXY: x\n": "",
 		venv + "    - env_vars: {CFLAGS: z}\n    - index_url: x\n":                  "",
 
-		absent:                                   "error broken-venv: the state p has bin_env /srv/new, which does not exist.",
+		absent:                                   "error broken-venv: The state p has bin_env /srv/new, which does not exist.",
 		absent + "/srv/new:\n  file.directory\n": "error broken-venv",
 		absent + "    - require:\n      - virtualenv: other\n":                                   "warning broken-venv",
 		"include: [base]\n" + absent:                                                             "warning broken-venv",

@@ -55,6 +55,15 @@ func TestDoctorOnServicesAndConfiguration(t *testing.T) {
 		r.Run(t, "stat", "-c", "%a %U:%G", "/etc/salt/master.d/secret.conf").Want(t, 0, "640 root:salt")
 	})
 
+	t.Run("a key that the daemon's user cannot read", func(t *testing.T) {
+		const key = "/etc/salt/pki/master/master.pem"
+		r.Sh(t, "systemctl kill --signal=KILL salt-master; chown root "+key)
+		lab.Eventually(t, "the master to die", func() bool { return r.PID(t, "salt-master") == 0 })
+		r.Sh(t, wantFirst(t, r, 1, "permissions", "cannot read "+key).Commands[0])
+		wantFirst(t, r, 1, "service", "salt-master has failed with signal 9")
+		r.Must(t, "systemctl", "restart", "salt-master")
+	})
+
 	t.Run("a master that is down, and then finds its port held", func(t *testing.T) {
 		r.Must(t, "systemctl", "stop", "salt-master")
 		wantFirst(t, r, 0, "service", "salt-master is enabled, but is not running")
@@ -92,7 +101,7 @@ func TestDoctorOnServicesAndConfiguration(t *testing.T) {
 		const state = "libs:\r\n  pip.installed:\r\n    - name: pyzmq\r\n"
 		for _, binEnv := range []string{"/usr/bin/pip3", "/usr/bin/python3", "/usr"} {
 			r.Write(t, "/a.sls", state+"    - bin_env: "+binEnv+"\r\n")
-			if found := wantFirst(t, r, 1, "externally-managed", "the state libs", "--states", "/a.sls"); !strings.Contains(found.Advice, "python3-zmq") {
+			if found := wantFirst(t, r, 1, "externally-managed", "The state libs", "--states", "/a.sls"); !strings.Contains(found.Advice, "python3-zmq") {
 				t.Errorf("the advice is %q", found.Advice)
 			}
 		}

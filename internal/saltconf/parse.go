@@ -48,7 +48,7 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	if where := e.Position.String(); where != "" {
+	if where := e.String(); where != "" {
 		return where + ": " + e.Err.Error()
 	}
 	return e.Err.Error()

@@ -27,8 +27,8 @@ type Process struct {
 }
 
 // FindProcess returns the first process of the daemon of this name, whoever
-// started it. It does not go by the pidfile, which a daemon in a container often
-// cannot write and a killed one leaves behind.
+// started it. It does not go by the pidfile, which a killed daemon leaves behind,
+// for a number that a container soon gives out again.
 func FindProcess(h *host.Host, name string) (Process, bool) {
 	found := map[int]Process{}
 	namespace := h.Readlink("/proc/self/ns/pid")
