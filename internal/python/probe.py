@@ -18,22 +18,26 @@ Tasks are pairs of arguments, done in order:
     loader NAME      ask Salt's loader for one of its execution modules
 """
 
+# The syntax is Python 2.7's, and catching whatever a module raises is the job.
+# ruff: noqa: BLE001, S112, UP028, UP031, UP036
+
 import sys
 
 # Before any other import: "" is the current directory.
 sys.path[:] = [entry for entry in sys.path if entry]
 
-import _ast  # noqa: E402
-import os  # noqa: E402
+import _ast
+import os
 
 MYPY = False
 if MYPY:
-    from typing import Any, Callable, Dict, Iterator, List, Optional  # noqa: F401
+    from collections.abc import Callable, Iterator  # noqa: F401
+    from typing import Any  # noqa: F401
 
 MARK = "\n@saltup "
 # What a launcher may call to set up its module path. None has another effect.
 HARMLESS = frozenset(
-    "abspath absolute addsitedir append dirname exists expanduser extend get getenv "
+    "abspath absolute addsitedir append dirname exists expanduser extend get getenv "  # noqa: SIM905
     "insert isdir join normpath Path realpath resolve str".split()
 )
 PATH_TOOLS = frozenset(["os", "os.path", "pathlib", "site", "sys"])
@@ -50,9 +54,9 @@ def quote(value):
         return "null"
     if isinstance(value, int):
         return str(value).lower()
-    if not isinstance(value, str):
-        value = value.encode("utf-8") if isinstance(value, type(b"".decode())) else str(value)
-    # Go's side escapes the other control characters.
+    if not isinstance(value, str):  # Python 2's unicode, or a Path on sys.path.
+        value = value.encode("utf-8") if hasattr(value, "encode") else str(value)
+    # saltup escapes the other control characters.
     return '"%s"' % value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
 
 
@@ -66,7 +70,7 @@ def text(value):
 
 
 def describe():
-    # type: () -> Dict[str, Any]
+    # type: () -> dict[str, Any]
     """Return the facts about this interpreter."""
     site = sys.modules.get("site")
     stdlib = os.path.dirname(os.__file__)
@@ -88,13 +92,15 @@ def describe():
 
 
 def explain(error, trace, depth=0):
-    # type: (BaseException, Any, int) -> Dict[str, Any]
+    # type: (BaseException, Any, int) -> dict[str, Any]
     """Return an exception with its frames, and the one that led to it."""
     frames = []
     while trace:
         code = trace.tb_frame.f_code
         if not code.co_filename.startswith("<"):
-            frames.append({"file": code.co_filename, "line": trace.tb_lineno, "in": code.co_name})
+            frames.append(
+                {"file": code.co_filename, "line": trace.tb_lineno, "in": code.co_name}
+            )
         trace = trace.tb_next
     cause = getattr(error, "__cause__", None) or getattr(error, "__context__", None)
     is_import = isinstance(error, ImportError)
@@ -104,7 +110,9 @@ def explain(error, trace, depth=0):
         "name": text(getattr(error, "name", None) if is_import else None),
         "path": text(getattr(error, "path" if is_import else "filename", None)),
         "frames": frames[-40:],
-        "cause": explain(cause, cause.__traceback__, depth + 1) if cause and depth < 4 else None,
+        "cause": explain(cause, cause.__traceback__, depth + 1)
+        if cause and depth < 4
+        else None,
     }
 
 
@@ -116,7 +124,7 @@ def walk(node):
         value = getattr(node, field, None)
         for child in value if isinstance(value, list) else [value]:
             if isinstance(child, _ast.AST):
-                for inner in walk(child):  # noqa: UP028
+                for inner in walk(child):
                     yield inner
 
 
@@ -127,18 +135,20 @@ def harmless(statement):
         if isinstance(node, _ast.Call):
             if getattr(node.func, "attr", getattr(node.func, "id", "")) not in HARMLESS:
                 return False
-        elif isinstance(node, _ast.stmt) and not isinstance(node, (_ast.Assign, _ast.Expr, _ast.If)):
+        elif isinstance(node, _ast.stmt) and not isinstance(
+            node, (_ast.Assign, _ast.Expr, _ast.If)
+        ):
             return False
     return True
 
 
 def statements(body):
-    # type: (List[Any]) -> Iterator[Any]
+    # type: (list[Any]) -> Iterator[Any]
     """Yield what a script always runs, which includes its __main__ block."""
     for node in body:
         left = getattr(getattr(node, "test", None), "left", None)
         inner = node.body if getattr(left, "id", "") == "__name__" else [node]
-        for statement in inner:  # noqa: UP028
+        for statement in inner:
             yield statement
 
 
@@ -150,10 +160,10 @@ class Probe:
         # Keep standard output to ourselves: modules print, and so do C libraries.
         self.channel = os.dup(1)
         os.dup2(2, 1)
-        self.preferred = {}  # type: Dict[str, str]
-        self.wanted = {}  # type: Dict[str, List[str]]
-        self.tried = []  # type: List[str]
-        self.grains = {}  # type: Dict[str, str]
+        self.preferred = {}  # type: dict[str, str]
+        self.wanted = {}  # type: dict[str, list[str]]
+        self.tried = []  # type: list[str]
+        self.grains = {}  # type: dict[str, str]
         self.spoilt = False
         self.salt = None  # type: Any
 
@@ -164,27 +174,32 @@ class Probe:
         while data:
             data = data[os.write(self.channel, data) :]
 
+    def notice(self, name, path):
+        # type: (str, Any) -> None
+        """Record an import, and for a top-level module the package that asked."""
+        self.tried.append(name)
+        if path is None:
+            frame = sys._getframe(2)
+            while frame.f_back and "importlib" in text(frame.f_globals.get("__name__")):
+                frame = frame.f_back
+            importer = text(frame.f_globals.get("__name__")).split(".")[0]
+            self.wanted.setdefault(name, []).append(importer)
+
     def find_spec(self, name, path=None, target=None):
         # type: (str, Any, Any) -> Any
-        self.tried.append(name)
-        if path is not None:
+        self.notice(name, path)
+        if name not in self.preferred:
             return None
-        frame = sys._getframe(1)
-        while frame.f_back and "importlib" in text(frame.f_globals.get("__name__")):
-            frame = frame.f_back
-        importer = text(frame.f_globals.get("__name__")).split(".")[0]
-        self.wanted.setdefault(name, []).append(importer)
-        if name in self.preferred and sys.version_info[0] > 2:
-            machinery = __import__("importlib.machinery").machinery
-            return machinery.PathFinder.find_spec(name, [self.preferred[name]])
-        return None
+        machinery = __import__("importlib.machinery").machinery
+        return machinery.PathFinder.find_spec(name, [self.preferred[name]])
 
     def find_module(self, name, path=None):
         # type: (str, Any) -> Any
         """Do for Python 2 what find_spec does."""
-        if name in self.preferred:
-            return __import__("pkgutil").ImpImporter(self.preferred[name]).find_module(name)
-        return None
+        self.notice(name, path)
+        if name not in self.preferred:
+            return None
+        return __import__("pkgutil").ImpImporter(self.preferred[name]).find_module(name)
 
     def attempt(self, name, action):
         # type: (str, Callable[[], Any]) -> None
@@ -212,7 +227,9 @@ class Probe:
     def do_beside(self, path):
         # type: (str) -> None
         sys.argv[:] = [path]
-        if not (getattr(sys.flags, "isolated", 0) or getattr(sys.flags, "safe_path", 0)):
+        if not (
+            getattr(sys.flags, "isolated", 0) or getattr(sys.flags, "safe_path", 0)
+        ):
             sys.path.insert(0, os.path.dirname(path))
 
     def do_prepare(self, path):
@@ -231,16 +248,14 @@ class Probe:
 
         for node in list(statements(tree.body)):
             tree.body = [node]
-            if not imports and isinstance(node, (_ast.Import, _ast.ImportFrom)):
-                names = [getattr(node, "module", None) or alias.name for alias in node.names]
-                if PATH_TOOLS.issuperset(names):
-                    run()
+            if isinstance(node, _ast.ImportFrom):
+                if imports or node.module in PATH_TOOLS:
+                    self.attempt(text(node.module), run)
             elif isinstance(node, _ast.Import):
                 for alias in node.names[:]:
                     node.names = [alias]
-                    self.attempt(alias.name, run)
-            elif isinstance(node, _ast.ImportFrom):
-                self.attempt(text(node.module), run)
+                    if imports or alias.name in PATH_TOOLS:
+                        self.attempt(alias.name, run)
             elif harmless(node):
                 try:
                     run()
@@ -252,15 +267,18 @@ class Probe:
     def do_entry(self, pair):
         # type: (str) -> None
         dist, name = pair.split("=", 1)
-        found = []  # type: List[str]
+        found = []  # type: list[str]
 
         def find():
             # type: () -> None
             if sys.version_info[:2] < (3, 8):
                 api = __import__("pkg_resources")
-                found.append(api.get_entry_info(dist, "console_scripts", name).module_name)
+                found.append(
+                    api.get_entry_info(dist, "console_scripts", name).module_name
+                )
                 return
-            for point in __import__("importlib.metadata").metadata.distribution(dist).entry_points:
+            api = __import__("importlib.metadata").metadata
+            for point in api.distribution(dist).entry_points:
                 if point.group == "console_scripts" and point.name == name:
                     found.append(point.value.split(":")[0].strip())
 
@@ -282,13 +300,18 @@ class Probe:
         if self.salt is None:
             __import__("salt.config")
             salt = __import__("salt.loader")
-            opts = dict(salt.config.DEFAULT_MINION_OPTS, id="saltup", file_client="local", pillar={})
+            opts = dict(
+                salt.config.DEFAULT_MINION_OPTS,
+                id="saltup",
+                file_client="local",
+                pillar={},
+            )
             opts.update(grains=self.grains, cachedir=os.environ["HOME"])
             self.salt = salt.loader.minion_mods(opts, utils=salt.loader.utils(opts))
         self.say(start=name)
         # The reason is kept under the file's name: docker's is dockermod.
         self.salt._load_module(name)
-        failure = None  # type: Optional[Dict[str, Any]]
+        failure = None  # type: dict[str, Any] | None
         if name in self.salt.missing_modules:
             reason = self.salt.missing_modules[name]
             failure = {"type": "", "message": text(reason)}
@@ -297,15 +320,17 @@ class Probe:
         self.say(result={"module": name, "failure": failure})
 
     def loaded(self):
-        # type: () -> Dict[str, str]
+        # type: () -> dict[str, str]
         """Return the file of each loaded module that has one."""
         files = {}
         for name, module in list(sys.modules.items()):
             try:
                 # getattr would wake a lazy module.
-                files[name] = object.__getattribute__(module, "__dict__")["__file__"] + ""
-            except Exception:
+                file = object.__getattribute__(module, "__dict__").get("__file__")
+            except AttributeError:
                 continue
+            if file:
+                files[name] = text(file)
         return files
 
 
@@ -315,15 +340,19 @@ def main():
     probe.say(info=describe())
     sys.meta_path.insert(0, probe)
     for index in range(0, len(tasks), 2):
+        verb, argument = tasks[index : index + 2]
         try:
-            getattr(probe, "do_" + tasks[index])(tasks[index + 1])
+            getattr(probe, "do_" + verb)(argument)
         except BaseException as error:
-            probe.say(result={"module": tasks[index + 1], "failure": explain(error, sys.exc_info()[2]), "unasked": True})
+            failure = explain(error, sys.exc_info()[2])
+            probe.say(result={"module": argument, "failure": failure, "unasked": True})
         probe.say(done=True)
         if probe.spoilt:
             break
     abandoned = [name for name in probe.tried if name not in sys.modules]
-    probe.say(end={"loaded": probe.loaded(), "wanted": probe.wanted, "abandoned": abandoned})
+    probe.say(
+        end={"loaded": probe.loaded(), "wanted": probe.wanted, "abandoned": abandoned}
+    )
     # Let modules remove their temporary files, but wait for none of their threads.
     getattr(sys.modules.get("atexit"), "_run_exitfuncs", list)()
     os._exit(0)

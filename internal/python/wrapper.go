@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
@@ -13,14 +12,11 @@ import (
 	"github.com/saltup/saltup/internal/host"
 )
 
-// arguments stands for "$@" while a wrapper is read.
-const arguments = "\x01"
-
 // handOver reads a shell script, without running any of it, up to the command
 // that it passes its arguments to. It returns that command and the variables
 // that the script exports for it. Conditions, loops and functions are passed over.
 func handOver(h *host.Host, path, source string) (command, env []string) {
-	s := &shell{host: h, vars: map[string]string{"0": path, "@": arguments, "*": arguments, "1": arguments}}
+	s := &shell{host: h, vars: map[string]string{"0": path}}
 	s.config = &expand.Config{Env: expand.FuncEnviron(s.get), CmdSubst: s.substitute}
 	// One statement at a time: what follows a preamble is Python, and does not parse.
 	for statement, err := range syntax.NewParser().StmtsSeq(strings.NewReader(source)) {
@@ -32,19 +28,29 @@ func handOver(h *host.Host, path, source string) (command, env []string) {
 			s.assign(node.Args, node.Variant.Value == "export")
 		case *syntax.CallExpr:
 			words := s.words(node)
-			final := len(words) > 0 && (words[0] == "exec" || slices.Contains(words, arguments)) && words[0] != "set"
+			final := len(words) > 0 && (words[0] == "exec" || passesArguments(node)) && words[0] != "set"
 			if len(node.Args) == 0 || final {
 				s.assign(node.Assigns, final)
 			}
 			if final && words[0] == "exec" {
 				words = words[1:]
 			}
-			if words = slices.DeleteFunc(words, func(w string) bool { return w == arguments }); final && len(words) > 0 {
+			if final && len(words) > 0 {
 				return words, s.exported
 			}
 		}
 	}
 	return nil, nil
+}
+
+func passesArguments(call *syntax.CallExpr) (passes bool) {
+	syntax.Walk(call, func(node syntax.Node) bool {
+		if p, ok := node.(*syntax.ParamExp); ok && p.Param != nil && (p.Param.Value == "@" || p.Param.Value == "*") {
+			passes = true
+		}
+		return true
+	})
+	return passes
 }
 
 // shell is as much of one as wrappers use to find their interpreter.
