@@ -2,9 +2,14 @@ package installers
 
 import (
 	"context"
+	"fmt"
 	"strings"
+	"time"
 
 	"github.com/saltup/saltup/internal/pkgmgr"
+	"github.com/saltup/saltup/internal/plan"
+	"github.com/saltup/saltup/internal/salt"
+	"github.com/saltup/saltup/internal/service"
 )
 
 // portOrigin is Salt's port. Its package is named after a Python flavour, which
@@ -36,4 +41,44 @@ func (j *job) portPython(ctx context.Context) string {
 		}
 	}
 	return ""
+}
+
+// stopForOtherFlavour stops the daemons before their package gives way to that of
+// another Python. rc.d knows a daemon by its interpreter, so the new script would
+// overlook the old process and start a second one beside it.
+func (p *packageJob) stopForOtherFlavour(ctx context.Context, tx *plan.Tx) error {
+	if old := p.installedBase(); p.platform.OS != "freebsd" || old == "" || old == p.baseName() {
+		return nil
+	}
+	defer p.daemons.forgetStatuses()
+	for _, role := range onlyDaemons(p.roles) {
+		switch status := p.status(ctx, role); {
+		case !status.Running:
+		case p.req.NoStart:
+			tx.Notify(fmt.Sprintf("%s keeps running on the old Python, where rc.d no longer sees it: `kill %d` before you start it again", salt.Program(role), status.PID))
+		default:
+			if err := tx.AfterUndo(p.command(service.Start, role)...); err != nil {
+				return err
+			}
+			if err := p.stop(ctx, tx, role); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+const pidFilePatience = 10 * time.Second
+
+// awaitPIDFile bridges the moment in which rc.d calls a daemon stopped that it
+// has just started: Salt detaches first, and only then writes its pidfile.
+func (j *job) awaitPIDFile(ctx context.Context, role string) {
+	if j.services.Name() == "systemd" || j.hasNoWork(role) {
+		return
+	}
+	for end := time.Now().Add(pidFilePatience); ctx.Err() == nil && time.Now().Before(end); time.Sleep(settlePoll) {
+		if j.daemons.forgetStatuses(); j.status(ctx, role).Running {
+			return
+		}
+	}
 }

@@ -79,6 +79,9 @@ type packageJob struct {
 
 func (j *job) addPackages(ctx context.Context) error {
 	p := &packageJob{job: j, installed: j.installedPackages(ctx)}
+	if j.req.Repo != "" && !j.usesSaltRepository() {
+		j.warn("The mirror %s has no effect here: %s installs Salt from the repositories that this machine has.", text.Redact(j.req.Repo), j.packages.Name())
+	}
 	var err error
 	switch {
 	case j.usesSaltRepository():
@@ -227,8 +230,8 @@ func (p *packageJob) damaged() []string {
 
 func (p *packageJob) arguments() []string {
 	names := p.wanted()
-	// A rolling repository has one version, and a port's name says which.
-	if p.chosen.version != "" && basePackages[p.packages.Name()].split {
+	// A rolling repository has one version, which need only be named to go back to it.
+	if p.chosen.version != "" && (basePackages[p.packages.Name()].split || p.target.Compare(p.found.version) < 0) {
 		for i, name := range names {
 			names[i] = p.packages.Exact(name, p.chosen.version)
 		}
@@ -246,6 +249,9 @@ func (p *packageJob) addInstall() {
 }
 
 func (p *packageJob) install(ctx context.Context, tx *plan.Tx) error {
+	if err := p.stopForOtherFlavour(ctx, tx); err != nil {
+		return err
+	}
 	before := map[string]int{}
 	for _, role := range onlyDaemons(p.roles) {
 		before[role] = p.status(ctx, role).PID

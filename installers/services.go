@@ -162,6 +162,7 @@ func (j *job) addStart(role string, running bool) {
 			if err := j.run(ctx, tx, op, role); err != nil && !j.hasNoWork(role) {
 				return j.daemonFailure(ctx, role, "did not start", err)
 			}
+			j.awaitPIDFile(ctx, role)
 			j.daemons.markStarted(tx, role)
 			return nil
 		},
