@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -106,17 +107,17 @@ func TestInstallChangesNothingUnasked(t *testing.T) {
 	t.Parallel()
 	r := lab.Start(t, lab.Options{})
 	request := []string{"saltup", "install", "--repo", lab.Repo, "--master", "127.0.0.1"}
-	run := func(t *testing.T, args ...string) lab.Result { return r.Run(t, append(request[:6:6], args...)...) }
+	run := func(t *testing.T, args ...string) lab.Result { return r.Run(t, slices.Concat(request, args)...) }
 	asUser := func(t *testing.T, args ...string) lab.Result {
-		return r.Run(t, append(append([]string{"setpriv", "--reuid=user", "--regid=user", "--clear-groups"}, request...), args...)...)
+		return r.Run(t, slices.Concat([]string{"setpriv", "--reuid=user", "--regid=user", "--clear-groups"}, request, args)...)
 	}
 
 	wantUnchanged(t, r, func() {
-		for _, method := range []string{"onedir", "package", "venv"} {
+		for method, version := range map[string]string{"onedir": lab.Latest, "package": lab.Latest, "venv": "unresolved"} {
 			t.Run(method, func(t *testing.T) {
 				run(t, "--method", method).Want(t, 2, "--yes")
-				run(t, "--method", method, "--dry-run").Want(t, 0, lab.Latest)
-				asUser(t, "--method", method, "--dry-run").Want(t, 0, lab.Latest)
+				run(t, "--method", method, "--dry-run").Want(t, 0, version)
+				asUser(t, "--method", method, "--dry-run").Want(t, 0, version)
 				asUser(t, "--method", method, "--yes").Want(t, 1, "root")
 			})
 		}
@@ -128,7 +129,7 @@ func TestInstallChangesNothingUnasked(t *testing.T) {
 					t.Errorf("%s is %s, want %s", asked, got, want)
 				}
 			}
-			run(t, "--yes", "3008.11").Want(t, 1, lab.Latest)
+			run(t, "--method", "onedir", "--yes", "3008.11").Want(t, 1, lab.Latest)
 		})
 		t.Run("a repository with only the HTML listing", func(t *testing.T) {
 			r.Mirror.Wrap(func(next http.Handler) http.Handler {

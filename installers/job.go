@@ -84,16 +84,21 @@ func (j *job) isImage() bool { return j.req.Root != "" && j.h.Root != "" }
 
 // add appends a step. The daemons of the given roles must restart when it changes anything.
 func (j *job) add(step plan.Step, restart ...string) {
+	j.addRestarting(step, func() []string { return restart })
+}
+
+// addRestarting is add, for a step whose roles depend on the steps before it.
+func (j *job) addRestarting(step plan.Step, roles func() []string) {
 	done, apply := step.Done, step.Apply
-	restart = onlyDaemons(restart)
 	step.Done = func(ctx context.Context) bool {
 		isDone := done != nil && done(ctx)
-		j.daemons.setDue(step.Title, !isDone, restart)
+		j.daemons.setDue(step.Title, false, salt.Daemons())
+		j.daemons.setDue(step.Title, !isDone, onlyDaemons(roles()))
 		return isDone
 	}
 	step.Apply = func(ctx context.Context, tx *plan.Tx) error {
 		defer j.daemons.forgetStatuses()
-		if len(restart) > 0 {
+		if restart := onlyDaemons(roles()); len(restart) > 0 {
 			if err := tx.Owe(marks(restartMark, restart)...); err != nil {
 				return err
 			}

@@ -240,12 +240,22 @@ func (p *packageJob) arguments() []string {
 }
 
 func (p *packageJob) addInstall() {
-	p.add(plan.Step{
+	p.addRestarting(plan.Step{
 		Title: "Install " + text.List(p.wanted(), "and"), Irreversible: true,
 		Commands: [][]string{p.packages.Command(pkgmgr.Install, p.arguments()...)},
 		Done:     func(context.Context) bool { return p.upToDate() },
 		Apply:    p.install,
-	}, p.roles...)
+	}, p.changingRoles)
+}
+
+// changingRoles returns the roles whose code the install changes: every one,
+// unless it only adds packages to a Salt that stays as it is.
+func (p *packageJob) changingRoles() []string {
+	stays := func(name string) bool { return provides(p.packageVersion(p.installed[name]), p.target) }
+	if !stays(p.baseName()) || !basePackages[p.packages.Name()].split || slices.Contains(p.receipt.Pending, packagesMark) {
+		return p.roles
+	}
+	return slices.DeleteFunc(slices.Clone(p.roles), func(role string) bool { return stays(salt.Program(role)) && len(p.damaged()) == 0 })
 }
 
 func (p *packageJob) install(ctx context.Context, tx *plan.Tx) error {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/pkgmgr"
 	"github.com/saltup/saltup/internal/plan"
@@ -168,9 +170,24 @@ func (j *job) addPackageRemoval(ctx context.Context, purge bool) {
 				return err
 			}
 			tx.Disown(j.receipt.Packages...)
-			return nil
+			return j.clearPackagedOnedir(tx)
 		},
 	})
+}
+
+// clearPackagedOnedir sets aside the extra libraries that Salt's own packages
+// leave behind, since no package owns them.
+func (j *job) clearPackagedOnedir(tx *plan.Tx) error {
+	if !j.hasSaltRepository() || j.hasSalt(salt.OnedirDir) {
+		return nil
+	}
+	if err := j.setAside(tx, j.glob(salt.OnedirDir, "extras-*")); err != nil {
+		return err
+	}
+	for _, dir := range []string{salt.OnedirDir, filepath.Dir(salt.OnedirDir)} {
+		_ = unix.Rmdir(j.h.Path(dir)) // One that holds anything else stays.
+	}
+	return nil
 }
 
 // addTreeRemoval keeps the libraries that were added to a onedir, and a whole
