@@ -113,6 +113,9 @@ func TestFleet(t *testing.T) {
 		t.Fatalf("second install: %+v, minion's first PID %d", got, pid)
 	}
 
+	c.play(t, "-e", `{"saltup_batch": 1, "saltup_stop_after": 1}`).Want(t, 2)
+	c.Run(t, "saltup", "summarize", "/root/reports").Want(t, 1, "error on 3 hosts: The playbook stopped")
+
 	// The first batch holds only the host that is down, which must not end the run.
 	broken.Sh(t, "rm -r "+onedirSite+"/tornado")
 	wantChanged(t, c.play(t, "-e", `{"saltup_batch": [1, 3], "saltup_args": "--ignore master-connection"}`).Want(t, 2))
