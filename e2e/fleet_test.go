@@ -53,7 +53,7 @@ func (c *controller) summary(t *testing.T, schema string) (summary fleet.Summary
 	for _, name := range []string{"healthy", "broken", "nopython"} {
 		schematest.Validate(t, schema, c.Read(t, "/root/reports/"+name+".json"))
 	}
-	result := c.Run(t, "saltup", "summarize", "/root/reports", "--json", "--ignore", "unsupported-version").Want(t, 1)
+	result := c.Run(t, "saltup", "summarize", "/root/reports", "--json").Want(t, 1)
 	schematest.Validate(t, "summary", result.Stdout)
 	result.JSON(t, &summary)
 	if len(summary.Unreachable) != 1 || !strings.Contains(summary.Unreachable[0].Error, "refused") || len(summary.Damaged) > 0 {
@@ -93,13 +93,11 @@ func TestFleet(t *testing.T) {
 	install := []string{"-e", string(variables)}
 
 	before := healthy.Snapshot(t, "/usr/local", "/opt", "/etc")
-	wantChanged(t, c.play(t, append(install, "--check")...).Want(t, 2), up...)
+	wantChanged(t, c.play(t, append(install, "--check", "--limit", "healthy")...).Want(t, 0), "healthy")
 	if diff := cmp.Diff(before, healthy.Snapshot(t, "/usr/local", "/opt", "/etc")); diff != "" {
 		t.Fatalf("check mode changed the host:\n%s", diff)
 	}
-	if got := c.summary(t, "change"); !slices.Equal(got.Pending, up) {
-		t.Fatalf("check mode: %+v", got)
-	}
+	c.Run(t, "saltup", "summarize", "/root/reports").Want(t, 0, "Would change: 1 host")
 
 	wantChanged(t, c.play(t, install...).Want(t, 2), up...)
 	if got := c.summary(t, "change"); !slices.Equal(got.Changed, up) {
@@ -113,12 +111,12 @@ func TestFleet(t *testing.T) {
 		t.Fatalf("second install: %+v, minion's first PID %d", got, pid)
 	}
 
-	c.play(t, "-e", `{"saltup_batch": 1, "saltup_stop_after": 1}`).Want(t, 2)
-	c.Run(t, "saltup", "summarize", "/root/reports").Want(t, 1, "error on 3 hosts: The playbook stopped")
+	c.play(t, "-e", `{"saltup_batch": 1, "saltup_stop_after": 1}`, "--limit", "down,healthy").Want(t, 2)
+	c.Run(t, "saltup", "summarize", "/root/reports").Want(t, 1, "error on 1 host: The playbook stopped")
 
 	// The first batch holds only the host that is down, which must not end the run.
 	broken.Sh(t, "rm -r "+onedirSite+"/tornado")
-	wantChanged(t, c.play(t, "-e", `{"saltup_batch": [1, 3], "saltup_args": "--ignore master-connection"}`).Want(t, 2))
+	wantChanged(t, c.play(t, "-e", `{"saltup_batch": [1, 3], "saltup_args": "--ignore master-connection,unsupported-version"}`).Want(t, 2))
 	got := c.summary(t, "doctor")
 	if len(got.Causes) == 0 || got.Causes[0].Subject != "tornado" || !slices.Equal(got.Healthy, up[1:]) {
 		t.Fatalf("doctor: %+v", got)

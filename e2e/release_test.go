@@ -89,7 +89,7 @@ func TestRelease(t *testing.T) {
 	t.Run("the pipe opens the TUI, which takes keys", func(t *testing.T) {
 		r.Must(t, "tmux", "new-session", "-d", "-x", "100", "-y", "30", pipe+"doctor; echo status=$?; sleep 60")
 		screen := func() string { return r.Must(t, "tmux", "capture-pane", "-p") }
-		lab.Eventually(t, "the TUI", func() bool { return strings.Contains(screen(), "quit") })
+		lab.Eventually(t, "the TUI's diagnosis", func() bool { return strings.Contains(screen(), "r recheck") })
 		r.Must(t, "tmux", "send-keys", "q")
 		lab.Eventually(t, "its exit status", func() bool { return strings.Contains(screen(), "status=0") })
 	})
