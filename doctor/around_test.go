@@ -125,15 +125,16 @@ func TestServiceStates(t *testing.T) {
 		unit, journal, config string
 		want                  []string
 	}{
-		"running":     {unit: unitRunning},
-		"masked":      {unit: "LoadState=masked\n", want: []string{"error service: salt-minion is masked, so systemd refuses to start it [fix]"}},
-		"failed":      {unit: failed, journal: crash, want: []string{"error service: salt-minion has failed with exit status 1: OSError: no space [fix]"}},
-		"bad config":  {unit: failed, journal: crash, config: "[", want: []string{"no space."}},
-		"rejected":    {unit: failed, journal: journalOf(logRejected)},
-		"gave up":     {unit: stopped, journal: crash, want: []string{"error service: salt-minion has failed: OSError: no space [fix]"}},
-		"stopped":     {unit: stopped, journal: crash + journalOf("Minion received a SIGTERM. Exiting."), want: []string{"warning service: salt-minion is enabled, but is not running [fix]"}},
-		"not at boot": {unit: "LoadState=loaded\nActiveState=active\nFragmentPath=/unit\n", want: []string{"info service: salt-minion is running, but"}},
-		"unwanted":    {unit: "LoadState=loaded\n", want: []string{"info service: None of Salt's daemons is running."}},
+		"running":      {unit: unitRunning},
+		"masked":       {unit: "LoadState=masked\n", want: []string{"error service: salt-minion is masked, so systemd refuses to start it [fix]"}},
+		"failed":       {unit: failed, journal: crash, want: []string{"error service: salt-minion has failed with exit status 1: OSError: no space [fix]"}},
+		"bad config":   {unit: failed, journal: crash, config: "[", want: []string{"no space."}},
+		"rejected":     {unit: failed, journal: journalOf(logRejected)},
+		"gave up":      {unit: stopped, journal: crash, want: []string{"error service: salt-minion has failed: OSError: no space [fix]"}},
+		"stopped":      {unit: stopped, journal: crash + journalOf("Minion received a SIGTERM. Exiting."), want: []string{"warning service: salt-minion is enabled, but is not running [fix]"}},
+		"restart loop": {unit: unitRunning + "MainPID=9\nNRestarts=4\nExecMainStartTimestamp=Mon 2999-01-01 00:00:00 UTC\n", want: []string{"warning service: salt-minion keeps dying"}},
+		"not at boot":  {unit: "LoadState=loaded\nActiveState=active\nFragmentPath=/unit\n", want: []string{"info service: salt-minion is running, but"}},
+		"unwanted":     {unit: "LoadState=loaded\n", want: []string{"info service: None of Salt's daemons is running."}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := scene{files: map[string]string{"/etc/salt/minion": c.config}, answers: map[string]string{"Paths salt-minion": c.unit, "journalctl": c.journal}}
@@ -166,18 +167,19 @@ func TestMasterStates(t *testing.T) {
 		connected, known bool
 		want             []string
 	}{
-		"accepted after waiting": {config: up, log: []string{logPending}, connected: true, known: true},
-		"masterless":             {config: "file_client: local\n"},
-		"unset":                  {want: []string{"warning master-connection: No master is configured"}},
-		"unset, and rejected":    {log: []string{logRejected}, want: []string{"The master salt has rejected"}},
-		"unset, but connected":   {config: fmt.Sprint("publish_port: ", open), connected: true},
-		"down after acceptance":  {config: ports(closed, closed), log: []string{logPending}, known: true, want: []string{"warning master-connection: The master 127.0.0.1 cannot be reached"}},
-		"one port closed":        {config: ports(closed, open), want: []string{fmt.Sprintf("cannot be reached on port %d.", closed)}},
-		"just started":           {config: up, want: []string{"info master-connection: The master 127.0.0.1 answers"}},
-		"pending":                {config: up, log: []string{logPending}, want: []string{"warning master-connection: The key of web1 is pending"}},
-		"rejected after waiting": {config: up, log: []string{logPending, logRejected}, want: []string{"error master-connection: The master 127.0.0.1 has rejected the key of web1."}},
-		"key changed":            {config: up, log: []string{logChanged}, known: true, want: []string{"error master-connection: The key of the master 127.0.0.1 has changed"}},
-		"old key removed":        {config: up, log: []string{logChanged}, want: []string{"info"}},
+		"accepted after waiting":    {config: up, log: []string{logPending}, connected: true, known: true},
+		"masterless":                {config: "file_client: local\n"},
+		"unset":                     {want: []string{"warning master-connection: No master is configured"}},
+		"unset, and rejected":       {log: []string{logRejected}, want: []string{"The master salt has rejected"}},
+		"unset, but connected":      {config: fmt.Sprint("publish_port: ", open), connected: true},
+		"down after acceptance":     {config: ports(closed, closed), log: []string{logPending}, known: true, want: []string{"warning master-connection: The master 127.0.0.1 cannot be reached"}},
+		"one port closed":           {config: ports(closed, open), want: []string{fmt.Sprintf("cannot be reached on port %d.", closed)}},
+		"just started":              {config: up, want: []string{"info master-connection: The master 127.0.0.1 answers"}},
+		"pending":                   {config: up, log: []string{logPending}, want: []string{"warning master-connection: The key of web1 is pending"}},
+		"rejected after waiting":    {config: up, log: []string{logPending, logRejected}, want: []string{"error master-connection: The master 127.0.0.1 has rejected the key of web1."}},
+		"key changed":               {config: up, log: []string{logChanged}, known: true, want: []string{"error master-connection: The key of the master 127.0.0.1 has changed"}},
+		"refused in an earlier run": {config: up, log: []string{logChanged, "Minion received a SIGTERM. Exiting."}, known: true, want: []string{"info"}},
+		"old key removed":           {config: up, log: []string{logChanged}, want: []string{"info"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := scene{files: map[string]string{"/etc/salt/minion": c.config}, answers: map[string]string{"Paths salt-minion": unitRunning, "journalctl": journalOf(c.log...)}}

@@ -3,6 +3,7 @@ package doctor
 import (
 	"slices"
 
+	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/saltconf"
 	"github.com/saltup/saltup/internal/service"
@@ -33,6 +34,16 @@ func (f *facts) saltDaemons() []saltDaemon {
 		}
 	}
 	return daemons
+}
+
+// minionHost is the machine with the environment in which states run: that of the
+// minion's service, or else the user's, as for salt-call.
+func (f *facts) minionHost() *host.Host {
+	minion := f.daemons["minion"]
+	if !minion.Exists {
+		return f.host
+	}
+	return &host.Host{Root: f.host.Root, Env: append([]string{"HOME=/root"}, minion.Env...)}
 }
 
 // inUse reports whether anyone has tried to run the daemon. Salt's packages

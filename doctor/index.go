@@ -25,8 +25,7 @@ func checkIndex(ctx context.Context, f *facts) ([]fault, error) {
 	e := f.main(ctx)
 	set, _ := f.states()
 	statesUsePip := slices.ContainsFunc(set.states, func(s sls.State) bool { return runsPip(s) || makesVenv(s) })
-	minion := f.daemons["minion"]
-	daemon := &host.Host{Root: f.host.Root, Env: append([]string{"HOME=/root"}, minion.Env...)}
+	minion, daemon := f.daemons["minion"], f.minionHost()
 
 	var users []*host.Host
 	if minion.Exists && (statesUsePip || daemon.Getenv("PIP_INDEX_URL") != "") {
@@ -41,7 +40,7 @@ func checkIndex(ctx context.Context, f *facts) ([]fault, error) {
 		site := python.NewSite(h, e.site.Info)
 		if index, source := site.PipOption("index-url"); index != "" && !slices.Contains(asked, index) {
 			asked = append(asked, index)
-			if h == daemon && !strings.HasPrefix(source, "/") {
+			if h != f.host && !strings.HasPrefix(source, "/") {
 				source += " in the service of salt-minion"
 			}
 			if err := askIndex(ctx, h, site, index); err != nil {

@@ -52,7 +52,9 @@ func (s signIn) refused() bool { return s.state >= keyRejected }
 // keyVerdict reads the daemon's last word on its key. Success is not logged at
 // the usual level, so the caller must rule out a minion that is connected.
 func keyVerdict(f *facts, d saltDaemon, lines []string) signIn {
+	stoppedSince := false
 	for _, line := range slices.Backward(lines) {
+		stoppedSince = stoppedSince || strings.Contains(line, stopMessage)
 		for _, message := range keyMessages {
 			if !strings.Contains(strings.ToLower(line), message.text) {
 				continue
@@ -61,7 +63,11 @@ func keyVerdict(f *facts, d saltDaemon, lines []string) signIn {
 			if message.state == masterKeyChanged && !knowsMaster(f, d) {
 				return signIn{}
 			}
-			return signIn{message.state, line}
+			// With no time of the last start, the lines may span a run that went well.
+			if found := (signIn{message.state, line}); !found.refused() || !stoppedSince || !d.Since.IsZero() {
+				return found
+			}
+			return signIn{}
 		}
 	}
 	return signIn{}

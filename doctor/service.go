@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/service"
@@ -23,6 +24,13 @@ func checkServices(ctx context.Context, f *facts) ([]fault, error) {
 			return faults, d.Err
 		case d.Masked:
 			faults = append(faults, maskedService(f, d))
+		case d.PID != 0 && d.Restarts > 1 && time.Since(d.Since) < 10*time.Second:
+			faults = append(faults, fault{Finding: Finding{
+				Kind: Service, Severity: Warning, Subject: d.name,
+				Summary:  fmt.Sprintf("%s keeps dying: systemd has started it again %d times, the last a moment ago", d.name, d.Restarts),
+				Advice:   "The journal has the lines of its earlier starts.",
+				Commands: []string{text.Command("journalctl", "--unit", d.name, "--lines", "50")},
+			}})
 		case d.Running && !d.Enabled && d.UnitPath != "":
 			faults = append(faults, fault{Finding: Finding{
 				Kind: Service, Severity: Info, Subject: d.name,
@@ -97,14 +105,18 @@ func stoppedService(ctx context.Context, f *facts, d saltDaemon) []fault {
 	return []fault{found}
 }
 
-// lookBack is how many of a daemon's lines are searched for a cause.
-const lookBack = 200
+const (
+	// lookBack is how many of a daemon's lines are searched for a cause.
+	lookBack = 200
+	// stopMessage is in the line that Salt logs when it is told to stop.
+	stopMessage = "received a SIG"
+)
 
 // crashed tells a daemon that gave up from one that was stopped. Salt often
 // exits with status 0 after a fatal error.
 func crashed(lines []string) bool {
 	all := strings.Join(lines, "\n")
-	return !strings.Contains(all, "received a SIG") && fatalLine.MatchString(all)
+	return !strings.Contains(all, stopMessage) && fatalLine.MatchString(all)
 }
 
 var (

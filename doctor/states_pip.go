@@ -27,7 +27,7 @@ func (set stateSet) pipTarget(ctx context.Context, f *facts, s sls.State) Findin
 			return refusedState(f, s, own)
 		}
 		// Without Salt, the most that can be said is what a packaged one would meet.
-		system, _ := f.describe(ctx, f.host.LookPath("python3"))
+		system, _ := f.describe(ctx, cmp.Or(f.host.LookPath("python3"), "python3"))
 		found := refusedState(f, s, system)
 		found.Severity = Warning
 		found.Evidence = append(found.Evidence, "Salt does not run here: this holds for a Salt on that Python, and not for a onedir")
@@ -73,7 +73,8 @@ func refusedState(f *facts, s sls.State, info python.Info) Finding {
 		return slices.Contains([]string{"1", "true", "yes", "on", "y", "t"}, strings.ToLower(variables["PIP_BREAK_SYSTEM_PACKAGES"])) ||
 			cmp.Or(variables["PIP_TARGET"], variables["PIP_PREFIX"], variables["PIP_ROOT"]) != ""
 	})
-	if overridden || s.Text("target") != "" || slices.ContainsFunc(s.Words("extra_args"), pipElsewhere.MatchString) || !info.PipRefuses() {
+	elsewhere := s.Text("target") != "" || slices.ContainsFunc(s.Words("extra_args"), pipElsewhere.MatchString)
+	if info.Marker == "" || overridden || elsewhere || python.NewSite(f.minionHost(), info).Exemption() != "" {
 		return Finding{}
 	}
 	return Finding{
