@@ -1,15 +1,39 @@
 package fetch
 
 import (
+	"context"
 	"os"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-// syncTree flushes the file system that holds dir, which costs far less than an
-// fsync for each of thousands of files.
-func syncTree(dir *os.File) error {
-	return os.NewSyscallError("syncfs", unix.Syncfs(int(dir.Fd())))
+// flushBehind keeps the disk writing while the archive is still being read, so
+// that little is left for flush, which returns once all of dir is durable. One
+// syncfs costs far less than an fsync for each of thousands of files.
+func flushBehind(ctx context.Context, dir string) (flush func() error) {
+	last, result := make(chan struct{}), make(chan error, 1)
+	// A descriptor hears of the write errors since it was opened.
+	file, err := os.Open(dir)
+	go func() {
+		defer file.Close()
+		for finished := false; err == nil && !finished; {
+			select {
+			case <-ctx.Done():
+				err = context.Cause(ctx)
+				continue
+			case <-last:
+				finished = true
+			case <-time.After(500 * time.Millisecond):
+			}
+			err = os.NewSyscallError("syncfs", unix.Syncfs(int(file.Fd())))
+		}
+		result <- err
+	}()
+	return func() error {
+		close(last)
+		return <-result
+	}
 }
 
 // widen lets a pipe hold a megabyte, so that its two ends seldom wait for each other.

@@ -3,14 +3,19 @@
 package fetch
 
 import (
+	"context"
 	"io/fs"
 	"os"
 	"path/filepath"
 )
 
-// syncTree flushes each file and folder: only Linux has syncfs.
-func syncTree(dir *os.File) error {
-	return filepath.WalkDir(dir.Name(), func(path string, entry fs.DirEntry, err error) error {
+// flushBehind leaves all the work to flush: only Linux has syncfs.
+func flushBehind(_ context.Context, dir string) (flush func() error) {
+	return func() error { return syncEach(dir) }
+}
+
+func syncEach(dir string) error {
+	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.Type() == fs.ModeSymlink {
 			return err
 		}

@@ -79,6 +79,10 @@ func (a Archive) unpack(ctx context.Context, r io.Reader, dir string) error {
 		return err
 	}
 	defer tree.close()
+	flush := func() error { return nil }
+	if a.Durable {
+		flush = flushBehind(ctx, dir)
+	}
 	source := &meter{source: r, archive: a, hash: sha256.New()}
 	packed := bufio.NewReader(readAhead(ctx, source, 2<<20))
 	err = a.decompress(ctx, packed, tree.extract)
@@ -101,10 +105,7 @@ func (a Archive) unpack(ctx context.Context, r io.Reader, dir string) error {
 			return err
 		}
 	}
-	if a.Durable {
-		return syncTree(tree.root)
-	}
-	return nil
+	return flush()
 }
 
 func (a Archive) tooLarge(what string) *Error {
