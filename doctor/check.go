@@ -26,6 +26,7 @@ func checks() []check {
 		{id: "pythons", title: "The other Pythons and pips answer", run: checkPythons},
 
 		// The machine around Salt.
+		{id: "unfinished", title: "saltup's last run finished", applies: wasCutShort, run: checkUnfinished},
 		{id: "configuration", title: "Salt can read its configuration", applies: hasSalt, run: checkConfiguration},
 		{id: "states", title: "The states can run here", applies: func(f *facts) bool { return len(f.opts.States) > 0 }, run: checkStates},
 		{id: "service", title: "Salt's daemons run", applies: hasSalt, run: checkServices},

@@ -56,7 +56,7 @@ type mender struct {
 // that are ignored or not fixable add nothing, so it may have no steps.
 func (r Report) Plan(ctx context.Context, findings ...Finding) (plan.Plan, error) {
 	if r.mender == nil {
-		return plan.Plan{Title: "Repair"}, nil
+		return plan.Plan{Title: repairTitle}, nil
 	}
 	var all repair
 	for _, f := range r.mender.faults {
@@ -90,7 +90,7 @@ func (r repair) plan(ctx context.Context, f *facts) (plan.Plan, error) {
 	if r.restart && !r.rebuild {
 		after = append(after, restartSteps(f)...)
 	}
-	p.Title, p.Steps = "Repair", slices.Concat(final(before), p.Steps, final(after))
+	p.Title, p.Steps = repairTitle, slices.Concat(final(before), p.Steps, final(after))
 	return p, nil
 }
 
@@ -136,7 +136,15 @@ func setAsideStep(h *host.Host, paths []string) plan.Step {
 func packageStep(m pkgmgr.Manager, verb string, op pkgmgr.Op, names []string) plan.Step {
 	return plan.Step{
 		Title: verb + text.List(names, "and"), Commands: [][]string{m.Command(op, names...)}, Irreversible: true,
-		Apply: func(ctx context.Context, tx *plan.Tx) error { return m.Do(ctx, tx, op, names...) },
+		Apply: func(ctx context.Context, tx *plan.Tx) error {
+			// A package manager that is killed may leave the files whole and its own work undone.
+			marks := packageMarks(names)
+			if err := tx.Owe(marks...); err != nil {
+				return err
+			}
+			defer tx.Paid(marks...)
+			return m.Do(ctx, tx, op, names...)
+		},
 	}
 }
 

@@ -144,6 +144,18 @@ func TestHardConditionsForAOnedir(t *testing.T) {
 		wantVersion(t, r, lab.Latest)
 		wantTidy(t, r, "/")
 	})
+
+	t.Run("a repair killed after it has mended the fault", func(t *testing.T) {
+		r.Mirror.Wrap(nil)
+		r.Must(t, "rm", "-r", onedirSite+"/tornado")
+		repair := startInBackground(t, r, "saltup", "doctor", "--fix", "--yes")
+		repair.await(t, "] Restart salt-minion")
+		repair.signal(syscall.SIGKILL, true)
+		repair.wait()
+		r.Run(t, "saltup", "doctor", "--fix", "--yes").Want(t, 0, "cut short", "salt-minion")
+		wantRunning(t, r, "salt-minion")
+		wantTidy(t, r, "/")
+	})
 }
 
 // pausingWriter calls pause once, after some bytes.

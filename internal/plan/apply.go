@@ -26,6 +26,7 @@ func (p Plan) Apply(ctx context.Context, h *host.Host, observe func(Event)) (Res
 	if err := tx.begin(ctx, p.Basis); err != nil {
 		return result, withNextMove(err)
 	}
+	tx.journal.Title = p.Title
 	if err = p.runSteps(ctx, tx, &result); err == nil {
 		err = tx.Checkpoint()
 	}

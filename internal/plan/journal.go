@@ -7,14 +7,18 @@ import (
 	"io/fs"
 	"slices"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/saltup/saltup/internal/host"
 )
 
 // journal is the state of a run that has not ended. It exists from just before
 // the first change until the last has been made final or undone.
 type journal struct {
-	Format  int      `json:"format"`
-	State   state    `json:"state"`
+	Format int   `json:"format"`
+	State  state `json:"state"`
+	// Title is the plan's, to tell people which run was cut short.
+	Title   string   `json:"title,omitempty"`
 	Records []record `json:"records"`
 	// Receipt is what the receipt becomes if the run succeeds.
 	Receipt *Receipt `json:"receipt"`
@@ -61,6 +65,27 @@ const (
 	// lastRecord is a command that waits until every file is back.
 	lastRecord recordKind = "last-command"
 )
+
+// CutShort returns the title of a run that was killed, and that no other has
+// picked up. Only root can tell it from one that is still going.
+func CutShort(h *host.Host) (title string, ok bool) {
+	if !h.Exists(journalPath) {
+		return "", false
+	}
+	file, err := h.Open(lockPath)
+	if err != nil {
+		return "", false
+	}
+	defer func() { _ = file.Close() }()
+	if unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB) != nil {
+		return "", false
+	}
+	j, _ := readJournal(h)
+	if j == nil {
+		return "", false
+	}
+	return j.Title, true
+}
 
 // readJournal returns nil when no run is unfinished.
 func readJournal(h *host.Host) (*journal, error) {
