@@ -1,0 +1,86 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/saltup/saltup/internal/lab"
+)
+
+// A machine is a lab root whose /opt and /var/lib/saltup are on a real disk, so
+// that saltup pays for its syncs. The rest of a root is in memory.
+type machine struct {
+	*lab.Root
+	disk string
+}
+
+func boot(cache, archive string) (*machine, error) {
+	disk, err := os.MkdirTemp(cache, "disk")
+	if err != nil {
+		return nil, err
+	}
+	m := &machine{disk: disk}
+	opts := lab.Options{Binds: map[string]string{"/opt": disk + "/opt", "/var/lib/saltup": disk + "/state"}}
+	if archive != "" {
+		opts.Onedirs = []string{archive}
+	}
+	if err = errors.Join(os.Mkdir(disk+"/opt", 0o755), os.Mkdir(disk+"/state", 0o755)); err == nil {
+		m.Root, err = lab.Boot(opts)
+	}
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(disk))
+	}
+	_, err = m.time(`mount -o remount,bind,rw /opt; mount -o remount,bind,rw /var/lib/saltup
+		mkdir /srv/no-xz; ln -s /bin/false /srv/no-xz/xz`)
+	if err != nil {
+		return nil, errors.Join(err, m.close())
+	}
+	return m, nil
+}
+
+// withoutXZ, in front of a command, hides the root's xz behind one that does not work.
+const withoutXZ = "PATH=/srv/no-xz:$PATH "
+
+func (m *machine) close() error { return errors.Join(m.Close(), os.RemoveAll(m.disk)) }
+
+// time runs a shell script. The root's own clock leaves out the cost of entering it.
+func (m *machine) time(script string) (time.Duration, error) {
+	output, err := m.Command("bash", "-ec", "start=$EPOCHREALTIME\n"+script+"\necho; echo $start $EPOCHREALTIME").CombinedOutput()
+	if err != nil {
+		return 0, fmt.Errorf("%s: %w\n%s", script, err, output)
+	}
+	lines := strings.Split(strings.TrimSpace(string(output)), "\n")
+	var start, end float64
+	_, err = fmt.Sscan(lines[len(lines)-1], &start, &end)
+	return time.Duration((end - start) * float64(time.Second)), err
+}
+
+// throttle makes the mirror send no faster than a link of this speed.
+func (m *machine) throttle(bitsPerSecond int) {
+	m.Mirror.Wrap(func(next http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			next.ServeHTTP(&slowWriter{ResponseWriter: w, bitsPerSecond: bitsPerSecond}, r)
+		})
+	})
+}
+
+type slowWriter struct {
+	http.ResponseWriter
+	bitsPerSecond int
+	// free is when the link has sent all that it was given.
+	free time.Time
+}
+
+func (w *slowWriter) Write(p []byte) (int, error) {
+	// A late wake-up is made up for, but the time that a link stood idle is lost.
+	if idle := time.Now().Add(-20 * time.Millisecond); w.free.Before(idle) {
+		w.free = idle
+	}
+	w.free = w.free.Add(time.Duration(len(p)) * 8 * time.Second / time.Duration(w.bitsPerSecond))
+	time.Sleep(time.Until(w.free))
+	return w.ResponseWriter.Write(p)
+}

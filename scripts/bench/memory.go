@@ -1,0 +1,60 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// peakMemory installs an archive, and returns the most memory that saltup and its
+// xz processes held together, less one dictionary. Salt's Python does not count.
+func peakMemory(cache, archive, prefix string) (peak int64, err error) {
+	m, err := boot(cache, archive)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = errors.Join(err, m.close()) }()
+	var output bytes.Buffer
+	install := m.Command("sh", "-c", prefix+onedirScript(archive))
+	install.Stdout, install.Stderr = &output, &output
+	if err := install.Start(); err != nil {
+		return 0, err
+	}
+	done := make(chan error)
+	go func() { done <- install.Wait() }()
+	for {
+		select {
+		case err := <-done:
+			if err != nil {
+				return 0, fmt.Errorf("%w\n%s", err, &output)
+			}
+			return peak - dictionary, nil
+		case <-time.After(10 * time.Millisecond):
+			peak = max(peak, highWater(fmt.Sprint(install.Process.Pid), false))
+		}
+	}
+}
+
+// highWater adds up the kernel's high-water marks of saltup and xz, in a process and below it.
+func highWater(pid string, underSaltup bool) (total int64) {
+	status, _ := os.ReadFile("/proc/" + pid + "/status")
+	var name string
+	_, _ = fmt.Sscanf(string(status), "Name: %s", &name)
+	// A child that has yet to start its program shares saltup's name and memory.
+	if _, mark, found := strings.Cut(string(status), "VmHWM:"); found && (name == "xz" || (name == "saltup" && !underSaltup)) {
+		_, _ = fmt.Sscan(mark, &total)
+		total <<= 10
+	}
+	lists, _ := filepath.Glob("/proc/" + pid + "/task/*/children")
+	for _, list := range lists {
+		children, _ := os.ReadFile(list)
+		for child := range strings.FieldsSeq(string(children)) {
+			total += highWater(child, underSaltup || name == "saltup")
+		}
+	}
+	return total
+}
