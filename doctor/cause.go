@@ -155,7 +155,7 @@ func (q *inquiry) unexplained(ctx context.Context, r python.Result) (faults []fa
 	if blamed.Module == q.module && !salt.SupportsPython(q.version, q.site.Version) {
 		oldest, newest := salt.Pythons(q.version)
 		f.Advice = fmt.Sprintf("Salt %s was made for Python %s to %s, and runs on %s. A onedir brings a Python that fits.", q.version, oldest, newest, q.site.Version)
-		f.Commands = []string{"saltup install --method onedir"}
+		f.Commands = []string{installOnedir}
 		return []fault{{Finding: f}}, false
 	}
 	f.Advice = "Either its files were changed, or it was not made for this Python or for the libraries beside it. "

@@ -28,6 +28,9 @@ type cure struct {
 	repair   repair
 }
 
+// installOnedir gives Salt a Python of its own.
+const installOnedir = "saltup install --method onedir"
+
 func advised(r remedy.Remedy) cure { return cure{advice: r.Advice, commands: r.Lines()} }
 
 // onto completes a finding, whose advice so far says why it matters.
@@ -72,7 +75,7 @@ func (q *inquiry) obtain(ctx context.Context, lib remedy.Library) cure {
 	case "":
 		return cure{advice: "This Python is marked as externally managed (PEP 668), so pip refuses to change it. Make a venv from it, and install " + lib.Project + " there."}
 	}
-	c := q.pip(remedy.Install(q.target, lib).Advice, "install", lib.Project+q.declared[lib.Module].Specifier)
+	c := q.pip(remedy.Install(q.target, lib).Advice, "install", lib.Project+q.declared[lib.Module].Ceiling())
 	// Anyone can register a name that was guessed, and the program's own release is unknown.
 	if !lib.Known || own {
 		c.repair = repair{}
@@ -106,6 +109,9 @@ func (q *inquiry) fromDistribution(ctx context.Context, lib remedy.Library) cure
 	}
 	if !ok {
 		c = advised(remedy.Unpackaged(lib.Project))
+		if hasSalt(q.facts) && !q.optional {
+			c.commands = []string{installOnedir}
+		}
 	}
 	if q.site.Marker != "" {
 		c.advice += " pip is the wrong tool: this Python is externally managed (PEP 668), so pip refuses to change it."
@@ -210,7 +216,7 @@ func (e *exam) reinstallOnedir(ctx context.Context) (cure, bool) {
 	}
 	return cure{
 		advice:   "The onedir ships with it, so the install is damaged. Install Salt again; its keys and configuration stay.",
-		commands: []string{strings.TrimSpace("saltup install --method onedir " + e.version.String())},
+		commands: []string{strings.TrimSpace(installOnedir + " " + e.version.String())},
 	}, false
 }
 
@@ -231,6 +237,8 @@ func (f *facts) rebuild() cure {
 func (q *inquiry) bringBack(ctx context.Context, removal remedy.Removal, user string) cure {
 	c := cure{advice: remedy.Restore(q.target, removal, user).Advice}
 	switch lib := remedy.ByProject(removal.Backport); {
+	case removal.Backport == "" && user == "Salt" && q.target.Owner != remedy.Onedir:
+		c.commands = []string{installOnedir}
 	case removal.Backport == "":
 	case q.target.Owner == remedy.Distribution:
 		install, _ := q.fromRepository(ctx, lib.Package(q.target))

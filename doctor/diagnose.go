@@ -55,11 +55,15 @@ func Diagnose(ctx context.Context, opts Options) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	report := Report{Host: f.platform, Findings: []Finding{}}
-	var faults []fault
-	if report.Checks, faults, err = runChecks(ctx, f); err != nil {
+	return diagnose(ctx, f, checks())
+}
+
+func diagnose(ctx context.Context, f *facts, list []check) (Report, error) {
+	results, faults, err := runChecks(ctx, f, list)
+	if err != nil {
 		return Report{}, err
 	}
+	report := Report{Host: f.platform, Checks: results, Findings: []Finding{}}
 	faults = rootCauseFirst(faults)
 	report.mender = &mender{facts: f, faults: faults}
 	for _, fault := range faults {
@@ -70,8 +74,8 @@ func Diagnose(ctx context.Context, opts Options) (Report, error) {
 }
 
 // runChecks runs the checks side by side, and returns their results in the order of the list.
-func runChecks(ctx context.Context, f *facts) ([]Check, []fault, error) {
-	list := slices.DeleteFunc(checks(), func(c check) bool { return !c.wanted(f) })
+func runChecks(ctx context.Context, f *facts, list []check) ([]Check, []fault, error) {
+	list = slices.DeleteFunc(list, func(c check) bool { return !c.wanted(f) })
 	results, found, errs := make([]Check, len(list)), make([][]fault, len(list)), make([]error, len(list))
 	var lock sync.Mutex
 	tell := func(c Check) {

@@ -18,7 +18,7 @@ import (
 func checkLauncher(ctx context.Context, f *facts) ([]fault, error) {
 	switch {
 	case f.launcher.Path == "":
-		return []fault{notInstalled(ctx, f)}, nil
+		return []fault{notInstalled(f)}, nil
 	case errors.Is(f.launcherErr, fs.ErrNotExist):
 		return []fault{danglingLauncher(ctx, f)}, nil
 	case errors.Is(f.launcherErr, fs.ErrPermission):
@@ -31,7 +31,7 @@ func checkLauncher(ctx context.Context, f *facts) ([]fault, error) {
 	return append(otherInstallInService(ctx, f), otherInstallOnPath(ctx, f)...), nil
 }
 
-func notInstalled(ctx context.Context, f *facts) fault {
+func notInstalled(f *facts) fault {
 	finding := Finding{
 		Kind: NotInstalled, Severity: Warning, Subject: "salt", Summary: "Salt is not installed",
 		Evidence: []string{"None of its programs is on PATH, in a service, or in " + salt.OnedirDir + "."},
@@ -45,7 +45,7 @@ func notInstalled(ctx context.Context, f *facts) fault {
 		finding.Severity, finding.Summary, finding.Advice = Error, fmt.Sprintf("Salt %s was installed in %s, and is gone", record.Version, record.Dir), ""
 		return f.rebuild().onto(finding)
 	}
-	if ctx.Err() == nil && len(f.roles) > 0 && len(f.opts.Roles) == 0 {
+	if len(f.roles) > 0 && len(f.opts.Roles) == 0 {
 		finding.Evidence = append(finding.Evidence, "A service is left for the "+text.List(f.roles, "and")+".")
 	}
 	return fault{Finding: finding}

@@ -63,7 +63,11 @@ func (q *inquiry) saltLibraries(entryFailed bool) []string {
 		case q.loaded(need.Proof), q.loaded(need.Module) && !broke, slices.ContainsFunc(need.Alternatives, q.site.Has):
 		case present && !broke && q.opts.ImportsOnly:
 		case slices.Contains(q.outcome.Wanted[need.Module], "salt") || q.site.Uses(need.Module, q.code...) >= needed:
-			if present && !q.site.Has(need.Proof) && !broke {
+			// A copy need not have the part that our table names, unless someone asked for it.
+			asked := func(module string) bool {
+				return module != need.Module && strings.HasPrefix(need.Proof+".", module+".")
+			}
+			if present && !q.site.Has(need.Proof) && !slices.ContainsFunc(q.outcome.Abandoned, asked) {
 				need.Proof = need.Module
 			}
 			modules = append(modules, need.Proof)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -114,7 +115,21 @@ func (e *exam) isSaltModule(name string) bool {
 	}
 	_, backend := salt.BackendFor(name)
 	_, left := salt.LeftCore(e.version, name)
-	return backend || left || e.moduleFile(python.Top(name)) != ""
+	return backend || left || e.moduleFile(python.Top(name)) != "" || e.isVirtual(python.Top(name))
+}
+
+// isVirtual reports whether name is one under which Salt offers one of several
+// modules, as pkg is for aptpkg.
+func (e *exam) isVirtual(name string) bool {
+	own, ok := e.site.Find("salt")
+	if !ok || e.site.Has(name) {
+		return false
+	}
+	claim := regexp.MustCompile(`(?m)^__virtualname__ = ['"]` + regexp.QuoteMeta(name) + `['"]`)
+	return slices.ContainsFunc(e.host.Glob(filepath.Join(own.Path, "modules/*.py")), func(file string) bool {
+		source, _ := e.host.ReadFile(file)
+		return claim.Match(source)
+	})
 }
 
 // moduleFile returns the name under which Salt's loader knows an execution module, or "".
@@ -134,14 +149,19 @@ func checkFeatures(ctx context.Context, f *facts) ([]fault, error) {
 		return nil, skip("its Python does not start")
 	}
 	var faults []fault
+	var unanswered error
 	for _, wanted := range e.features() {
 		q := e.inquire()
 		q.optional = true
-		if faults = append(faults, q.feature(ctx, wanted)...); q.err != nil {
+		found := q.feature(ctx, wanted)
+		if faults = append(faults, found...); q.err != nil {
 			return faults, q.err
 		}
+		if len(found)+len(wanted.Modules) == 0 && e.moduleFile(wanted.asked) == "" {
+			unanswered = skip("only Salt knows which module is behind " + wanted.asked + " here: ask it with `salt-call --local sys.list_functions " + wanted.asked + "`")
+		}
 	}
-	return faults, nil
+	return faults, unanswered
 }
 
 func (q *inquiry) feature(ctx context.Context, wanted feature) []fault {
@@ -175,7 +195,10 @@ func (q *inquiry) feature(ctx context.Context, wanted feature) []fault {
 // libraryOf explains why none of a feature's libraries imports.
 func (q *inquiry) libraryOf(ctx context.Context, f Finding, wanted feature, failed []python.Result) []fault {
 	// One that is installed and broken says more than one that is absent.
-	i := max(0, slices.IndexFunc(failed, func(r python.Result) bool { return q.site.Has(r.Module) || len(q.site.Stranded(r.Module)) > 0 }))
+	i := slices.IndexFunc(failed, func(r python.Result) bool { return q.site.Has(r.Module) || len(q.site.Stranded(r.Module)) > 0 })
+	if i < 0 {
+		i = max(0, slices.IndexFunc(failed, func(r python.Result) bool { return q.obtain(ctx, q.library(r.Module)).repair.possible() }))
+	}
 	q.explain(ctx, failed[i:i+1])
 	faults := q.conclude()
 	for j := range faults {
@@ -217,6 +240,9 @@ func (q *inquiry) extension(ctx context.Context, f Finding, wanted feature) ([]f
 	// Whether the extension is on PyPI under that name is not confirmed, so it stays advice.
 	c := q.obtain(ctx, remedy.Library{Module: "saltext", Project: project, Known: true})
 	c.repair = repair{}
+	if len(c.commands) == 0 {
+		f.Advice += "This one is " + project + ". "
+	}
 	return []fault{c.onto(f)}, true
 }
 

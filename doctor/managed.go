@@ -11,21 +11,27 @@ import (
 )
 
 // checkManaged says whether PEP 668 stands between pip and the examined Python,
-// or python3 when there is none.
+// or each Python on PATH when there is no program.
 func checkManaged(ctx context.Context, f *facts) ([]fault, error) {
-	interpreter := f.launcher.Python
-	if interpreter == "" {
-		if interpreter = f.host.LookPath("python3"); interpreter == "" {
-			return nil, skip("there is no python3")
+	launchers := []python.Launcher{f.launcher}
+	if !hasPython(f) {
+		launchers = f.pythonCommands(ctx)
+	}
+	var faults []fault
+	var seen []string
+	for _, l := range launchers {
+		site, err := f.siteOf(ctx, l.Python)
+		if err != nil && hasPython(f) {
+			return nil, skip("its Python does not start")
+		}
+		if site.Marker != "" && !slices.Contains(seen, site.Marker) {
+			faults, seen = append(faults, externallyManaged(ctx, f, l.Python, site)), append(seen, site.Marker)
 		}
 	}
-	site, err := f.siteOf(ctx, interpreter)
-	if err != nil {
-		return nil, skip("its Python does not start")
-	}
-	if site.Marker == "" {
-		return nil, nil
-	}
+	return faults, nil
+}
+
+func externallyManaged(ctx context.Context, f *facts, interpreter string, site *python.Site) fault {
 	finding := Finding{
 		Kind: ExternallyManaged, Severity: Info, Subject: interpreter,
 		Summary:  fmt.Sprintf("pip refuses to install into Python %s (%s), which is externally managed", site.Version, interpreter),
@@ -40,7 +46,7 @@ func checkManaged(ctx context.Context, f *facts) ([]fault, error) {
 		finding.Severity = Warning
 		finding.Summary = fmt.Sprintf("pip cannot supply %s: Python %s (%s) is externally managed", text.List(missing, "or"), site.Version, interpreter)
 	}
-	return []fault{{Finding: finding}}, nil
+	return fault{Finding: finding}
 }
 
 func missingFrom(ctx context.Context, f *facts, site *python.Site) []string {

@@ -125,7 +125,7 @@ func (q *inquiry) stranded(ctx context.Context, f Finding, lib remedy.Library, c
 		return q.reinstallPackage(owner).onto(f)
 	case q.madeBySaltup():
 		return q.rebuild().onto(f)
-	case known && dist.Version != "" && q.target.Owner != remedy.Distribution:
+	case known && dist.Version != "" && q.site.Marker == "" && (q.target.Owner != remedy.Distribution || !python.Within(c.Dir, "/usr/lib")):
 		return q.pip("Install the same release for this Python.", "install", dist.Name+"=="+dist.Version).onto(f)
 	}
 	return q.obtain(ctx, lib).onto(f)

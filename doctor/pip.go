@@ -24,23 +24,31 @@ func checkPip(ctx context.Context, f *facts) ([]fault, error) {
 	starts, _ := f.starts(ctx)
 	// States run in the minion, and so not as the master's user.
 	starts = slices.DeleteFunc(starts, func(s start) bool { return s.service != "" && s.service != "salt-minion" })
-	return eachStart(ctx, f, starts, (*exam).pipModule)
+	// pip is slow to import, so this does not wait for the probe of the program.
+	outcomes, errs := map[string]python.Outcome{}, map[string]error{}
+	for _, s := range starts {
+		outcomes[s.key()], errs[s.key()] = s.probe.Run(ctx, python.Imports("pip", "pip._internal.req.constructors", "pip._internal.commands.install")...)
+	}
+	return eachStart(ctx, f, starts, func(e *exam, ctx context.Context) ([]fault, error) {
+		return e.pipModule(ctx, outcomes[e.key()], errs[e.key()])
+	})
 }
 
-func (e *exam) pipModule(ctx context.Context) ([]fault, error) {
+func (e *exam) pipModule(ctx context.Context, outcome python.Outcome, err error) ([]fault, error) {
 	if !e.started() {
 		return nil, skip("its Python does not start")
 	}
 	q := e.inquire()
-	q.optional = true
+	q.note(outcome)
+	q.optional, q.err = true, err
 	if _, ok := e.site.Pip(); !ok {
-		return []fault{q.noPip(ctx)}, nil
+		return []fault{q.noPip(ctx, outcome.Failed())}, nil
 	}
 	if conflict, ok := e.knownConflict("pip"); ok {
 		return []fault{q.pipTooNew(ctx, conflict)}, q.err
 	}
-	modules := slices.DeleteFunc([]string{"pip", "pip.req", "pip._internal.req.constructors", "pip._internal.commands.install"}, func(m string) bool { return !e.site.Has(m) })
-	q.try(ctx, modules...)
+	// An older pip has neither of the inner modules.
+	q.explain(ctx, slices.DeleteFunc(outcome.Failed(), func(r python.Result) bool { return !e.site.Has(r.Module) }))
 	faults := q.conclude()
 	for i := range faults {
 		if faults[i].Kind != ShadowedPackage && faults[i].Kind != Permissions && faults[i].Severity == Error {
@@ -88,10 +96,10 @@ func (q *inquiry) pipTooNew(ctx context.Context, conflict salt.Conflict) fault {
 }
 
 // noPip is a fault only where something is going to ask for pip.
-func (q *inquiry) noPip(ctx context.Context) fault {
+func (q *inquiry) noPip(ctx context.Context, failed []python.Result) fault {
 	f := Finding{Kind: PipUnusable, Severity: Info, Subject: "pip", Summary: q.pythonName() + " has no pip"}
-	for _, r := range q.run(ctx, python.Import("pip")) {
-		f.Evidence = r.Failure.Traceback(q.host)
+	if len(failed) > 0 {
+		f.Evidence = failed[0].Failure.Traceback(q.host)
 	}
 	foreign, hasForeign := q.foreignPip(ctx, &f)
 	venv, settings := python.VenvOf(q.host, q.python())

@@ -169,9 +169,9 @@ const maxRounds = 10
 // uncovers a fault that it has not tried to mend. It returns the last report,
 // with apply's error too.
 //
-// The caller's diagnose makes each new report. Its apply shows a plan, asks and
+// The function again makes each new report, and apply shows a plan, asks and
 // applies it; it returns false when the plan was not run, which ends the repair.
-func Repair(ctx context.Context, report Report, diagnose func(context.Context) (Report, error), apply func(context.Context, plan.Plan) (bool, error)) (Report, error) {
+func Repair(ctx context.Context, report Report, again func(context.Context) (Report, error), apply func(context.Context, plan.Plan) (bool, error)) (Report, error) {
 	var tried []Finding
 	for range maxRounds {
 		fresh := slices.DeleteFunc(slices.Clone(report.Findings), func(f Finding) bool {
@@ -186,7 +186,7 @@ func Repair(ctx context.Context, report Report, diagnose func(context.Context) (
 		if !ran || ctx.Err() != nil {
 			return report, failure
 		}
-		next, err := diagnose(ctx)
+		next, err := again(ctx)
 		if err != nil {
 			return report, err
 		}

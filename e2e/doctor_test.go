@@ -135,10 +135,9 @@ func TestDoctorMendsAOnedir(t *testing.T) {
 			want: []string{"shadowed-package msgpack"},
 		},
 		{
-			name: "a library that the daemon's user cannot read",
-			script: `mkdir -p /etc/systemd/system/salt-master.service.d; printf '[Service]\nUser=user\n' >/etc/systemd/system/salt-master.service.d/user.conf
-				chown -R user /etc/salt; systemctl daemon-reload; chmod 700 ` + onedirSite + "/yaml",
-			want: []string{"permissions " + onedirSite + "/yaml"},
+			name:   "a library that the daemon's user cannot read",
+			script: "mkdir -p /etc/salt/master.d; echo 'user: user' >/etc/salt/master.d/user.conf; chmod 700 " + onedirSite + "/yaml",
+			want:   []string{"permissions " + onedirSite + "/yaml"},
 		},
 	})
 

@@ -12,7 +12,9 @@ import (
 	"github.com/saltup/saltup/internal/lab"
 )
 
-func installCommand(args ...string) []string { return append([]string{"saltup"}, installArgs(args...)...) }
+func installCommand(args ...string) []string {
+	return append([]string{"saltup"}, installArgs(args...)...)
+}
 
 // The disk grows a page at a time, so each write of an upgrade in turn is the one that fails.
 func TestFullDiskAtEveryWrite(t *testing.T) {

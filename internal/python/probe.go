@@ -13,10 +13,12 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/text"
 )
 
 //go:embed probe.py
@@ -292,10 +294,20 @@ func startError(python string, result host.Result) error {
 
 var fatalLine = regexp.MustCompile(`^(Fatal Python error|\w+Error):`)
 
+// dumpedFrame is a line of faulthandler's, which has the innermost first.
+var dumpedFrame = regexp.MustCompile(`File "(/[^"]+)", line (\d+) in (\S+)`)
+
 func crash(result host.Result) *Failure {
 	f := &Failure{Type: Exited, Message: fmt.Sprintf("Python exited with status %d", result.Code), Output: lastWords(result)}
 	if killed, ok := errors.AsType[*exec.ExitError](result.Err); ok {
 		f.Type, f.Message = Crashed, "Python was killed by "+killed.String()
+	}
+	if before, dump, ok := strings.Cut(result.Stderr, "Fatal Python error: "); ok {
+		f.Output = text.Tail(before, 4)
+		for _, m := range slices.Backward(dumpedFrame.FindAllStringSubmatch(dump, 100)) {
+			line, _ := strconv.Atoi(m[2])
+			f.Frames = append(f.Frames, Frame{File: m[1], Line: line, In: m[3]})
+		}
 	}
 	return f
 }

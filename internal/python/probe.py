@@ -339,6 +339,8 @@ def main():
     probe, tasks = Probe(), sys.argv[1:]
     probe.say(info=describe())
     sys.meta_path.insert(0, probe)
+    if "faulthandler" in sys.builtin_module_names:  # It says where a crash happens.
+        __import__("faulthandler").enable()
     for index in range(0, len(tasks), 2):
         verb, argument = tasks[index : index + 2]
         try:

@@ -33,6 +33,12 @@ func (r Requirement) Refuses(version string) bool {
 	return known && !inside
 }
 
+// Ceiling returns the range without its lower limits. pip takes the newest anyway,
+// and those limits are often higher than what works.
+func (r Requirement) Ceiling() string {
+	return strings.Join(slices.DeleteFunc(strings.Split(r.Specifier, ","), func(limit string) bool { return strings.HasPrefix(limit, ">") }), ",")
+}
+
 // Satisfies reports whether a version is certainly inside a range such as ">=3.1".
 func Satisfies(version, specifier string) bool {
 	inside, _ := inRange(version, specifier)

@@ -1,0 +1,211 @@
+package doctor
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+type changes = map[string]string
+
+const oldUrllib3 = "from collections import NoSuchName\n"
+
+// release gives the stand-in another version.
+func release(version string, more changes) changes {
+	more["site/salt-3008.1.dist-info"], more["site/salt/_version.txt"] = "gone", version
+	return more
+}
+
+func TestFaultsOfSalt(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		name, python string
+		changes      changes
+		modules      []string
+		want, says   []string
+	}{
+		{name: "healthy, against its own metadata"},
+		{name: "healthy, with a copy that hides another", changes: changes{"pythonpath/urllib3.py": ""}},
+		{name: "healthy, without an entry point that we know of", changes: changes{"site/salt/transport": "gone"}},
+		{name: "healthy, without a library of our table that it never imports", changes: changes{"site/salt/minion.py": "NAMES = ['cryptography']\n", "site/cryptography": "gone"}},
+		{name: "healthy, with a module that loads", modules: []string{"test", "yaml"}},
+		{name: "healthy, with a module under a virtual name", modules: []string{"pkg"}, changes: changes{"site/salt/modules/aptpkg.py": "__virtualname__ = 'pkg'\n"}},
+
+		{name: "tornado missing", changes: changes{"site/tornado": "gone"}, want: []string{"missing-module tornado"}, says: []string{"TOP/bin/python -m pip install tornado"}},
+		{
+			name: "three missing", changes: changes{"site/tornado": "gone", "site/yaml": "gone", "site/jinja2": "gone"},
+			want: []string{"missing-module tornado", "missing-module jinja2", "missing-module yaml"},
+		},
+		{name: "msgpack missing", changes: changes{"site/msgpack": "gone"}, want: []string{"missing-module msgpack"}, says: []string{"NameError"}},
+		{name: "requests missing", changes: changes{"site/requests": "gone"}, want: []string{"missing-module requests"}, says: []string{"state runs fail"}},
+		{name: "pyzmq missing", changes: changes{"site/zmq": "gone"}, want: []string{"missing-module zmq"}, says: []string{"install pyzmq"}},
+		{name: "cryptography missing", changes: changes{"site/cryptography": "gone"}, want: []string{"missing-module cryptography"}},
+		{name: "pkg_resources missing", changes: changes{"site/pkg_resources": "gone"}, want: []string{"missing-module pkg_resources"}, says: []string{"setuptools"}},
+		{
+			name: "an empty folder", changes: changes{"site/tornado/__init__.py": "gone", "site/tornado/gen.py": "gone"},
+			want: []string{"missing-module tornado"}, says: []string{"only the folder"},
+		},
+		{
+			name: "one file deleted", changes: changes{"site/tornado/gen.py": "gone", "site/tornado-6.2.dist-info/RECORD": "tornado/gen.py,,\n"},
+			want: []string{"missing-module tornado"}, says: []string{"damaged", "--force-reinstall --no-deps tornado==6.2"},
+		},
+		{name: "a part of Salt deleted", changes: changes{"site/salt/state.py": "gone"}, want: []string{"missing-module salt"}, says: []string{"salt.state"}},
+		{
+			name: "an old urllib3 in front", changes: changes{"pythonpath/urllib3/__init__.py": oldUrllib3},
+			want: []string{"shadowed-package urllib3"}, says: []string{"NoSuchName", "unset PYTHONPATH"},
+		},
+		{
+			name: "a shadow, and a module missing behind it", changes: changes{"pythonpath/yaml.py": "import nonsense\n", "site/zmq": "gone"},
+			want: []string{"shadowed-package yaml", "missing-module zmq"},
+		},
+		{
+			name: "a module missing behind a harmless copy", changes: changes{"pythonpath/requests.py": "import urllib3\n", "site/urllib3": "gone"},
+			want: []string{"missing-module urllib3"},
+		},
+		{
+			name: "an old pip in front", changes: changes{"pythonpath/pip/__init__.py": "__version__ = '18.1'\n" + oldUrllib3},
+			want: []string{"shadowed-package pip"}, says: []string{"pip 18.1", "importable pip"},
+		},
+		{
+			name:    "a urllib3 that breaks only pip",
+			changes: changes{"site/pip/__init__.py": "import urllib3\n", "site/requests/__init__.py": "", "pythonpath/urllib3.py": oldUrllib3},
+			want:    []string{"shadowed-package urllib3"}, says: []string{"importable pip"},
+		},
+		{
+			name: "pip on another Python",
+			changes: changes{"site/pip": "gone", "path/pip": "#!TOP/other/python\n",
+				"other/python": "#!/bin/sh\nexec env PYTHONPATH=TOP/other VENV \"$@\"\n", "other/pip.py": ""},
+			want: []string{"interpreter-mismatch pip"}, says: []string{"importable pip", "No module named 'pip'"},
+		},
+		{
+			name: "pip too new", changes: release("2018.3.0", changes{"site/msgpack/__init__.py": "__version__ = '0.6'\n"}),
+			want: []string{"pip-unusable pip"}, says: []string{"pip.req", "pip<10"},
+		},
+		{name: "msgpack too new", changes: release("2019.2.0", changes{}), want: []string{"incompatible-dependency msgpack"}, says: []string{"msgpack<1.0"}},
+		{
+			name: "Jinja2 too new", changes: release("3004", changes{"site/salt/state.py": "from jinja2 import Markup\n", "site/jinja2/__init__.py": "__version__ = '3.1.2'\n"}),
+			want: []string{"incompatible-dependency jinja2"}, says: []string{"Jinja2<3.1"},
+		},
+		{
+			name: "a library older than declared", changes: changes{"site/salt/state.py": "from tornado import novelty\n", "site/tornado-6.2.dist-info/METADATA": ""},
+			want: []string{"incompatible-dependency tornado"}, says: []string{"tornado>=99"},
+		},
+		{
+			name: "backports is a decoy", python: "3.12", changes: release("3006.0", changes{"site/salt/state.py": "import backports.ssl_match_hostname\n"}),
+			want: []string{"stdlib-removed ssl.match_hostname"}, says: []string{"onedir"},
+		},
+		{
+			name: "crypt removed", python: "3.13", changes: release("3007.1", changes{"site/salt/pycrypto.py": "try:\n    import crypt\nexcept ImportError:\n    pass\n"}),
+			want: []string{"stdlib-removed crypt"},
+		},
+		{
+			name: "Python upgraded", changes: changes{"site/salt": "gone", "lib/python3.1/site-packages/salt/__init__.py": ""},
+			want: []string{"orphaned-site-packages salt"}, says: []string{"python3.1/"},
+		},
+		{
+			name: "extras left behind", changes: changes{"extras-3.1/pymysql/__init__.py": "", "extras-3.1/yaml/__init__.py": "", "salt-pip": "#!/bin/sh\n"},
+			want: []string{"orphaned-site-packages TOP/extras-3.1"}, says: []string{"TOP/salt-pip install PyMySQL"},
+		},
+		{
+			name: "a shared library missing", changes: changes{"site/zmq/__init__.py": "raise ImportError('libzmq.so.5: cannot open shared object file')\n"},
+			want: []string{"native-library libzmq.so.5"},
+		},
+		{name: "a compiled module damaged", changes: changes{"site/yaml": "gone", "site/yaml.so": "junk"}, want: []string{"native-library yaml"}},
+		{name: "mysql has no driver", modules: []string{"mysql"}, want: []string{"optional-dependency mysql"}, says: []string{"No python mysql client", "pip install PyMySQL"}},
+		{name: "mysql is configured", changes: changes{"etc/minion": "mysql.host: db\n"}, want: []string{"optional-dependency mysql"}, says: []string{"TOP/etc/minion"}},
+		{
+			name: "docker has no library", modules: []string{"docker"},
+			changes: release("3006.30", changes{"site/salt/modules/dockermod.py": "def __virtual__():\n    return 'Could not import docker module'\n"}),
+			want:    []string{"optional-dependency docker"}, says: []string{"Could not import docker", "pip install docker"},
+		},
+		{name: "docker is an extension", modules: []string{"docker"}, want: []string{"optional-dependency docker"}, says: []string{"saltext-dockermod"}},
+		{name: "gitfs has no provider", changes: changes{"etc/master": "fileserver_backend: [roots, git]\n"}, want: []string{"optional-dependency gitfs"}, says: []string{"pygit2 or GitPython"}},
+		{name: "gitfs has one provider", changes: changes{"etc/master": "fileserver_backend: [gitfs]\n", "site/git.py": ""}},
+		{name: "the venv's Python is gone", changes: changes{"bin/python": "-> /nowhere/python3"}, want: []string{"broken-venv TOP"}, says: []string{"/nowhere/python3"}},
+		{name: "the launcher's Python is gone", changes: changes{"bin/salt-call": "#!/nowhere/python3\n"}, want: []string{"interpreter-mismatch TOP/bin/salt-call"}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			s := newSandbox(t, cmp.Or(c.python, "3.6"), standIn())
+			s.write(t, c.changes)
+			report := s.diagnose(t, Options{Program: s.path("bin/salt-call"), Modules: c.modules})
+			s.wantProblems(t, report, c.want, c.says...)
+			if i := slices.IndexFunc(report.Checks, func(c Check) bool { return c.Status == Failed }); i >= 0 {
+				t.Errorf("%+v", report.Checks[i])
+			}
+		})
+	}
+}
+
+func TestFaultsOfAnotherProgram(t *testing.T) {
+	t.Parallel()
+	tool := changes{
+		"bin/tool":                         "#!VENV\nimport sys\nfrom kit.cli import main\nsys.exit(main())\n",
+		"site/kit/__init__.py":             "",
+		"site/kit/cli.py":                  "import first\nimport second\ndef main():\n    import late\n",
+		"site/kit-1.0.dist-info/METADATA":  "Name: kit\nRequires-Dist: late-lib\nRequires-Dist: never-imported\n",
+		"site/late_lib-2.dist-info/RECORD": "late.py,,\n",
+		"site/first.py":                    "import inner\n", "site/second.py": "", "site/inner.py": "", "site/late.py": "",
+	}
+	for name, c := range map[string]struct {
+		changes changes
+		want    []string
+	}{
+		"healthy, with no pip and a requirement absent": {},
+		"undeclared modules missing":                    {changes{"site/inner.py": "gone", "site/second.py": "gone"}, []string{"missing-module inner", "missing-module second"}},
+		"a requirement that it imports late":            {changes{"site/late.py": "gone"}, []string{"missing-module late"}},
+		"an exception wrapped in another":               {changes{"site/first.py": "try:\n    import yaml\nexcept ImportError:\n    raise SystemExit('install things')\n"}, []string{"missing-module yaml"}},
+		"a library that does not compile":               {changes{"site/inner.py": "def (\n"}, []string{"incompatible-dependency inner"}},
+		"a file beside the launcher":                    {changes{"bin/second.py": "raise ValueError\n"}, []string{"shadowed-package second"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newSandbox(t, "3.6", tool)
+			s.write(t, c.changes)
+			s.wantProblems(t, s.diagnose(t, Options{Program: s.path("bin/tool")}), c.want)
+		})
+	}
+}
+
+func TestACrashFailsOneCheckOnly(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, "3.6", standIn())
+	s.write(t, changes{"site/requests/__init__.py": "import faulthandler\nfaulthandler._sigsegv()\n", "site/zmq": "gone"})
+	report := s.diagnose(t, Options{Program: s.path("bin/salt-call")})
+	s.wantProblems(t, report, []string{"native-library requests", "missing-module zmq"})
+	for _, c := range report.Checks {
+		if (c.Status == Failed) != (c.ID == "imports") {
+			t.Errorf("%+v", c)
+		}
+	}
+}
+
+func TestAVenvWithoutPip(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, "3.6", nil)
+	s.wantProblems(t, s.diagnose(t, Options{Python: s.python}), []string{"broken-venv TOP"}, "ensurepip")
+	s.wantProblems(t, s.diagnose(t, Options{Python: s.python, Modules: []string{"json"}}), nil)
+}
+
+func TestThePictureMarksTheHiddenCopy(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, "3.6", standIn())
+	s.write(t, changes{"pythonpath/urllib3.py": "__version__ = '1.23'\n"})
+	report := s.diagnose(t, Options{Program: s.path("bin/salt-call")})
+	if want := (Program{Name: "salt", Path: s.path("bin/salt-call"), Version: "3008.1", Method: "venv"}); *report.Program != want {
+		t.Errorf("got %+v", report.Program)
+	}
+	var got []string
+	for _, dir := range report.Interpreters[0].SearchPath {
+		for _, m := range dir.Modules {
+			got = append(got, strings.TrimSpace(dir.Kind+" "+m.Name+" "+m.Version)+map[bool]string{true: " hidden"}[m.Hidden])
+		}
+	}
+	if want := []string{"PYTHONPATH urllib3 1.23", "venv salt 3008.1", "venv urllib3 hidden"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if len(report.Interpreters) < 2 || !report.Interpreters[0].Examined || report.Interpreters[1].Examined {
+		t.Errorf("want the venv, then the system's Python: %+v", report.Interpreters)
+	}
+}
