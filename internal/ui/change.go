@@ -66,7 +66,7 @@ func (p *Page) Plan(proposed plan.Plan, preview plan.Result) {
 	p.steps(Clean(preview.Steps))
 	p.Gap()
 	for _, warning := range Clean(proposed.Warnings) {
-		p.warning(warning)
+		p.Prose(p.Paint(Caution, "warning:")+" ", Normal, warning)
 	}
 }
 
@@ -90,8 +90,6 @@ func (p *Page) steps(steps []plan.StepResult) {
 		}
 	}
 }
-
-func (p *Page) warning(s string) { p.Prose(p.Paint(Caution, "warning:")+" ", Normal, s) }
 
 // Outcome shows how a change ended. The plan and the progress have already shown its steps.
 func (t Terminal) Outcome(c Change) {
@@ -122,14 +120,6 @@ func (p *Page) notUndone(things []string) {
 func (t Terminal) Say(s string) {
 	p := t.page()
 	p.Prose("", Normal, Clean(s))
-	t.tell(p)
-}
-
-// Warn shows a warning on standard error.
-func (t Terminal) Warn(s string) {
-	t = t.Aside()
-	p := t.page()
-	p.warning(Clean(s))
 	t.tell(p)
 }
 

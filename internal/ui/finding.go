@@ -14,10 +14,19 @@ func (p *Page) finding(f doctor.Finding) {
 	p.Prose(p.Paint(tone, word+":")+" ", Strong, f.Summary)
 	p.Verbatim(indent, Muted, "["+Label(f)+"]")
 	p.Quote(indent, strings.Join(f.Evidence, "\n"))
-	p.Prose(indent, Normal, f.Advice)
+	advice, sample := splitAdvice(f.Advice)
+	p.Prose(indent, Normal, advice)
+	p.Verbatim(indent, Normal, sample)
 	for _, command := range f.Commands {
 		p.Verbatim(indent+indent, Accent, command)
 	}
+}
+
+// splitAdvice parts the first line from what follows it: a sample, such as a state,
+// whose lines and indentation matter.
+func splitAdvice(s string) (advice, sample string) {
+	advice, sample, _ = strings.Cut(s, "\n")
+	return advice, strings.Trim(sample, "\n")
 }
 
 // Label names a finding as --ignore takes it: KIND:SUBJECT.

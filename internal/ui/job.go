@@ -173,7 +173,8 @@ func (p *Page) step(step plan.StepResult, frame int) {
 
 func (p *Page) notices(notices []string) {
 	for _, notice := range notices {
-		p.Prose("  ", Normal, notice)
+		// It may hold a command, such as the one that brings a backup back.
+		p.Verbatim("  ", Normal, notice)
 	}
 }
 

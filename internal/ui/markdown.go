@@ -71,12 +71,11 @@ func markdownFinding(f doctor.Finding) []string {
 	if len(f.Evidence) > 0 {
 		blocks = append(blocks, fence("text", f.Evidence...))
 	}
-	// What follows the first line of advice is a sample, such as a state, whose indentation matters.
-	advice, sample, _ := strings.Cut(f.Advice, "\n")
+	advice, sample := splitAdvice(f.Advice)
 	if advice != "" {
 		blocks = append(blocks, escapeMarkdown(advice))
 	}
-	if sample = strings.Trim(sample, "\n"); sample != "" {
+	if sample != "" {
 		blocks = append(blocks, fence("text", sample))
 	}
 	if len(f.Commands) > 0 {

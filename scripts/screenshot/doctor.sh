@@ -14,6 +14,8 @@ screen=$(go run ./internal/lab/cmd/lab -no-init -- sh -euc '
 	export LANG=C.UTF-8
 	tmux new-session -d -x 80 -y 24 "saltup doctor --program certbot"
 	timeout 60 sh -c "until tmux capture-pane -p | grep -q recheck; do sleep 1; done"
+	tmux send-keys j
+	sleep 1
 	tmux capture-pane -e -p
 ' </dev/null)
 printf '%s\n' "$screen" | go run ./scripts/screenshot >docs/doctor.svg
