@@ -79,6 +79,12 @@ func Answered(err error) bool {
 	return false
 }
 
+// Transient reports whether err is of a kind that may pass by itself.
+func Transient(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && (e.tries > 1 || e.pause > 0)
+}
+
 func fail(cause Cause, advice, format string, args ...any) *Error {
 	return &Error{Cause: cause, Message: fmt.Sprintf(format, args...), Advice: advice}
 }

@@ -116,7 +116,7 @@ func (t *tree) add(header *tar.Header, content io.Reader) error {
 	var err error
 	switch header.Typeflag {
 	case tar.TypeDir:
-		if err = t.folder(name); err == nil {
+		if err = t.makeFolder(name); err == nil {
 			err = unix.Fchmodat(t.fd, name, mode|0o700, 0)
 		}
 	case tar.TypeReg, tar.TypeGNUSparse, tar.TypeCont:
@@ -147,7 +147,7 @@ func (t *tree) kind(name string) uint32 {
 	return uint32(stat.Mode) & unix.S_IFMT //nolint:unconvert // Mode is narrower on FreeBSD.
 }
 
-// folder makes name and its parents, or proves that they are real folders.
+// folder makes the folders that an entry implies, which count as entries too.
 func (t *tree) folder(name string) error {
 	if t.folders[name] {
 		return nil
@@ -158,6 +158,11 @@ func (t *tree) folder(name string) error {
 	if err := t.count(); err != nil {
 		return err
 	}
+	return t.makeFolder(name)
+}
+
+// makeFolder makes name, or proves that it is a real folder.
+func (t *tree) makeFolder(name string) error {
 	err := unix.Mkdirat(t.fd, name, 0o755)
 	if errors.Is(err, unix.EEXIST) {
 		switch t.kind(name) {

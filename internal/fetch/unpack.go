@@ -12,6 +12,7 @@ import (
 	"os"
 	"runtime/debug"
 	"strings"
+	"sync"
 	"syscall"
 )
 
@@ -84,6 +85,7 @@ func (a Archive) unpack(ctx context.Context, r io.Reader, dir string) error {
 		flush = flushBehind(ctx, dir)
 	}
 	source := &meter{source: r, archive: a, hash: sha256.New()}
+	defer source.silence()
 	packed := bufio.NewReader(readAhead(ctx, source, 2<<20))
 	err = a.decompress(ctx, packed, tree.extract)
 	if err != nil && CauseOf(err) != Damaged {
@@ -129,10 +131,21 @@ type meter struct {
 	archive Archive
 	hash    hash.Hash
 	done    int64
+	// mu guards archive.Progress.
+	mu sync.Mutex
+}
+
+// silence keeps a read that outlasts a failed Unpack from reporting progress.
+func (m *meter) silence() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.archive.Progress = nil
 }
 
 func (m *meter) Read(p []byte) (int, error) {
 	n, err := m.source.Read(p)
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	m.hash.Write(p[:n])
 	if m.done += int64(n); m.done > m.archive.limits.bytes {
 		return 0, m.archive.tooLarge("is larger than " + Bytes(m.archive.limits.bytes))

@@ -112,7 +112,7 @@ func (r *Repo) describe(ctx context.Context, file string) (Artifact, error) {
 		}
 	}
 	header, size, err := r.client.Head(ctx, a.URL)
-	if err != nil && fetch.CauseOf(err) != fetch.Status { // Some servers refuse HEAD alone.
+	if err != nil && (fetch.CauseOf(err) != fetch.Status || fetch.Transient(err)) { // Some servers refuse HEAD alone.
 		return Artifact{}, err
 	}
 	a.SHA256, _ = fetch.ParseDigest(header.Get("X-Checksum-Sha256"))

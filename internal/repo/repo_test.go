@@ -116,6 +116,15 @@ func TestNoDigestNeedsOneFromTheUser(t *testing.T) {
 	}
 }
 
+func TestAServerThatIsDownIsNotAMissingDigest(t *testing.T) {
+	for code, want := range map[string]fetch.Cause{"503": fetch.Status, "405": ""} {
+		_, err := mirror(t, pages{onedirPath + archive: code}).Onedir(t.Context(), salt.Version{Line: 3006, Minor: 1}, "amd64")
+		if fetch.CauseOf(err) != want {
+			t.Errorf("HEAD answered %s: got %v", code, err)
+		}
+	}
+}
+
 func TestOnedirOfEachCPU(t *testing.T) {
 	v := salt.Version{Line: 3006, Minor: 1}
 	for _, arch := range []string{"arm64", "aarch64"} {
