@@ -43,11 +43,29 @@ func (j *job) portPython(ctx context.Context) string {
 	return ""
 }
 
+// replacedFlavour returns the installed package, if that of another Python takes its place.
+func (p *packageJob) replacedFlavour() string {
+	if old := p.installedBase(); p.platform.OS == "freebsd" && old != p.baseName() {
+		return old
+	}
+	return ""
+}
+
+func (p *packageJob) flavourDetails() []string {
+	switch {
+	case p.baseName() == portOrigin:
+		return []string{"Only one Python flavour is installed. The catalogue decides which."}
+	case p.replacedFlavour() != "":
+		return []string{"It replaces " + p.replacedFlavour() + ". The daemons are stopped meanwhile."}
+	}
+	return nil
+}
+
 // stopForOtherFlavour stops the daemons before their package gives way to that of
 // another Python. rc.d knows a daemon by its interpreter, so the new script would
 // overlook the old process and start a second one beside it.
 func (p *packageJob) stopForOtherFlavour(ctx context.Context, tx *plan.Tx) error {
-	if old := p.installedBase(); p.platform.OS != "freebsd" || old == "" || old == p.baseName() {
+	if p.replacedFlavour() == "" {
 		return nil
 	}
 	defer p.daemons.forgetStatuses()

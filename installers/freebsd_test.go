@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/salt"
 )
 
@@ -293,6 +294,9 @@ func TestFreeBSDUpgradeToAnotherFlavour(t *testing.T) {
 		time.Sleep(time.Minute)
 		m.locked = false
 		m.install(Request{}, "pkg update", "service salt_minion onestop", "pkg install -y py313-salt", "pkg install -y py313-pymysql", "service salt_minion onestart")
+		if receipt, err := plan.ReadReceipt(m.Host); err != nil || !slices.Equal(receipt.Packages, []string{"py313-salt"}) {
+			m.t.Errorf("the receipt is %+v (%v)", receipt, err)
+		}
 		m.uninstall(false, "service salt_minion onestop", "sysrc salt_minion_enable=NO", "pkg delete -y py313-salt")
 	})
 }

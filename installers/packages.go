@@ -96,6 +96,9 @@ func (j *job) addPackages(ctx context.Context) error {
 		if p.choose(ctx) != nil && j.req.DryRun {
 			j.warn("The version is unresolved until the package lists have been fetched.")
 		}
+		if !j.want.isExact() && p.upToDate() {
+			j.note("If the fetched package lists have a newer Salt, it is installed and its daemons restart.")
+		}
 		p.addRefresh(func() bool { return j.want.isExact() && p.upToDate() })
 	}
 	if err != nil {
@@ -242,7 +245,7 @@ func (p *packageJob) arguments() []string {
 func (p *packageJob) addInstall() {
 	p.addRestarting(plan.Step{
 		Title: "Install " + text.List(p.wanted(), "and"), Irreversible: true,
-		Commands: [][]string{p.packages.Command(pkgmgr.Install, p.arguments()...)},
+		Commands: [][]string{p.packages.Command(pkgmgr.Install, p.arguments()...)}, Details: p.flavourDetails(),
 		Done:     func(context.Context) bool { return p.upToDate() },
 		Apply:    p.install,
 	}, p.changingRoles)
@@ -289,6 +292,9 @@ func (p *packageJob) install(ctx context.Context, tx *plan.Tx) error {
 	p.packagesChanged = true
 	if err == nil {
 		tx.Paid(packagesMark)
+		if old := p.replacedFlavour(); old != "" {
+			tx.Disown(old)
+		}
 		err = p.afterInstall(ctx, tx, before)
 	}
 	// Undoing the configuration now would leave daemons that seek the default master.
