@@ -1,251 +1,15 @@
 package installers
 
 import (
-	"context"
-	"encoding/json"
-	"fmt"
-	"maps"
-	"os"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
-	"testing/synctest"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
-	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/doctor"
 	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/salt"
 )
-
-// freeBSD is a stand-in for a FreeBSD machine. Its pkg answers as the real one
-// does in internal/pkgmgr/testdata, and its service as rc.subr does.
-type freeBSD struct {
-	configured
-	mu sync.Mutex
-	// These map a package to its version. The catalogue is nil until it is fetched.
-	repository, catalogue, installed map[string]string
-	bootstrapped, locked, crashes    bool
-	enabled                          map[string]bool
-	daemons                          map[string]rcDaemon
-	lastPID                          int
-	// changes holds the commands that changed something.
-	changes []string
-}
-
-type rcDaemon struct {
-	pid     int
-	python  string
-	started time.Time
-}
-
-// onFreeBSD runs a test on a machine that has not even pkg, with a clock that skips waits.
-func onFreeBSD(t *testing.T, test func(*freeBSD)) {
-	synctest.Test(t, func(t *testing.T) {
-		m := &freeBSD{
-			configured: configured{host.New(t.TempDir()), t},
-			repository: map[string]string{"py311-salt": "3006.9_1,1", "py312-salt": "3006.9_1,1"},
-			installed:  map[string]string{}, enabled: map[string]bool{}, daemons: map[string]rcDaemon{},
-		}
-		m.Env, m.Runner = nil, m.run
-		m.write("/etc/os-release", "ID=freebsd\nVERSION_ID=\"14.3\"\n")
-		test(m)
-	})
-}
-
-func (m *freeBSD) run(_ context.Context, c host.Cmd) host.Result {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	switch program, args := c.Args[0], c.Args[1:]; {
-	case program == "pkg":
-		return m.pkg(args)
-	case program == "service":
-		return m.service(args[0], args[1])
-	case program == "sysrc":
-		name, value, _ := strings.Cut(args[0], "_enable=")
-		m.enabled[name], m.changes = value == "YES", append(m.changes, "sysrc "+args[0])
-		return host.Result{}
-	case program == "ps":
-		return host.Result{Stdout: "60\n"}
-	case strings.Contains(program, "python"):
-		return m.probe(c.Args)
-	}
-	return host.Result{Code: 127}
-}
-
-// python is that of the installed flavour.
-func (m *freeBSD) python() string {
-	for name := range m.installed {
-		if flavour, ok := strings.CutSuffix(name, "-salt"); ok {
-			return "/usr/local/bin/python3." + strings.TrimPrefix(flavour, "py3")
-		}
-	}
-	return ""
-}
-
-func (m *freeBSD) pkg(args []string) host.Result {
-	verb, last := args[0], args[len(args)-1]
-	if !slices.Contains([]string{"-N", "query", "rquery", "which"}, verb) {
-		m.changes = append(m.changes, "pkg "+strings.Join(args, " "))
-	}
-	switch {
-	case verb == "bootstrap":
-		m.bootstrapped = true
-	case !m.bootstrapped:
-		return host.Result{Code: 1, Stderr: "pkg: pkg is not installed\n"}
-	case verb == "update":
-		m.catalogue = maps.Clone(m.repository)
-	case verb == "rquery" && last == "python3":
-		return host.Result{Stdout: "python311\n"}
-	case verb == "rquery":
-		return listPorts(m.catalogue, last, " "+portOrigin+" FreeBSD")
-	case verb == "query" && args[1] == "%n %v":
-		return listPorts(m.installed, last, "")
-	case (verb == "install" || verb == "delete") && m.locked:
-		return host.Result{Code: 1, Stdout: "\npy311-salt-3006.9_1,1 is locked and may not be modified\n"}
-	case verb == "install":
-		return m.installPort(last, slices.Contains(args, "-f"))
-	case verb == "delete":
-		m.removeSalt()
-	}
-	return host.Result{}
-}
-
-func listPorts(ports map[string]string, pattern, suffix string) (result host.Result) {
-	for _, name := range slices.Sorted(maps.Keys(ports)) {
-		if name == pattern || pattern == "%n %v" || (pattern == portOrigin && strings.HasSuffix(name, "-salt")) {
-			result.Stdout += name + " " + ports[name] + suffix + "\n"
-		}
-	}
-	return result
-}
-
-func (m *freeBSD) installPort(argument string, force bool) host.Result {
-	m.catalogue = maps.Clone(m.repository)
-	for name, version := range m.catalogue {
-		switch {
-		case argument != name && argument != name+"-"+version:
-			continue
-		case !force && m.installed[name] >= version:
-		case strings.HasSuffix(name, "-salt"):
-			m.removeSalt()
-			m.installed[name] = version
-			m.writeSalt()
-		default:
-			m.installed[name] = version
-		}
-		return host.Result{}
-	}
-	return host.Result{Code: 1, Stderr: "pkg: No packages available to install matching '" + argument + "' have been found in the repositories\n"}
-}
-
-func (m *freeBSD) writeSalt() {
-	programs := map[string]string{m.python(): "\x7fELF"}
-	for _, name := range salt.Launchers() {
-		programs["/usr/local/bin/"+name] = "#!" + m.python() + "\nfrom salt.scripts import salt_main\n"
-	}
-	for _, role := range salt.Daemons() {
-		programs["/usr/local/etc/rc.d/salt_"+role] = "#!/bin/sh\n"
-	}
-	for path, content := range programs {
-		m.write(path, content)
-		if err := os.Chmod(m.Path(path), 0o755); err != nil {
-			m.t.Error(err)
-		}
-	}
-}
-
-func (m *freeBSD) removeSalt() {
-	maps.DeleteFunc(m.installed, func(name, _ string) bool { return strings.HasSuffix(name, "-salt") })
-	for _, path := range append(m.Glob("/usr/local/bin/s*"), m.Glob("/usr/local/etc/rc.d/*")...) {
-		os.Remove(m.Path(path))
-	}
-}
-
-func (m *freeBSD) service(name, verb string) host.Result {
-	// A daemon is seen once it has written its pidfile, and only by a script for its own Python.
-	daemon := m.daemons[name]
-	seen := daemon.python == m.python() && time.Since(daemon.started) > time.Second
-	switch {
-	case verb == "enabled" && m.enabled[name]:
-		return host.Result{}
-	case verb == "onestatus" && seen:
-		return host.Result{Stdout: fmt.Sprintf("%s is running as pid %d.\n", name, daemon.pid)}
-	case verb == "enabled", verb == "onestatus", verb == "onestop" && !seen, verb == "onestart" && seen:
-		return host.Result{Code: 1}
-	case !strings.HasPrefix(verb, "one"):
-		m.t.Errorf("`service %s %s` exits 0 and does nothing when the service is not enabled", name, verb)
-	case daemon.pid != 0 && !seen:
-		m.t.Errorf("a second %s is started beside process %d", name, daemon.pid)
-	}
-	m.changes = append(m.changes, "service "+name+" "+verb)
-	if delete(m.daemons, name); m.crashes {
-		m.write("/var/log/salt/minion", "2026-01-01 00:00:00,000 [salt.minion :1][CRITICAL][7] the event bus went away\n")
-	} else if verb != "onestop" {
-		m.lastPID++
-		m.daemons[name] = rcDaemon{m.lastPID, m.python(), time.Now()}
-	}
-	return host.Result{}
-}
-
-// probe answers as a Python in which everything imports.
-func (m *freeBSD) probe(args []string) (result host.Result) {
-	say := func(key string, value any) {
-		line, _ := json.Marshal(map[string]any{key: value})
-		result.Stdout += "@saltup " + string(line) + "\n"
-	}
-	say("info", map[string]any{"executable": args[0], "version": strings.TrimPrefix(args[0], "/usr/local/bin/python") + ".0"})
-	for task := range slices.Chunk(args[slices.Index(args, "-")+1:], 2) {
-		if task[0] == "import" {
-			say("result", map[string]any{"module": task[1]})
-		}
-		say("done", true)
-	}
-	say("end", map[string]any{})
-	return result
-}
-
-// apply carries out a plan, and checks the commands that changed something.
-func (m *freeBSD) apply(change *Change, err error, want ...string) error {
-	m.t.Helper()
-	m.changes = nil
-	if err == nil {
-		change.Plan.Preview(m.t.Context())
-		_, err = change.Plan.Apply(m.t.Context(), m.Host, nil)
-	}
-	if diff := cmp.Diff(want, m.changes); diff != "" {
-		m.t.Errorf("commands (-want +got):\n%s\nerror: %v", diff, err)
-	}
-	return err
-}
-
-func (m *freeBSD) install(req Request, want ...string) *Change {
-	m.t.Helper()
-	req.Settle = DefaultSettle
-	change, err := install(m.t.Context(), m.Host, req)
-	if err := m.apply(change, err, want...); err != nil {
-		m.t.Fatal(err)
-	}
-	return change
-}
-
-func (m *freeBSD) refuses(req Request, reason string, want ...string) {
-	m.t.Helper()
-	change, err := install(m.t.Context(), m.Host, req)
-	if err := m.apply(change, err, want...); err == nil || !strings.Contains(err.Error(), reason) {
-		m.t.Errorf("got the error %v, want %q", err, reason)
-	}
-}
-
-func (m *freeBSD) uninstall(purge bool, want ...string) {
-	m.t.Helper()
-	change, err := uninstall(m.t.Context(), m.Host, purge)
-	if err := m.apply(change, err, want...); err != nil {
-		m.t.Fatal(err)
-	}
-}
 
 // installMinion takes the flavour of the repository's default Python, not the newest.
 func (m *freeBSD) installMinion() *Change {
@@ -324,6 +88,32 @@ func TestFreeBSDAdoptsTheFlavourThatIsThere(t *testing.T) {
 		m.repository = map[string]string{"py311-salt": "3008.5,1", "py312-salt": "3008.5,1"}
 		m.install(Request{}, "pkg update", "pkg install -y py312-salt", "sysrc salt_minion_enable=YES", "service salt_minion onestart")
 		m.uninstall(false)
+	})
+}
+
+func TestFreeBSDRepairOfAPipOfAnotherFlavour(t *testing.T) {
+	onFreeBSD(t, func(m *freeBSD) {
+		m.repository["py311-pip"], m.repository["py312-pip"] = "24.0", "24.0"
+		m.installMinion()
+		m.installPort("py312-pip", false)
+		diagnose := func() (doctor.Report, []doctor.Finding) {
+			report, err := doctor.Diagnose(m.t.Context(), doctor.Options{Host: m.Host})
+			if err != nil {
+				m.t.Fatal(err)
+			}
+			return report, slices.DeleteFunc(slices.Clone(report.Findings), func(f doctor.Finding) bool { return f.Subject != "pip" })
+		}
+		report, found := diagnose()
+		if len(found) != 1 || found[0].Kind != doctor.InterpreterMismatch || !slices.Equal(found[0].Commands, []string{"pkg install py311-pip"}) {
+			m.t.Fatalf("found %+v", report.Findings)
+		}
+		repair, err := report.Plan(m.t.Context(), found...)
+		if err := m.apply(&Change{Plan: repair}, err, "pkg install -y py311-pip", "service salt_minion onerestart"); err != nil {
+			m.t.Fatal(err)
+		}
+		if _, found := diagnose(); len(found) > 0 {
+			m.t.Errorf("still found %+v", found)
+		}
 	})
 }
 

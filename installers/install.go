@@ -123,6 +123,10 @@ func (j *job) decide(ctx context.Context) error {
 		Repo: withoutCredentials(j.req.Repo), IndexURL: withoutCredentials(j.req.IndexURL),
 		GitURL: withoutCredentials(j.req.GitURL), GitRef: j.req.GitRef, From: j.previous.From, SHA256: j.previous.SHA256,
 	}
+	if j.repo.IsDefault() {
+		// Reaching it by plain http is for the one run that asks.
+		j.record.Repo = ""
+	}
 	j.setVersion(j.found.version)
 	if j.req.ConfigOnly {
 		j.Plan.Record = nil

@@ -246,8 +246,8 @@ func (p *packageJob) addInstall() {
 	p.addRestarting(plan.Step{
 		Title: "Install " + text.List(p.wanted(), "and"), Irreversible: true,
 		Commands: [][]string{p.packages.Command(pkgmgr.Install, p.arguments()...)}, Details: p.flavourDetails(),
-		Done:     func(context.Context) bool { return p.upToDate() },
-		Apply:    p.install,
+		Done:  func(context.Context) bool { return p.upToDate() },
+		Apply: p.install,
 	}, p.changingRoles)
 }
 

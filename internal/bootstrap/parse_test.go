@@ -1,6 +1,7 @@
 package bootstrap
 
 import (
+	"encoding/json"
 	"flag"
 	"os"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/kballard/go-shellquote"
 	"pgregory.net/rapid"
 )
 
@@ -124,6 +126,20 @@ func FuzzCommandLine(f *testing.F) {
 			if file.Path != "/etc/salt/minion_id" {
 				readYAML(t, file.Data)
 			}
+		}
+	})
+}
+
+func TestAnyStringInJSONComesBack(t *testing.T) {
+	tricky := rapid.SampledFrom([]string{"no", "1.10", "010", "1:30", "2020-01-01", "~", "", "<<", "=", `\"`, "a: b", " x "})
+	word := rapid.OneOf(rapid.String(), tricky)
+	m := newMachine(t)
+	rapid.Check(t, func(rt *rapid.T) {
+		want := map[string]any{word.Draw(rt, "key"): []any{word.Draw(rt, "item"), map[string]any{"a": word.Draw(rt, "value")}}}
+		document, _ := json.Marshal(want)
+		files := m.request(shellquote.Join("-j", string(document))).Files
+		if diff := cmp.Diff(any(want), readYAML(t, files[0].Data)); diff != "" {
+			rt.Fatal(diff)
 		}
 	})
 }

@@ -1,6 +1,7 @@
 package bootstrap
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -154,7 +155,12 @@ func (t *translation) readRepository() error {
 	r.Repo = t.value('R')
 	// -R sets -r in the script, yet Salt's repository is still added.
 	r.KeepRepos = r.Repo == "" && (t.has('r') || t.has('b'))
-	if r.Repo != "" && t.has('r') {
+	switch method := cmp.Or(r.Method, t.platform.Method); {
+	case method == salt.Venv && (r.Repo != "" || t.has('l')):
+		t.idle("Salt's repository (-R, -l)", "a virtual environment comes from git and pip's index; use -g and PIP_INDEX_URL")
+	case t.has('r') && method != salt.Package:
+		t.idle("-r", "the "+method+" method sets up no package repository")
+	case t.has('r') && r.Repo != "":
 		t.idle("-r", "the repository of -R is set up, and saltup never adds another")
 	}
 	if r.Repo != "" && !strings.Contains(r.Repo, "://") {
@@ -165,7 +171,7 @@ func (t *translation) readRepository() error {
 	}
 	t.warn("-l is insecure: the repository is reached by plain http, so anyone on the network path can replace a onedir, or the signing key of a mirror")
 	if r.Repo == "" {
-		r.Repo, r.KeyFingerprint = repo.DefaultURL, repo.DefaultFingerprint
+		r.Repo = repo.DefaultURL
 	}
 	if rest, ok := strings.CutPrefix(r.Repo, "https://"); ok {
 		r.Repo = "http://" + rest

@@ -152,7 +152,7 @@ func TestRequests(t *testing.T) {
 		"-R mirror.test/artifactory":             {Repo: "https://mirror.test/artifactory"},
 		"-rR http://mirror.test:81/a":            {Repo: "http://mirror.test:81/a"},
 		"-lR https://mirror.test":                {Repo: "http://mirror.test"},
-		"-l":                                     {Repo: plainDefault, KeyFingerprint: repo.DefaultFingerprint},
+		"-l":                                     {Repo: plainDefault},
 		"-r":                                     {KeepRepos: true},
 		"-b":                                     {KeepRepos: true, NoDependencies: true},
 		"-UI -H http://proxy.test:3128":          {UpgradeSystem: true, Insecure: true, Proxy: "http://proxy.test:3128"},
@@ -221,6 +221,7 @@ func TestWarnings(t *testing.T) {
 	for line, want := range map[string]string{
 		"-I": "-I is insecure", "-l": "-l is insecure", "-Q": "without asking", "-Q stable 3006": "-Q installs the latest",
 		"-QA m": "-A has no effect", "-A ''": "value is empty", "testing": "EPEL", "latest 3006": "takes no version",
+		"-r git": "sets up no package repository", "-R mirror.test git": "PIP_INDEX_URL",
 		"-C -U stable": `"-U stable" has no effect`, "-c /tmp": "holds no configuration",
 		"BS_CURL_ARGS=-k": "BS_CURL_ARGS has no effect", "BS_UPGRADE_SYS=true": "only 1", "BS_SALT_ETC_DIR=/x": "the daemons read /etc/salt",
 	} {
