@@ -12,7 +12,9 @@ builds:
   - main: ./cmd/saltup
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
-    ldflags: ["-s -w -X main.version={{ .Version }}"]
+    # Leaving out HTTP/2, which saltup does not speak, and packing functions closer keep it under 15 MB.
+    tags: [nethttpomithttp2]
+    ldflags: ["-s -w -funcalign=16 -X main.version={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
     goos: [linux, freebsd]
     goarch: [amd64, arm64, arm]
