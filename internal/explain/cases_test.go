@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rogpeppe/go-internal/txtar"
+
 	"github.com/saltup/saltup/doctor"
 )
 
@@ -77,5 +79,84 @@ func (c logCase) check(t *testing.T, findings []doctor.Finding) {
 func TestCases(t *testing.T) {
 	for _, c := range loadCases(t) {
 		c.check(t, explain(t, c.log))
+	}
+}
+
+func loadMessages(t testing.TB) []logCase {
+	t.Helper()
+	archive, err := txtar.ParseFile("testdata/messages.txtar")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var cases []logCase
+	for _, file := range archive.Files {
+		name, labels, _ := strings.Cut(file.Name, ": ")
+		c := logCase{File: name, log: string(file.Data)}
+		for i, label := range strings.Split(labels, ", ") {
+			switch harm, forbidden := strings.CutPrefix(label, "!"); {
+			case forbidden:
+				c.MustNotAdvise = append(c.MustNotAdvise, harm)
+			case i > 0:
+				c.MustMention = append(c.MustMention, label)
+			case label != "none":
+				c.Kinds = []doctor.Kind{doctor.Kind(label)}
+			}
+		}
+		cases = append(cases, c)
+	}
+	return cases
+}
+
+func TestMessages(t *testing.T) {
+	for _, c := range loadMessages(t) {
+		c.check(t, explain(t, c.log))
+	}
+}
+
+func TestEveryRuleAndKindHasACase(t *testing.T) {
+	book, err := loadRules()
+	if err != nil {
+		t.Fatal(err)
+	}
+	met, kinds := map[*rule]bool{}, map[doctor.Kind]bool{}
+	for _, c := range slices.Concat(loadCases(t), loadMessages(t)) {
+		for _, kind := range c.Kinds {
+			kinds[kind] = true
+		}
+		for line := range strings.Lines(c.log) {
+			line = tidy(line)
+			candidates := book.sieve.candidates(line)
+			for id, p := range book.patterns {
+				if met[p.rule] || !p.MatchString(line) {
+					continue
+				}
+				if met[p.rule] = true; !slices.Contains(candidates, id) {
+					t.Errorf("the sieve loses %q for %s", line, p)
+				}
+			}
+		}
+	}
+	notes := map[string]bool{"": true}
+	for _, p := range book.patterns {
+		notes[p.rule.Note] = true
+	}
+	for _, p := range book.patterns {
+		r := p.rule
+		if r.Note == "" && !met[r] {
+			t.Errorf("no case meets %s", p)
+		}
+		if r.Note == "" && judges[r.Judge] == nil && (!slices.Contains(doctor.Kinds(), r.Kind) || r.Subject == "" || r.Summary == "" || r.Advice == "") {
+			t.Errorf("the rule of %s has neither a judge nor a whole finding", p)
+		}
+		for name := range strings.FieldsSeq(r.When + " " + r.Unless + " " + r.Cured) {
+			if !notes[name] {
+				t.Errorf("the rule of %s waits for the note %q, which nothing makes", p, name)
+			}
+		}
+	}
+	for _, kind := range doctor.Kinds() {
+		if !kinds[kind] {
+			t.Errorf("no case of %s", kind)
+		}
 	}
 }

@@ -3,6 +3,7 @@ package explain
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -78,15 +79,24 @@ func judgeException(s scene) *verdict {
 	l := s.trace.lack()
 	for _, ask := range []func(scene, lack) *verdict{
 		staleOnedir, shadowed, removedFromPython, knownConflict, brokenPip, unmetRequirement,
-		missingModule, swallowedImport, wrongSyntax, forkServer, changedLibrary,
+		missingModule, swallowedImport, wrongSyntax, forkServer, changedLibrary, badConfiguration, brokenBackend, conflictByVersions,
 	} {
 		if v := ask(s, l); v != nil {
 			// A healthy Salt fails to import only what is optional, and only for want of it.
-			v.grave = v.grave || (v.Kind != doctor.OptionalDependency && v.Kind != doctor.MissingModule && s.has("failure"))
+			v.grave = v.grave || s.wantedModule() || (v.Kind != doctor.OptionalDependency && v.Kind != doctor.MissingModule && s.has("failure"))
 			return v
 		}
 	}
 	return nil
+}
+
+// wantedModule reports whether the stack runs through a module that a command or a state went on to miss.
+func (s scene) wantedModule() bool {
+	stem, _, _ := strings.Cut(s.fields["unavailable"], "_")
+	_, found := s.trace.lastIn(func(f frame) bool {
+		return pluginPath.MatchString(f.path) && strings.HasPrefix(path.Base(f.path), stem)
+	})
+	return found && stem != ""
 }
 
 func removedFromPython(s scene, l lack) *verdict {
@@ -193,94 +203,44 @@ func forkServer(s scene, _ lack) *verdict {
 		advise("Upgrade Salt to a release made for Python 3.14, or run it on an older Python; a onedir brings one that fits.", installOnedir()))
 }
 
-func installOnedir() []string { return []string{"saltup", "install", "--method", "onedir"} }
+var configReader = regexp.MustCompile(`^(?:_read_conf_file|load_config|include_config|apply_(?:minion|master)_config|_validate_\w+)$`)
 
-var badCall = regexp.MustCompile(`unexpected keyword argument|required positional argument|takes .* arguments? .*given`)
+// badConfiguration explains a crash of Salt's while it reads its own configuration.
+func badConfiguration(s scene, _ lack) *verdict {
+	f, ok := s.trace.lastIn(func(f frame) bool { return strings.Contains(f.path, "salt/config") })
+	if !ok || !configReader.MatchString(f.function) || s.trace.changedInterface() {
+		return nil
+	}
+	etc := s.value("etc")
+	return fault(doctor.Configuration, etc, "Salt crashes as it reads its configuration",
+		advise("A file in "+etc+" is not a YAML mapping, or an option has a value of the wrong type. On that machine, the doctor names the file and the line.", s.doctorCommand())).as(effect)
+}
 
-// changedLibrary is for a pair that the table does not have: one library uses a
-// part of another that is not there, or fails as it is imported.
-func changedLibrary(s scene, l lack) *verdict {
+// brokenBackend explains one of Salt's optional modules that uses its library
+// without checking that the import worked.
+func brokenBackend(s scene, _ lack) *verdict {
 	blame := s.trace.blame()
-	module, what := l.top(), "lacks "+l.String()
-	switch {
-	case l.top() == "salt":
-		return changedSalt(s, l)
-	case l.name != "" && isStandard(l.top()) && blame.pkg != "" && !strings.Contains(s.trace.message, "circular") && s.trace.importing():
-		return tooOldPython(s, l)
-	case l.module != "" && (remedy.ByModule(l.module).Known || (l.at.pkg != "" && l.at.zone != stdlib)):
-	case blame.pkg == "" || blame.pkg == s.home().pkg && (blame.pkg == "salt" || !remedy.ByModule(blame.pkg).Known):
-		module, what = calledLibrary(blame.source), "does not take the arguments that it is given"
-		if module == "" || !badCall.MatchString(s.trace.message) {
-			return nil
-		}
-	case s.trace.importing() && slices.Contains([]string{"ImportError", "AttributeError", "TypeError", "ValueError", "RuntimeError"}, s.trace.name):
-		module, what = blame.pkg, "fails as it is imported"
-	case badCall.MatchString(s.trace.message) && strings.Contains(s.trace.message, "keyword") && blame.pkg != "jinja2":
-		module, what = blame.pkg, "calls another library with an argument that it does not take"
-	default:
+	name := strings.TrimSuffix(path.Base(blame.path), ".py")
+	if _, known := salt.BackendFor(name); !known || s.trace.name != "NameError" || !pluginPath.MatchString(blame.path) {
 		return nil
 	}
-	project := remedy.ByModule(module).Project
-	summary := "The installed " + project + " " + what
-	user := "the code that uses it"
-	if blame.pkg != "" && blame.pkg != module {
-		user = blame.pkg
-		summary += ", which breaks " + user
-	}
-	return fault(doctor.IncompatibleDependency, project, summary, advise(fmt.Sprintf(
-		"The log cannot decide between the causes. In order: %s is too new or too old for %s, so upgrade whichever lags or pin the other; "+
-			"a second copy hides the right one; its files are damaged, so reinstall it. On that machine, the doctor shows the version and the path of each copy.",
-		project, user), s.doctorCommand()))
+	s.found = fields{"name": name}
+	return judgeNotLoaded(s)
 }
 
-var call = regexp.MustCompile(`\b(\w+)(?:\.\w+)+\(`)
-
-// calledLibrary returns the known library that a line of source calls into.
-func calledLibrary(source string) string {
-	for _, m := range call.FindAllStringSubmatch(source, -1) {
-		if remedy.ByModule(m[1]).Known {
-			return m[1]
-		}
-	}
-	return ""
-}
-
-// changedSalt explains a part of Salt itself that is not there.
-func changedSalt(s scene, l lack) *verdict {
-	if blame := s.trace.blame(); blame.pkg != "salt" && blame.path != "" && blame.program == "" {
-		return fault(doctor.IncompatibleDependency, l.String(), "This Salt has no "+l.String()+", which "+blame.path+" uses",
-			advise("That code was written for another release of Salt. Update the custom module, formula or extension, then sync it again.",
-				[]string{"salt-call", "saltutil.sync_all"}))
-	}
-	if l.name != "" && noName.FindString(s.trace.message) == "" && !s.has("upgrade") {
-		// Without an upgrade in sight, this is as likely a bug in Salt.
+// conflictByVersions explains a crash in a library that the log's own list of
+// versions shows to be one of a known-bad pair.
+func conflictByVersions(s scene, _ lack) *verdict {
+	if len(s.trace.frames) == 0 {
 		return nil
 	}
-	kind := doctor.IncompatibleDependency
-	if l.name == "" {
-		kind = doctor.MissingModule
+	last := s.trace.frames[len(s.trace.frames)-1]
+	for _, module := range []string{last.pkg, strings.Split(last.function, ".")[0], calledLibrary(last.source)} {
+		if v := reportedConflict(s, s.target(), remedy.ByModule(module)); v != nil {
+			return v.as(effect)
+		}
 	}
-	return fault(kind, l.String(), "Salt's own files do not fit together: "+l.String()+" is not there",
-		advise("In order: the daemon was not restarted after an upgrade, and mixes old code with new; files of two releases lie in one tree; the install is incomplete. "+
-			"Restart Salt, and reinstall it if that does not help.", s.doctorCommand()))
+	return nil
 }
 
-func tooOldPython(s scene, l lack) *verdict {
-	blame, python := s.trace.blame(), pythonName(s.target())
-	if blame.pkg == "salt" {
-		return fault(doctor.UnsupportedVersion, "python", "Salt uses "+l.String()+", which "+python+" does not have",
-			advise("This release of Salt was made for another Python. Run it on one that it supports; a onedir brings one.", installOnedir()))
-	}
-	project := remedy.ByModule(blame.pkg).Project
-	return fault(doctor.IncompatibleDependency, project, project+" uses "+l.String()+", which "+python+" does not have",
-		advise("Install a release of "+project+" that was made for this Python.", s.doctorCommand()))
-}
-
-// standard lists the standard modules that turn up in import errors.
-const standard = `abc argparse ast asyncio base64 bz2 calendar code collections concurrent configparser contextlib contextvars copy csv
-	ctypes dataclasses datetime email encodings enum fcntl functools grp hashlib html http importlib inspect io ipaddress json locale
-	logging lzma math multiprocessing os pathlib pkgutil platform pwd queue random re resource secrets select selectors signal socket
-	sqlite3 ssl string struct subprocess sys sysconfig tempfile termios threading time token tokenize tomllib types typing unittest
-	urllib uuid xml zlib zoneinfo`
-
-func isStandard(module string) bool { return slices.Contains(strings.Fields(standard), module) }
+func installOnedir() []string { return []string{"saltup", "install", "--method", "onedir"} }

@@ -70,6 +70,7 @@ func severity(f doctor.Finding) int {
 func rank(verdicts []*verdict) []*verdict {
 	for _, v := range verdicts {
 		if v.clue.debug && !v.grave {
+			v.role = symptom
 			v.dismiss("Salt logs this at debug level, also on healthy machines, for every module that it cannot use.")
 		}
 	}

@@ -113,6 +113,10 @@ func eachLine(r io.Reader, visit func(line string, first bool)) error {
 			if end = bytes.LastIndex(piece, []byte(`\n`)); end > pieceSize/2 {
 				return end + 2, piece[:end+2], nil
 			}
+			// Half a word could pass for another name.
+			if end = bytes.LastIndexByte(piece, ' '); end > pieceSize-overlap/2 {
+				piece = piece[:end]
+			}
 			return pieceSize - overlap, piece, nil
 		case atEOF && len(data) > 0:
 			return len(data), data, nil

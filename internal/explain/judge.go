@@ -54,6 +54,8 @@ var judges = map[string]func(scene) *verdict{
 	"no-ensurepip":       judgeNoEnsurepip,
 	"index":              judgeIndex,
 	"build":              judgeBuild,
+	"wants-library":      judgeWantsLibrary,
+	"old-release":        judgeOldRelease,
 	"not-found":          judgeNotFound,
 }
 
@@ -195,14 +197,15 @@ func (s scene) evidence() []string {
 			lines = append(lines, "    "+excerpt(f.source, ""))
 		}
 	}
-	return append(lines, excerpt(s.clue.line, s.clue.matched))
+	return append(lines, excerpt(cmp.Or(s.trace.line, s.clue.line), s.clue.matched))
 }
 
-// excerpt cuts a line down to a length that can be read, keeping the part that matched.
-func excerpt(line, matched string) string {
+// excerpt quotes a line. Secrets go first: a cut could leave half of one unrecognised.
+func excerpt(line, matched string) string { return around(text.Safe(message(line)), matched) }
+
+// around cuts a line down to a length that can be read, keeping the part that matched.
+func around(line, matched string) string {
 	const width, lead = 320, 80
-	// Hide secrets first: a cut could leave half of one unrecognised.
-	line = text.Safe(message(line))
 	if at := strings.Index(line, matched); len(line) > width && at > lead {
 		line = "…" + line[at-lead:]
 	}

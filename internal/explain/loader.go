@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/saltup/saltup/doctor"
 	"github.com/saltup/saltup/internal/remedy"
@@ -14,9 +15,9 @@ import (
 
 var (
 	wrongPlatform = regexp.MustCompile(`(?i)\bonly\b|windows|macos|darwin|solaris|not (?:a |an )?(?:supported|enabled|configured)|unsupported (?:os|platform)|proxy minion|configur|superseded|deprecated`)
-	wantsLibrary  = regexp.MustCompile(`(?i)import|librar|python|dependenc|install|missing|require|not found|binary|binaries|in the path|\bcommand\b`)
+	wantsLibrary  = regexp.MustCompile(`(?i)import|librar|python|dependenc|install|missing|require|upgrade|available|too old|not found|binary|binaries|in the path|\bcommand\b`)
 	wantsProgram  = regexp.MustCompile(`(?i)binary|binaries|executable|in (?:the |\$)?path|\bcommand\b`)
-	wrongVersion  = regexp.MustCompile(`(?i)insufficient .*version|too old|removed in|newer version|version.*(?:less than|or newer|or later|at least)`)
+	wrongVersion  = regexp.MustCompile(`(?i)insufficient .*version|too old|removed in|newer version|should upgrade|at least \d|>= ?\d|version.*(?:less than|or newer|or later|at least)`)
 )
 
 // judgeNotLoaded explains a module, state or backend that Salt's loader left
@@ -36,6 +37,8 @@ func judgeNotLoaded(s scene) *verdict {
 		return pipStateMissing(s)
 	case module == "service" && t.Family == "freebsd" && version.Line >= 3008:
 		module, name = "freebsdservice", "freebsdservice"
+	case noProvider.MatchString(name) && !s.clue.debug:
+		return providerMissing(s, module)
 	case wrongPlatform.MatchString(reason) && !library.Known:
 		return nil
 	}
@@ -90,6 +93,54 @@ func judgeNotLoaded(s scene) *verdict {
 	return fault(doctor.OptionalDependency, subject, summary+": it needs "+text.List(names, "or")+", which Salt's Python does not import", r).as(effect)
 }
 
+// noProvider names the modules for which Salt picks one of several by the
+// system, and their common functions, which cannot be misspellings.
+var noProvider = regexp.MustCompile(`^(?:pkg(?:\.(?:installed|install|list_pkgs))?|service(?:\.(?:running|status|restart|start))?)$`)
+
+func providerMissing(s scene, module string) *verdict {
+	kind, what := doctor.UnsupportedVersion, "distribution"
+	if module == "service" {
+		kind, what = doctor.Service, "init system"
+	}
+	return fault(kind, module, "Salt has no "+module+" module for this machine", advise("Salt picks it by the "+what+", which it does not recognise or which is not running. "+
+		"Upgrade Salt, or name the module under `providers:` in the minion's configuration.", []string{"salt-call", "--local", "grains.item", "os", "os_family", "init"})).as(symptom)
+}
+
+var complaint = regexp.MustCompile(`\[(?:WARNING|ERROR|CRITICAL) *\]|\b(?:ERROR|Comment|\w+(?:Error|Exception|Exit)):`)
+
+// judgeWantsLibrary is for a complaint, in any words, that names a library which Salt's features use.
+func judgeWantsLibrary(s scene) *verdict {
+	said := message(s.clue.line)
+	library := libraryIn(said)
+	if !library.Known || !s.has("salt") || !complaint.MatchString(s.clue.line) || strings.Contains(said, "Warning:") || strings.Contains(said, "/") {
+		return nil
+	}
+	if wrongVersion.MatchString(said) {
+		return fault(doctor.IncompatibleDependency, library.Project, "Salt does not accept the installed version of "+library.Project,
+			advise("Install a version that it accepts, for the Python that Salt runs on.", s.doctorCommand()))
+	}
+	if !strings.Contains(strings.ToLower(said), "python") && !libraryWord.MatchString(said) && !strings.HasPrefix(strings.ToLower(library.Project), "py") {
+		return nil
+	}
+	v := absent(s, library, library.Module)
+	if v.Kind == doctor.MissingModule && !salt.Bundles(library.Module) {
+		v.Kind = doctor.OptionalDependency
+	}
+	return v
+}
+
+var libraryWord = regexp.MustCompile(`(?i)librar|import|dependenc|bindings`)
+
+// judgeOldRelease remarks on a Salt that gets no more fixes. That is no fault in the log.
+func judgeOldRelease(s scene) *verdict {
+	v := salt.LooseVersion(s.found["version"])
+	if !salt.Ended(v, time.Now()) {
+		return nil
+	}
+	return fault(doctor.UnsupportedVersion, "salt", "Salt "+v.String()+" is past its end of support",
+		advise("It gets no more security fixes. Upgrade to a supported line, the master first."))
+}
+
 var reasonWord = regexp.MustCompile(`[A-Za-z][\w.-]*\w`)
 
 // libraryIn returns the first known library that a loader's reason asks for.
@@ -100,7 +151,7 @@ func libraryIn(reason string) remedy.Library {
 	for _, word := range reasonWord.FindAllString(reason, -1) {
 		for _, l := range []remedy.Library{remedy.ByProject(word), remedy.ByModule(word)} {
 			// These are also the names of programs and systems.
-			if l.Known && !strings.Contains(" git apt debian systemd selinux acme pip ", " "+l.Module+" ") {
+			if l.Known && !strings.Contains(" git apt debian systemd selinux acme pip wheel rich click magic serial dns ", " "+l.Module+" ") {
 				return l
 			}
 		}

@@ -3,7 +3,6 @@ package explain
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -47,7 +46,7 @@ func missingModule(s scene, l lack) *verdict {
 		return programGone(s, l.top())
 	case compiled.MatchString(l.module) && (blame.pkg == l.top() || (l.module == "apt_pkg" && blame.zone == system)):
 		return fault(doctor.InterpreterMismatch, library.Project, fmt.Sprintf("The compiled part of %s does not load in %s", library.Project, pythonName(t)),
-			advise("In order: it was built for another version of Python, as after python3 is pointed at a new one; its files are damaged. Run the Python that it was installed for, or reinstall it for this one.", s.doctorCommand()))
+			advise("Likely causes, in order: it was built for another version of Python, as after python3 is pointed at a new one; its files are damaged. Run the Python that it was installed for, or reinstall it for this one.", s.doctorCommand()))
 	case python2Module.MatchString(l.module) && !strings.HasPrefix(t.PythonVersion, "2"):
 		return fault(doctor.StdlibRemoved, l.module, l.module+" is a module of Python 2, and this is Python 3",
 			advise("No package brings it back. Upgrade "+cmp.Or(blame.pkg, blame.path, "the code that imports it")+" to a release for Python 3."))
@@ -89,7 +88,7 @@ func standardMissing(s scene, l lack) *verdict {
 		return tooOldPython(s, l).as(effect)
 	}
 	return fault(doctor.MissingModule, l.module, "The standard module "+l.module+" is missing from "+pythonName(s.target()),
-		advise("In order: Python was upgraded or removed under a running program or a venv; only a minimal Python is installed. Restart the program, then reinstall Python or make the venv again.", s.doctorCommand()))
+		advise("Likely causes, in order: Python was upgraded or removed under a running program or a venv; only a minimal Python is installed. Restart the program, then reinstall Python or make the venv again.", s.doctorCommand()))
 }
 
 // absent explains a library that the failing Python does not have.
@@ -112,7 +111,7 @@ func absent(s scene, library remedy.Library, module string) *verdict {
 		r.Commands = append(r.Commands, t.Pip("install", "--upgrade", "salt>=3008.1"))
 	}
 	v := fault(doctor.MissingModule, library.Module, summary, r)
-	if v.grave = needed; s.aboutSalt() && !needed && !salt.Bundles(library.Module) && s.inPlugin(library) {
+	if v.grave = needed && library.Module != "psutil" && s.has("failure"); s.aboutSalt() && !needed && !salt.Bundles(library.Module) && s.inPlugin(library) {
 		v.Kind = doctor.OptionalDependency
 	}
 	return v
@@ -146,62 +145,6 @@ func (s scene) inPlugin(library remedy.Library) bool {
 	_, backend := salt.BackendOf(library.Module)
 	_, loaded := s.trace.lastIn(func(f frame) bool { return pluginPath.MatchString(f.path) })
 	return backend || loaded || s.clue.debug
-}
-
-// installedElsewhere looks for a sign that the library is there, but for another Python.
-func installedElsewhere(s scene, t remedy.Target, library remedy.Library) *verdict {
-	project := remedy.Normalize(library.Project)
-	if t.Owner == remedy.Onedir && t.Minor() != "" && !salt.Bundles(library.Module) {
-		for _, python := range slices.Sorted(maps.Keys(s.extras)) {
-			if python != t.Minor() {
-				return fault(doctor.OrphanedSitePackages, library.Module,
-					fmt.Sprintf("%s is missing since the onedir moved to Python %s: the extras were left in %s", library.Project, t.Minor(), s.extras[python]),
-					because("Each Python has its own extras directory, and an upgrade does not carry packages across.", s.install(t, library)))
-			}
-		}
-	}
-	at, ok := s.installed[project]
-	if !ok && t.Owner == remedy.Onedir && s.versions[project] != "" && s.has("system-pip") && !s.has("salt-pip") {
-		at, ok = place{path: "the system's Python", zone: system}, true
-	}
-	other := minorOf(at.python) != "" && t.Minor() != "" && at.python != t.Minor()
-	other = other || (at.python != "" && t.PythonVersion != "" && at.python[0] != t.PythonVersion[0])
-	apart := (t.Owner == remedy.Onedir && at.zone != onedir && at.zone != extras) ||
-		(t.Owner == remedy.Venv && at.root != t.Root) || (t.Owner == remedy.Distribution && at.zone == venv)
-	if !ok || (!other && !apart) {
-		return nil
-	}
-	return fault(doctor.InterpreterMismatch, library.Module,
-		fmt.Sprintf("%s is installed in %s, but %s runs on %s", library.Project, at.path, s.who(), pythonName(t)),
-		because("That pip belongs to another Python, and each Python sees only its own packages.", s.install(t, library)))
-}
-
-// programGone explains a launcher whose Python does not have the program itself.
-func programGone(s scene, module string) *verdict {
-	t, launcher := s.target(), s.trace.launcher()
-	python := pythonName(t)
-	switch {
-	case launcher.zone == venv:
-		return fault(doctor.BrokenVenv, launcher.root, "The venv "+launcher.root+" no longer has "+module, remedy.RebuildVenv(launcher.root))
-	case launcher.program == "" && s.has("onedir"):
-		return fault(doctor.InterpreterMismatch, module, "This Python cannot import salt, which is installed in a onedir",
-			advise("A onedir has its own Python. Run the script with "+salt.OnedirDir+"/bin/python3."))
-	case launcher.program == "" && len(s.trace.frames) > 0:
-		return fault(doctor.InterpreterMismatch, module, "salt is not installed for the Python that runs "+s.trace.frames[0].path,
-			advise("In order: Salt is installed for another Python, such as a onedir's "+salt.OnedirDir+"/bin/python3, so run the script with that; Salt is not installed.", s.doctorCommand()))
-	}
-	name := cmp.Or(launcher.path, "The launcher")
-	advice := "In order: Python was upgraded, and " + module + " is stranded in the old version's site-packages, so reinstall or rebuild it for the new one; " +
-		"the launcher's first line, or the python3 link, leads to another interpreter than the one it was installed for; " + module + " was removed and the launcher left behind. " +
-		"On that machine, the doctor shows which Python has it."
-	v := fault(doctor.OrphanedSitePackages, module, name+" runs on "+python+", where "+module+" is not installed", advise(advice, s.doctorCommand()))
-	if at := cmp.Or(s.installed[module], s.salt); at.pkg == module || at.site != "" {
-		v.Summary += "; it is in " + at.site
-	}
-	if s.has("alternatives") {
-		v.Kind = doctor.InterpreterMismatch
-	}
-	return v
 }
 
 var (
@@ -240,18 +183,4 @@ func unmetRequirement(s scene, _ lack) *verdict {
 		v.Advice = "The check goes by the installed metadata, so it fails even where the module itself would import. " + v.Advice
 	}
 	return v
-}
-
-var onedirLibrary = regexp.MustCompile(`/saltstack/salt/lib/python(\d\.\d+)/`)
-
-// staleOnedir explains a daemon whose onedir has been replaced under it.
-func staleOnedir(s scene, _ lack) *verdict {
-	m := onedirLibrary.FindStringSubmatch(s.trace.message)
-	if m == nil || !strings.Contains(s.trace.message, "No such file") && !strings.Contains(s.trace.message, "invalid path") {
-		return nil
-	}
-	return fault(doctor.OrphanedSitePackages, "python"+m[1], "The running Salt looks for its Python "+m[1]+" files, which are gone",
-		advise("An upgrade has replaced the onedir, probably with a newer Python, under a daemon that kept running. Restart it. "+
-			"What salt-pip installed stays behind in extras-"+m[1]+": install it again for the new Python.",
-			s.commands([]string{"systemctl restart {unit|salt-minion}"})...))
 }

@@ -19,7 +19,7 @@ func judgeNoPip(s scene) *verdict {
 	t.PythonVersion = cmp.Or(t.PythonVersion, s.found["major_number"])
 	python := strings.Replace(pythonName(t), "its Python", "Salt's Python", 1)
 	if version := s.get("pip_version"); version != "" {
-		s.noteVersion("pip", version)
+		remember(s.versions, "pip", version)
 	}
 	if v := reportedConflict(s, t, remedy.ByModule("pip")); v != nil {
 		v.Kind = doctor.PipUnusable
@@ -31,14 +31,14 @@ func judgeNoPip(s scene) *verdict {
 		theirs = strings.TrimSuffix(flavour[:1]+"."+flavour[1:], ".")
 	}
 	ours := cmp.Or(t.Minor(), t.PythonVersion)
-	if theirs != "" && ours != "" && !strings.HasPrefix(theirs+".", ours+".") && !strings.HasPrefix(ours+".", theirs+".") {
+	if theirs != "" && ours != "" && !samePython(theirs, ours) {
 		return fault(doctor.InterpreterMismatch, "pip", "pip is installed for Python "+theirs+", but Salt runs on "+python, because(binEnv, remedy.InstallPip(t)))
 	}
 	first := "pip is installed for another Python than Salt's, or not at all"
 	if theirs != "" && ours == "" {
 		first += " (the pip in this log belongs to Python " + theirs + ")"
 	}
-	return fault(doctor.PipUnusable, "pip", "Salt cannot import pip in "+python, advise(binEnv+" Salt discards the exception, so the log cannot decide between the causes. In order: "+first+
+	return fault(doctor.PipUnusable, "pip", "pip does not import in "+python, advise(binEnv+" Salt discards the exception, so the log cannot decide. Likely causes, in order: "+first+
 		"; pip is too new for this Salt; a library in /usr/local, such as urllib3, hides the one that pip needs. On that machine, the doctor repeats the import and shows the exception.",
 		s.doctorCommand())).as(effect)
 }
@@ -48,11 +48,14 @@ func pipStateMissing(s scene) *verdict {
 		return nil
 	}
 	return fault(doctor.PipUnusable, "pip", "Salt's pip module did not load",
-		advise("In order: pip is not installed for the Python that Salt runs on; pkg_resources (from setuptools) is not; one of them fails to import. On that machine, the doctor shows the exception.",
+		advise("Likely causes, in order: pip is not installed for the Python that Salt runs on; pkg_resources (from setuptools) is not; one of them fails to import. On that machine, the doctor shows the exception.",
 			s.doctorCommand("--module", "pip"))).as(effect)
 }
 
-var noPipFor = regexp.MustCompile(`(/\S+): No module named`)
+var (
+	noPipFor = regexp.MustCompile(`(/\S+): No module named`)
+	pipClass = regexp.MustCompile(`'(?:Install|Parsed)?Requirement'(?: object)? has no attribute`)
+)
 
 // brokenPip explains an exception that means that pip itself does not run.
 func brokenPip(s scene, l lack) *verdict {
@@ -60,9 +63,15 @@ func brokenPip(s scene, l lack) *verdict {
 	if m := noPipFor.FindStringSubmatch(s.clue.line); m != nil {
 		t, home = s.interpreter(m[1]), locate(m[1])
 	}
-	broken := slices.Contains(interfaceErrors, s.trace.name) || (s.trace.name == "AssertionError" && t.Owner == remedy.Onedir)
+	broken := s.trace.changedInterface() || (t.Owner == remedy.Onedir && slices.Contains([]string{"AssertionError", "TypeError", "AttributeError"}, s.trace.name))
 	_, inPip := s.trace.lastIn(func(f frame) bool { return f.pkg == "pip" && !strings.Contains(f.path, "in_process") })
+	// Salt's pip states reach into pip's classes.
+	inState := (pipClass.MatchString(s.trace.message) && s.has("salt")) ||
+		(broken && l.module == "" && strings.HasSuffix(blame.path, "/salt/states/pip_state.py"))
 	switch {
+	case inState, l.top() == "pip" && l.module != "pip" && blame.pkg == "salt":
+		return fault(doctor.PipUnusable, "pip", "The installed pip is too new or too old for this Salt",
+			advise("Salt imports pip's internals, which change between releases. Upgrade Salt, or go back to the pip that it was released with.", s.doctorCommand()))
 	case l.module == "pip" && l.name == "" && home.zone == venv:
 		return fault(doctor.BrokenVenv, home.root, "The venv "+home.root+" has no pip",
 			because("Either it was made without one, or its Python was upgraded; in that case make the venv again.", remedy.InstallPip(t)))
@@ -76,12 +85,9 @@ func brokenPip(s scene, l lack) *verdict {
 		return fault(doctor.PipUnusable, "pip", "The onedir's pip crashes, and salt-pip with it",
 			advise("The onedir patches its pip, and works only with the one that it shipped with: never upgrade that. Upgrade or reinstall Salt, and remove any pip from the extras. "+
 				"Known cases are source builds in 3006.6 to 3006.8 (mended in 3006.9) and pip 25.3 in 3006.16 (mended in 3006.17).", s.doctorCommand()))
-	case blame.pkg == "salt":
-		return fault(doctor.PipUnusable, "pip", "The installed pip lacks "+l.String()+", which this Salt uses",
-			advise("Salt imports pip's internals, which change between releases. Upgrade Salt, or go back to the pip that the distribution ships.", s.doctorCommand()))
 	}
 	return fault(doctor.PipUnusable, "pip", "pip itself does not run on "+pythonName(t),
-		advise("In order: pip was upgraded with pip, and the old launcher or this Python does not fit the new one; an old copy in /usr/local or ~/.local hides the distribution's; its files are damaged. "+
+		advise("Likely causes, in order: pip was upgraded with pip, and the old launcher or this Python does not fit the new one; an old copy in /usr/local or ~/.local hides the distribution's; its files are damaged. "+
 			"Remove the extra copy and reinstall the distribution's pip; in a venv, make the venv again.", s.doctorCommand()))
 }
 
@@ -174,7 +180,7 @@ func judgeBadInterpreter(s scene) *verdict {
 
 // judgeIndex explains pip's failures to reach an index, under their many names.
 func judgeIndex(s scene) *verdict {
-	if !s.has("pip") && s.trace.home().pkg != "pip" && s.found["sure"] == "" {
+	if !s.has("pip") && s.found["sure"] == "" {
 		return nil
 	}
 	index := s.get("index_url")

@@ -62,6 +62,8 @@ type rule struct {
 type pattern struct {
 	*regexp.Regexp
 	rule *rule
+	// once is true for a note that says nothing new the second time.
+	once bool
 }
 
 // rulebook holds every pattern, those of causes first.
@@ -90,6 +92,10 @@ var loadRules = sync.OnceValues(func() (*rulebook, error) {
 			return nil, err
 		}
 	}
+	for i, p := range book.patterns {
+		isCure := slices.ContainsFunc(rules, func(r *rule) bool { return r.Cured == p.rule.Note })
+		book.patterns[i].once = p.rule.Note != "" && p.NumSubexp() == 0 && !isCure
+	}
 	return book, nil
 })
 
@@ -107,7 +113,7 @@ func (b *rulebook) add(r *rule) (err error) {
 		if !b.sieve.add(len(b.patterns), re.String()) {
 			return fmt.Errorf("the pattern %q needs %d literal characters in a row", line, gram)
 		}
-		b.patterns = append(b.patterns, pattern{re, r})
+		b.patterns = append(b.patterns, pattern{Regexp: re, rule: r})
 	}
 	return nil
 }

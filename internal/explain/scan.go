@@ -10,7 +10,8 @@ import (
 // These limits are what keeps memory flat, however long the log.
 const (
 	// Of the different lines that meet one rule, the first few are kept unseen,
-	// since a later line may give them meaning. Then only those that already have one.
+	// since a later line may give them meaning. Then only those that already
+	// give a finding, one for each.
 	keptUnseen, keptAtMost = 8, 32
 	// lookahead is how many lines after a clue are kept with it.
 	lookahead = 5
@@ -82,17 +83,26 @@ func (s *scanner) scan(line string) {
 	})
 	trace, isFrame := s.stack.read(line, s.previous)
 	if isFrame {
-		s.facts.notePath(s.stack.last().place)
+		s.facts.noteFrame(s.stack.last().place, s.number)
 		return
 	}
 	c := clue{line: line, trace: trace, first: s.number, last: s.number, count: 1}
 	for _, id := range s.book.sieve.candidates(line) {
 		p := s.book.patterns[id]
+		if p.once && s.facts.has(p.rule.Note) {
+			continue
+		}
 		matched, found := match(p.Regexp, line)
 		switch {
 		case found == nil:
 		case p.rule.Note != "":
-			s.facts.note(p.rule.Note, found, s.number)
+			// A listing can have several on one line.
+			for rest := line; found != nil; matched, found = match(p.Regexp, rest) {
+				s.facts.note(p.rule.Note, found, s.number)
+				if _, rest, _ = strings.Cut(rest, matched); len(found) == 0 {
+					break
+				}
+			}
 		default:
 			if c.hits = append(c.hits, hit{p.rule, found}); c.matched == "" {
 				c.matched = matched
@@ -111,26 +121,32 @@ var volatile = regexp.MustCompile(`0x[0-9a-f]+|\d{5,}|/tmp/\S+`)
 func (s *scanner) keep(c clue) {
 	var key clueKey
 	if len(c.hits) > 0 {
-		key.rule, key.text = c.hits[0].rule, c.matched
+		key.rule = c.hits[0].rule
 	}
 	tagged, debug := level(c.line)
 	if c.trace != nil {
 		key.text = c.trace.message + c.trace.frames[len(c.trace.frames)-1].path
 		debug = debug || (!tagged && c.trace.debug)
+	} else {
+		key.text = around(message(c.line), c.matched)
 	}
 	c.debug, key.debug, key.text = debug, debug, volatile.ReplaceAllString(key.text, "")
+	c.before = s.facts.fields
+	if s.byKey[key] == nil && s.groups[key.clueGroup] >= keptUnseen {
+		v := s.facts.judge(&c)
+		if v == nil {
+			return
+		}
+		key.text = string(v.Kind) + ":" + v.Subject
+	}
 	if old := s.byKey[key]; old != nil {
 		old.last, old.count = c.last, old.count+1
-		return
+	} else if s.groups[key.clueGroup] < keptAtMost {
+		c.before = maps.Clone(c.before)
+		s.groups[key.clueGroup]++
+		s.byKey[key] = &c
+		s.clues, s.open = append(s.clues, &c), append(s.open, &c)
 	}
-	c.before = s.facts.fields
-	if n := s.groups[key.clueGroup]; n >= keptAtMost || (n >= keptUnseen && s.facts.judge(&c) == nil) {
-		return
-	}
-	c.before = maps.Clone(c.before)
-	s.groups[key.clueGroup]++
-	s.byKey[key] = &c
-	s.clues, s.open = append(s.clues, &c), append(s.open, &c)
 }
 
 // finish returns the clues. Salt logs an exception's message alone as well as

@@ -12,10 +12,6 @@ import (
 	"github.com/saltup/saltup/internal/salt"
 )
 
-// interfaceErrors are the exceptions that a wrong version of a library raises.
-// Any other, such as a refused connection, merely passes through it.
-var interfaceErrors = []string{"", "ImportError", "ModuleNotFoundError", "AttributeError", "TypeError", "SyntaxError", "NameError"}
-
 var (
 	// These old backports take the name of a standard module, and break it.
 	backportSign = regexp.MustCompile(`'(enum)' has no attribute 'IntFlag'|no attribute '_abc_registry'|'(typing)' has no attribute '_ClassVar'`)
@@ -24,7 +20,7 @@ var (
 
 // shadowed looks for a module that was loaded from outside the program's own install.
 func shadowed(s scene, l lack) *verdict {
-	if !slices.Contains(interfaceErrors, s.trace.name) && !s.trace.importing() {
+	if _, known := salt.ConflictIn(s.trace.text()); !known && !s.trace.changedInterface() {
 		return nil
 	}
 	t := s.target()
@@ -33,6 +29,10 @@ func shadowed(s scene, l lack) *verdict {
 		if p = s.identify(p, l); s.hides(p) {
 			return s.shadow(p, t)
 		}
+	}
+	if f, ok := s.trace.lastIn(func(f frame) bool { return f.zone == stdlib && f.python != "" }); ok && s.home().zone == onedir && zoneOf(f.root) != onedir && !strings.Contains(f.root, "build") {
+		return fault(doctor.ShadowedPackage, "PYTHONPATH", "The onedir loads the standard library of another Python, in "+f.root+", and not its own",
+			advise("Unset PYTHONPATH and PYTHONHOME in the shell and in the service's unit, then restart.", s.doctorCommand()))
 	}
 	if m := backportSign.FindStringSubmatch(s.trace.message); m != nil {
 		project := map[string]string{"enum": "enum34", "typing": "dataclasses", "": "typing"}[m[1]+m[2]]

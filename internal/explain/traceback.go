@@ -25,12 +25,14 @@ type traceback struct {
 	frames []frame
 	// name is the exception's class, without its module.
 	name, message string
+	// line is the exception as Python printed it.
+	line string
 	// debug is true when the log record that holds it is at debug level.
 	debug bool
 }
 
 var (
-	frameLine     = regexp.MustCompile(`File ["']([^"']+)["'], line \d+(?:, in (<\w+>|[\w.]+))?`)
+	frameLine     = regexp.MustCompile(`File ["']([^"']+)["'], line \d+(,? in\b ?(<\w+>|[\w.]+)?)?`)
 	exceptionLine = regexp.MustCompile(`(?:^|[\s:])(?:\w+\.)*([A-Z]\w*(?:Error|Exception|NotFound|Conflict|Exit|Timeout|Warning|Extra|Failed|Denied)|Exception|(?:socket\.|gai|zmq\.)error)(?:: *(\S.*)|$)`)
 	sourceLine    = regexp.MustCompile(`^(?:raise|except|return|import|from|class|if|with)\b`)
 )
@@ -39,6 +41,8 @@ var (
 // header or the indentation, which pasting often loses.
 type stackReader struct {
 	open traceback
+	// margin is what stood before the last frame, such as a host's name.
+	margin string
 	// gap counts the lines since the last frame.
 	gap int
 	// chained is true after "During handling…": the next link has the same level.
@@ -59,17 +63,22 @@ func (r *stackReader) read(line, previous string) (ended *traceback, isFrame boo
 		r.chained = true
 	case strings.Contains(line, ", line "):
 		if m := frameLine.FindStringSubmatch(line); m != nil {
-			r.push(frame{place: locate(m[1]), text: m[0], function: m[2]})
+			r.margin = strings.TrimSpace(line[:strings.Index(line, m[0])])
+			if m[2] != "" && m[3] == "" {
+				// A web page took <module> for a tag.
+				m[3] = "<module>"
+			}
+			r.push(frame{place: locate(m[1]), text: m[0], function: m[3]})
 			return nil, true
 		}
 	}
 	if len(r.open.frames) == 0 {
 		return nil, false
 	}
-	body := message(line)
+	body := message(strings.TrimPrefix(line, r.margin))
 	if m := exceptionLine.FindStringSubmatch(body); m != nil && !sourceLine.MatchString(body) {
 		done := r.open
-		done.name, done.message = m[1], m[2]
+		done.name, done.message, done.line = m[1], m[2], body
 		r.open.frames, r.open.name = nil, done.name
 		return &done, false
 	}

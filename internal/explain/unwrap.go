@@ -20,7 +20,10 @@ type unwrapper struct {
 
 func (u *unwrapper) line(s string, first bool) {
 	u.inJSON = (u.inJSON && !first) || looksLikeJSON(s)
-	u.unwrap(s, u.inJSON, 3)
+	// Syslog writes a line end as #012.
+	for part := range strings.SplitSeq(s, "#012") {
+		u.unwrap(part, u.inJSON, 3)
+	}
 }
 
 // unwrap peels up to depth layers: JSON can hold a repr that holds a traceback.
@@ -51,9 +54,9 @@ func looksLikeJSON(s string) bool {
 
 var windowsPath = regexp.MustCompile(`(?:^|[\s"'(])[A-Za-z]:\\[^\\n]`)
 
-// hasEscapedLines knows the escapes of JSON and Python, and syslog's #012.
+// hasEscapedLines reports whether a line holds others, as JSON and Python's repr write them.
 func hasEscapedLines(s string) bool {
-	return strings.Contains(s, "#012") || (strings.Contains(s, `\n`) && !windowsPath.MatchString(s))
+	return strings.Contains(s, `\n`) && !windowsPath.MatchString(s)
 }
 
 // jsonTexts cuts a line at its unescaped quotes and returns the parts that are
@@ -68,7 +71,7 @@ func jsonTexts(s string) []string {
 		case i == len(s) || s[i] == '"':
 			// "_|-" joins the parts of a state's key.
 			part := s[start:i]
-			if core := strings.Trim(part, " \t:,{}[]"); strings.ContainsAny(core, ` \`) || strings.Contains(core, "_|-") {
+			if core := strings.Trim(part, " \t:,{}[]"); strings.ContainsAny(core, ` (\`) || strings.Contains(core, "_|-") {
 				texts = append(texts, part)
 			}
 			start = i + 1
@@ -78,7 +81,6 @@ func jsonTexts(s string) []string {
 }
 
 func unescape(s string) string {
-	s = strings.ReplaceAll(s, "#012", "\n")
 	var b strings.Builder
 	for {
 		before, rest, found := strings.Cut(s, `\`)
@@ -102,6 +104,7 @@ func unescape(s string) string {
 var (
 	// What is left of a colour code after a pager, syslog or a web form.
 	brokenColour = regexp.MustCompile(`(?:\^\[|#033|\\033|\\x1[bB]|\\u001[bB]|\\e|ESC|\x{FFFD}|\x{241B}|←)?\[\d{1,2}(?:;\d{1,3}){0,4}m`)
+	entity       = regexp.MustCompile(`&(?:#x?[0-9a-f]+|quot|apos|lt|gt|amp|nbsp);`)
 	typography   = strings.NewReplacer("‘", "'", "’", "'", "“", `"`, "”", `"`, "\u00a0", " ", "\u202f", " ", "\ufeff", "", "\u200b", "", "\x00", "", "\t", " ")
 )
 
@@ -113,7 +116,7 @@ func tidy(s string) string {
 	if hasBrokenColour(s) {
 		s = brokenColour.ReplaceAllString(s, "")
 	}
-	if strings.Contains(s, "&") && (strings.Contains(s, "&#") || strings.Contains(s, "&quot;") || strings.Contains(s, "&lt;")) {
+	if strings.Contains(s, "&") && entity.MatchString(s) {
 		s = html.UnescapeString(s)
 	}
 	if strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r >= utf8.RuneSelf }) {
@@ -140,14 +143,15 @@ const (
 var (
 	prefix = regexp.MustCompile(`^(?:` + strings.Join([]string{
 		`[\s>|│*` + "`" + `]+`,                                                 // indentation and quoting
-		stamp + ` \S+ [\w./@()-]+(?:\[\d+\])?: ?`,                              // syslog and the journal
+		stamp + ` [\w.-]+ [\w./@()-]+\[\d+\]:`,                                 // the journal
+		`\pL{3} [ \d]?\d ` + clock + ` [\w.-]+ [\w.-]+:`,                       // syslog
 		`\[?` + stamp + `\]?(?: std(?:out|err) F| -|:)?`,                       // a bare time
 		`\[ *\d+\.\d+\](?: [\w-]+\[\d+\]:)?`,                                   // the console
 		`(?:\[[\w.]+ *(?::\d+ *)?\])?\[[A-Z]{4,8} *\](?:\[(?:JID: )?\d+ *\])*`, // Salt's log
-		`[\w.-]+ +\| `, // docker compose
-		`==> [\w.-]+:|default:|[\w.]+ \((?:remote|local)-exec\):`, // Vagrant, Packer, Terraform
-		`#\d+ \d+\.\d+ `, // docker build
-		`\[[a-z][\w.-]*\](?: out:)? |[a-z][\w.-]*\d[\w.-]*: `, // a host's name
+		`[\w.-]+ +\|(?: |$)`,                                                   // docker compose
+		`==> [\w.-]+:|default:|[\w.]+ \((?:remote|local)-exec\):`,              // Vagrant, Packer, Terraform
+		`#\d+ \d+\.\d+ `,                                                       // docker build
+		`\[[a-z][\w.-]*\](?: out:)? |[a-z][\w.-]*\d[\w.-]*: `,                  // a host's name
 	}, "|") + `)`)
 	levelTag = regexp.MustCompile(`\[(GARBAGE|TRACE|DEBUG|PROFILE|INFO|WARNING|ERROR|CRITICAL) *\]|\* +(DEBUG|INFO|WARN|ERROR):`)
 )

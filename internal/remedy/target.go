@@ -106,6 +106,9 @@ func (t Target) prefix() string {
 		return ""
 	case t.Family == "freebsd":
 		// FreeBSD builds each library once for each Python. 3.12 is its default.
+		if t.python2() {
+			return "py27-"
+		}
 		return "py" + strings.ReplaceAll(cmp.Or(t.Minor(), "3.12"), ".", "") + "-"
 	case t.python2():
 		return row.prefix2

@@ -99,17 +99,19 @@ var extensions = map[string]string{
 	"sysrc": "freebsd", "jail": "freebsd", "freebsdservice": "freebsd",
 	"azurearm": "azurerm", "consul": "consul", "elasticsearch": "elasticsearch", "helm": "helm",
 	"mongo": "mongodb", "mongodb": "mongodb", "zabbix": "zabbix", "pushover": "pushover",
+	"github": "github", "grafana": "grafana", "grafana4": "grafana", "haproxy": "haproxy", "influxdb": "influxdb",
+	"ldap": "ldap", "ldap3": "ldap", "pagerduty": "pagerduty", "splunk": "splunk", "zookeeper": "zookeeper",
 }
 
 // leftCore holds the first word of the other modules that 3006 has and 3008
 // lacks, as execution module, state, pillar or returner.
 const leftCore = `acme alternatives aptly augeas bigip bower btrfs cabal carbon ceph cobbler composer couchdb cpan
-	csf daemontools datadog ddns django dnsmasq ec2 ethtool foreman gem github glusterfs grafana grafana4 haproxy hg hgfs
-	hiera icinga2 incron influxdb infoblox ipmi jboss7 jenkins k8s kafka kerberos kernelpkg keystone keystore kubeadm
-	ldap ldap3 libcloud lvs lxc lxd makostack memcached monit mssql msteams munin nagios netbox netmiko neutron nexus
-	nginx nova npm nspawn openscap openvswitch pagerduty pcs pdbedit pecl pepa pf postfix rbenv reclass rsync runit rvm
-	s3 s3fs saltclass sentry slack smtp solr splunk sqlite3 supervisord svn svnfs swarm telegram tomcat tuned uwsgi
-	varnish virt webutil wordpress xmpp zookeeper`
+	csf daemontools datadog ddns django dnsmasq ec2 ethtool foreman gem glusterfs hg hgfs
+	hiera icinga2 incron infoblox ipmi jboss7 jenkins k8s kafka kerberos kernelpkg keystone keystore kubeadm
+	libcloud lvs lxc lxd makostack memcached monit mssql msteams munin nagios netbox netmiko neutron nexus
+	nginx nova npm nspawn openscap openvswitch pcs pdbedit pecl pepa pf postfix rbenv reclass rsync runit rvm
+	s3 s3fs saltclass sentry slack smtp solr sqlite3 supervisord svn svnfs swarm telegram tomcat tuned uwsgi
+	varnish virt webutil wordpress xmpp`
 
 // LeftCore reports whether a module that did not load is one that 3008 moved
 // out of Salt, so that it takes an extension and not only a library. The

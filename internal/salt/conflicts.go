@@ -43,7 +43,7 @@ var conflicts = []Conflict{
 	},
 	{
 		Module: "jinja2", Project: "Jinja2", Good: ">=3.0", Other: "MarkupSafe", otherFrom: "2.1",
-		Cause:  "MarkupSafe 2.1 removed soft_unicode, which Jinja2 before 3.0 imports.",
+		Cause:  "MarkupSafe 2.1 removed soft_unicode, which Jinja2 before 3.0 imports; pinning MarkupSafe 2.0.1 also works.",
 		Breaks: "every import of jinja2", Source: saltIssues + "62410",
 		signs: []string{"soft_unicode"},
 	},
@@ -63,7 +63,7 @@ var conflicts = []Conflict{
 		Module: "msgpack", Project: "msgpack", Good: "<1.0", releases: span{fixed: "3001"}, OnUse: true,
 		Cause:  "msgpack 1.0 removed the encoding argument, which Salt before 3001 passes.",
 		Breaks: "messages and caches", Source: saltIssues + "56450",
-		signs: []string{"unexpected keyword argument 'encoding' & pack"},
+		signs: []string{"unexpected keyword argument 'encoding' & pack", "_publish_daemon & unpackb & UnicodeDecodeError"},
 	},
 	{
 		Module: "docker", Project: "docker", Good: "<6", releases: span{fixed: "3006"}, OnUse: true,

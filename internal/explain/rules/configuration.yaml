@@ -14,7 +14,7 @@
   match: |
     (?:Config option|Key) '{name}' with value {value_text} has an invalid type of {have}, an? {want_text} is required
   subject: "{name}"
-  summary: The option {name} is a {have}, where Salt wants a {want_text}
+  summary: The option {name} has the type {have}, where Salt wants {want_text}
   advice: Mend it in {etc}. Quotes make a string of a number, and a list needs a dash before each entry.
   commands: ["grep -rn {name} {etc}"]
 

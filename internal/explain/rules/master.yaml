@@ -67,7 +67,7 @@
     algorithm that is not supported by it's Master|Sign-in attempt failed:.*bad (?:load|enc algo|sig algo)
   subject: protocol
   summary: The master does not accept the way that this minion signs in
-  advice: "In order: the minion is newer than its master, so upgrade the master first; the minion is below the master's minimum_auth_version, so upgrade it; their encryption or signing algorithms differ."
+  advice: "Likely causes, in order: the minion is newer than its master, so upgrade the master first; the minion is below the master's minimum_auth_version, so upgrade it; their encryption or signing algorithms differ."
   commands: [salt-call --version]
 
 - kind: master-connection
@@ -77,10 +77,11 @@
     Attempt to authenticate with the salt master failed|No master could be (?:reached|resolved)|Unable to sign_in to master|Minion unable to successfully connect to a Salt Master
     Error while bringing up (?:minion|syndic) for multi-|Minion could not connect to Master|Failed to authenticate with the master after|Master Ping failed
     SaltReqTimeoutError|Request timed out while waiting for a response|minion failed to return the job information|Failed to send msg SaltReq
+    AuthenticationError: message authentication failed|Nonce verification error|Master did not return a session key
   subject: "{master|master}"
   summary: The minion gets no answer from {master|its master}
   advice: >-
-    In order: a firewall or a missing route blocks TCP 4506 or 4505 to the master; salt-master is stopped or overloaded; `master:` in {etc}/minion names the
+    Likely causes, in order: a firewall or a missing route blocks TCP 4506 or 4505 to the master; salt-master is stopped or overloaded; `master:` in {etc}/minion names the
     wrong host; the minion is newer than its master. On the minion, the doctor tries the name and both ports.
   commands: [saltup doctor]
 
@@ -90,5 +91,5 @@
     Minion did not return\. \[(?:Not connected|No response)\]
   subject: minion
   summary: A minion did not answer its master
-  advice: "In order: salt-minion is stopped there; a firewall blocks TCP 4505 or 4506, or drops idle connections; it is only slow. The master's log cannot tell: run the doctor on the minion."
+  advice: "Likely causes, in order: salt-minion is stopped there; a firewall blocks TCP 4505 or 4506, or drops idle connections; it is only slow. The master's log cannot tell: run the doctor on the minion."
   commands: [saltup doctor]

@@ -24,7 +24,7 @@
   subject: "{library}"
   summary: The {library} that was loaded lacks {symbol}
   advice: >-
-    The program was built against another version of that library. In order: LD_LIBRARY_PATH, or a copy in /usr/local/lib or in
+    The program was built against another version of that library. Likely causes, in order: LD_LIBRARY_PATH, or a copy in /usr/local/lib or in
     a onedir, puts the wrong one first; the package is from another release of the system.
 
 - kind: native-library
@@ -50,7 +50,7 @@
     OpenSSL 3(?:\.0)?'s legacy provider failed to load\. This is a fatal|cryptography\.exceptions\.InternalError: Unknown OpenSSL error|FATAL FIPS SELFTEST FAILURE
   subject: OpenSSL
   summary: The cryptography library does not work with this system's OpenSSL or its settings
-  advice: "In order: OpenSSL's providers or FIPS mode do not allow what is asked; cryptography was built for another OpenSSL. Upgrade Salt, or reinstall cryptography from a build for this system."
+  advice: "Likely causes, in order: OpenSSL's providers or FIPS mode do not allow what is asked; cryptography was built for another OpenSSL. Upgrade Salt, or reinstall cryptography from a build for this system."
   commands: [openssl version -a]
 
 - judge: shared-library
@@ -58,6 +58,15 @@
     {path}: error while loading shared libraries: {library}: cannot open
     {library}: cannot open shared object file
     Shared object "{library}" not found|Error loading shared library {library}: No such|Library not loaded: \S*/{library}
+    (?:Could not|Unable to|Cannot|Failed to) (?:locate|find|load|open) .*?(?P<library>\blib[\w+-]+\.so(?:\.\d+)*)
+
+- kind: native-library
+  when: salt
+  match: |
+    (?:GitError: |remote '\S+': )unsupported URL protocol|without (?:lib)?ssh2? support
+  subject: libgit2
+  summary: pygit2's libgit2 was built without SSH or HTTPS support
+  advice: Install a pygit2 wheel, which brings a complete libgit2, or use GitPython as the provider.
 
 - kind: native-library
   match: |

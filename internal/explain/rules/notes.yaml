@@ -60,20 +60,37 @@
     \bsalt|__virtual__|\bminion\b|LazyLoad|Function: \w+\.\w+|_\|-(?:installed|managed|present|running)
 - note: salt-version
   match: |
-    \bsalt(?:-[a-z]+)?(?:: +| \(?|==|-|_)v?(?P<salt_version>(?:30\d\d|201\d)(?:\.\d+)*(?:rc\d+)?)\b
+    \bsalt: +(?P<salt_version>(?:30\d|201)\d(?:\.\d+)*(?:rc\d+)?)\b
+    \bsalt(?: | v|==|-|_)(?P<salt_version>(?:30|201)\d\d?(?:\.\d+)*(?:rc\d+)?)\b
+    \bsalt-(?:call|minion|master|common|key|ssh)(?: | \(|=|-|_)(?P<salt_version>(?:30|201)\d\d?(?:\.\d+)*(?:rc\d+)?)\b
 - note: python-version
   match: |
     \bPython: +{python_version}
-    (?:^|[>:\]] )Python (?P<python_version>[23]\.\d+\.\d+)(?:$| \()
+    (?:^|\s)Python (?P<python_version>[23]\.\d+\.\d+)(?:$| \()
 - note: onedir
   match: |
     /opt/saltstack/salt|relenv: \d|\[x\] onedir|Package Type: onedir|\bsalt-pip (?:install|list)
+- note: relenv
+  match: |
+    relenv: \d
+- note: onedir-python
+  match: |
+    (?:extras-|/saltstack/salt/(?:bin|lib)/python)(?P<version>3\.\d+)
+- note: salt-upgrade
+  match: |
+    Unpacking salt-common \S+ over|Upgrading +: salt-|(?:upgrade|install|update)\W.*\bsalt-(?:minion|common)
+- note: unavailable
+  match: |
+    (?:state '|^'|Comment: '|Module function |\] ')(?P<unavailable>\w+)\.\w+'? (?:was not found|is not available)
+- note: status
+  match: |
+    salt-\w+\.service - |Loaded: .*/salt-
 - note: path
   match: |
     (?P<path>/[^\s'"(),:;\[]*(?:-packages|/extras-\d)[^\s'"(),:;\]]*)
 - note: unit
   match: |
-    (?P<last_unit>salt[-_](?:minion|master|syndic|api|proxy))(?:\.service|\b[^\[])
+    (?P<last_unit>salt[-_](?:minion|master|syndic|api|proxy))(?:\.service| -|')
 - note: master
   match: |
     (?:Is master at|Master URI: tcp://|connect to the master|Connecting to master\. Attempt \d+ of \d+:) ?\[?'?(?P<master>[a-z0-9][\w.-]*\.[\w.-]*\w|salt)\b
@@ -113,7 +130,7 @@
     Failed to install packages: {wanted_text}
 - note: pip-version
   match: |
-    \bpip {pip_version} from \S+ \(python {pip_python_version}\)
+    \bpip {pip_version} from {pip_path} \(python {pip_python_version}\)
     You are using pip version {pip_version}
 - note: pip-flavour
   match: |
@@ -121,6 +138,10 @@
 - note: installed
   match: |
     Requirement already (?:satisfied|up-to-date)(?: \(use --upgrade to upgrade\))?: {project}\S* in {path}
+    \bLocation: {path}
+- note: shown
+  match: |
+    \bName: {shown}$
 - note: installed-by-pip
   match: |
     Successfully installed {text}

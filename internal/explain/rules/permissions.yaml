@@ -13,7 +13,7 @@
   match: |
     Salt requires root privileges|are you root\?|you cannot perform this operation unless you are root
     This command has to be run (?:with superuser privileges|under the root user)|You need to be root|pkg: Insufficient privileges
-    requested operation requires superuser privilege|Interactive authentication required
+    requested operation requires superuser privilege|Interactive authentication required|this needs root: run
   subject: root
   summary: The command needs root, and was run as another user
   advice: Run it again with sudo, or as root.

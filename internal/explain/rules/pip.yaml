@@ -21,7 +21,7 @@
     Could not find a .pip. binary|(?:^|[\s:/])pip[\d.]*: (?:command )?not found|command not found: pip|Unable to find a pip binary
   subject: pip
   summary: There is no pip that runs
-  advice: "In order: pip is not installed for Salt's Python; it is, but crashes as it starts, which Salt reports as not found; it is not on the daemon's PATH. On that machine, the doctor shows which."
+  advice: "Likely causes, in order: pip is not installed for Salt's Python; it is, but crashes as it starts, which Salt reports as not found; it is not on the daemon's PATH. On that machine, the doctor shows which."
   commands: [saltup doctor]
 
 - kind: pip-unusable
@@ -69,7 +69,7 @@
   subject: package index
   summary: pip found no release of {project} at all
   advice: >-
-    In order: the index cannot be reached, or is a mirror that lacks the project; the name is misspelt, or is an import name;
+    Likely causes, in order: the index cannot be reached, or is a mirror that lacks the project; the name is misspelt, or is an import name;
     no release fits this Python. The verbose output shows which.
   commands: ["{python} -m pip download -v --no-deps {project}"]
 
@@ -79,6 +79,24 @@
     (?:unable to execute|error: command) '(?:\S*/)?(?P<need>(?:[\w-]+-)?gcc|g\+\+|cc|swig)'(?: failed)?: No such file
     \b(?P<need>pg_config|mysql_config|pkg-config)(?: executable|:)? (?:command )?not found|No such file or directory: '(?P<need>patchelf|gcc)'
     can't find (?P<need>Rust) compiler
+
+- kind: pip-unusable
+  when: salt
+  role: effect
+  match: |
+    stderr: .*You must give at least one requirement to install
+  subject: pip
+  summary: Salt ran pip with nothing to install
+  advice: Salt before 2018.3.1 does that under pip 10 and later, whose errors it cannot parse. Upgrade Salt.
+
+- kind: incompatible-dependency
+  severity: info
+  role: symptom
+  match: |
+    {user} \S+ (?:has requirement|requires) (?P<wanted>\S+), but you(?:'ll)? have {project} {version}
+  subject: "{project}"
+  summary: "{user} declares that it wants {wanted}, and {project} is at {version}"
+  advice: Metadata alone is no fault, and a healthy Salt draws many such complaints. It matters only if {user} then fails in {project}.
 
 - kind: incompatible-dependency
   match: |

@@ -8,13 +8,21 @@
   subject: standard library
   summary: Python cannot find its own standard library
   advice: >-
-    In order: this is a venv whose Python was upgraded or removed, so make it again; PYTHONHOME or PYTHONPATH names another
+    Likely causes, in order: this is a venv whose Python was upgraded or removed, so make it again; PYTHONHOME or PYTHONPATH names another
     Python's directories, so unset them, in the service's unit too; the user cannot read Python's directory.
   commands: [saltup doctor]
 
+- judge: bad-interpreter
+  match: |
+    (?:{launcher_path}: )?{path}: bad interpreter: No such file
+    {launcher_path}: bad interpreter: {path}: no such file
+    {launcher_path}: cannot execute: required file not found
+    {launcher_path}: (?:line )?\d+: (?:exec: )?{path}: (?:not found|No such file)
+    The file specified the interpreter '{path}'
+
 - judge: no-ensurepip
   match: |
-    'ensurepip'.*returned non-zero|ensurepip is (?:not available|disabled)|No module named '?ensurepip
+    'ensurepip'.*returned non-zero|ensurepip is (?:not available|disabled)|because ensurepip is not|No module named '?ensurepip
 
 - kind: broken-venv
   match: |
@@ -25,7 +33,7 @@
   subject: "{path}"
   summary: The venv {path} has no working Python or pip
   advice: >-
-    In order: its creation failed halfway, and virtualenv.managed now takes it for finished; the Python that it links to was
+    Likely causes, in order: its creation failed halfway, and virtualenv.managed now takes it for finished; the Python that it links to was
     upgraded or removed; bin_env names the wrong directory. Move it aside and make the venv again.
   commands: ["ls -lL {path}/bin"]
 
@@ -36,14 +44,6 @@
   subject: virtualenv
   summary: The virtualenv program is not installed
   advice: "virtualenv.managed runs it to make an environment. Install the distribution's package (python3-virtualenv), or give `venv_bin: venv`."
-
-- judge: bad-interpreter
-  match: |
-    (?:{launcher_path}: )?{path}: bad interpreter: No such file
-    {launcher_path}: bad interpreter: {path}: no such file
-    {launcher_path}: cannot execute: required file not found
-    {launcher_path}: (?:line )?\d+: (?:exec: )?{path}: (?:not found|No such file)
-    The file specified the interpreter '{path}'
 
 - kind: interpreter-mismatch
   match: |
@@ -66,7 +66,7 @@
     bad magic number in '{name}'|Bad magic number in {path}|Module use of python\d+\.dll conflicts|SRE module mismatch
   subject: "{name|Python}"
   summary: Python loaded files that belong to another version of Python
-  advice: "In order: PYTHONPATH or PYTHONHOME names another Python's directories; stale .pyc files remain; Python was upgraded under a running program."
+  advice: "Likely causes, in order: PYTHONPATH or PYTHONHOME names another Python's directories; stale .pyc files remain; Python was upgraded under a running program."
   commands: [saltup doctor]
 
 - kind: missing-module
@@ -104,7 +104,8 @@
     Could not import {name} (?:returner|pillar)[;:,] {reason_text}|Not loading 'salt\.loaded\.int\.netapi\.{name}'\. {reason_text}
     The cloud driver, '{name}', configured under the \S+ cloud provider alias, (?P<refused>could not be loaded)
     Missing dependency: '\S+'\. The {name} driver (?P<reason_text>requires .*)
-    KeyError: '(?P<name>[a-z_]+)\.(?:prep_jid|returner|save_load|get_load|init_kwargs|ext_pillar|beacon)'
+    (?:KeyError: u?|(?:Loader|salt)\w* object'? has no attribute )'(?P<name>[a-z]\w+\.[a-z]\w+)'
+    The renderer "{name}" is not available
   then: |
     Reason: (?:'\S+' __virtual__ returned False: )?{reason_text}
 - judge: not-loaded
@@ -120,6 +121,11 @@
   subject: "{name}"
   summary: One of Salt's own modules, the one with {name}, did not load
   advice: >-
-    Salt logs the import error only at debug level. In order: a library that it needs, such as requests, is missing; a copy of
+    Salt logs the import error only at debug level. Likely causes, in order: a library that it needs, such as requests, is missing; a copy of
     urllib3 in /usr/local or ~/.local hides the right one; the daemon was not restarted after an upgrade. On that machine, the doctor shows which.
   commands: [saltup doctor]
+
+- judge: wants-library
+  role: symptom
+  match: |
+    not installed|not available|unavailable|please install|must install|missing dependenc|is required|requires |(?:could not|unable to|cannot|failed to) import|should upgrade|too old

@@ -24,7 +24,7 @@
   match: |
     (?:E|Error): (?:Could not get lock|Unable to (?:acquire the dpkg frontend lock|lock (?:the administration )?directory)).*(?:held by|temporarily unavailable|another process)
     dpkg (?:frontend|status database|frontend lock) (?:is|was) locked by another process|dpkg process is taking too long
-    unable to lock database|Cannot get an? \w+ lock on a database|System management is locked|Existing lock /var/run/yum
+    unable to lock database|Cannot get an? \w+ lock on a database|System management is locked|Existing lock /var/run/yum|still holds \w+'s lock after
   subject: lock
   summary: Another process holds the package manager's lock
   advice: >-
@@ -94,6 +94,23 @@
   commands: [saltup install --dry-run lts]
 
 - kind: repository
+  severity: info
+  match: |
+    (?:Setting up|Unpacking|Installing|Upgrading)\W+salt-\w+\W+(?P<release>3\d+\.\d+~?rc\d+)
+  subject: release candidate
+  summary: The package manager installed a release candidate, {release}
+  advice: One repository holds every line and its candidates, so the newest wins unless Salt is pinned. `saltup install VERSION` writes the pin.
+
+- kind: repository
+  match: |
+    the repository's signing key has the wrong fingerprint|there is no digest for \S+, and saltup|is not a onedir of Salt: it has no
+    saltup: .*(?:listing Salt's versions|cannot fetch the package lists|cannot get the repository's signing key|SHA-256|has no Salt \d)
+  role: effect
+  subject: saltup
+  summary: saltup did not get from the repository what it asked for, and installed nothing
+  advice: Its message names the cause. Check the URL given with --repo, the proxy, and that a mirror is complete and current.
+
+- kind: repository
   match: |
     Conflicting values set for option Signed-By|Malformed (?:entry|line|stanza) \d+ in (?:list|sources?) (?:file|list) {path}|Type '.*' is not known on line \d+ in source list {path}
     File contains no section headers.*|Repository \S+ is listed more than once.*salt
@@ -123,7 +140,7 @@
     Certificate verification failed|server certificate verification failed|curl: \((?:60|35|77)\)|Curl error \((?:60|35|77)\)|cannot verify \S+ certificate|Peer's Certificate
   subject: certificate
   summary: The download fails because the server's certificate is not trusted
-  advice: "In order: ca-certificates is missing or old; a proxy inspects TLS, so add its CA to the system's store; the clock is wrong. Do not turn verification off."
+  advice: "Likely causes, in order: ca-certificates is missing or old; a proxy inspects TLS, so add its CA to the system's store; the clock is wrong. Do not turn verification off."
   commands: [date]
 
 - kind: repository
@@ -134,7 +151,7 @@
     Invalid or corrupt onedir tarball|xz: .*File format not recognized|gzip: stdin: not in gzip format
   subject: "{url|download}"
   summary: What the repository served is stale, damaged or not what was asked for
-  advice: "In order: a mirror or a proxy is out of date, or answered with a page of its own; the clock is wrong. Refresh the package lists and try again."
+  advice: "Likely causes, in order: a mirror or a proxy is out of date, or answered with a page of its own; the clock is wrong. Refresh the package lists and try again."
 
 - kind: repository
   role: effect
@@ -148,7 +165,7 @@
   summary: The package manager cannot fetch from {url|a repository}
   advice: >-
     With a 404, the repository has moved, the release is past its end of life, or the package lists are stale: refresh them (on Arch with `pacman -Syu`).
-    Otherwise check DNS, the proxy and the firewall from that machine.
+    With a 401 or 403, the server or a proxy refuses this client. Otherwise check DNS, the proxy and the firewall from that machine.
   commands: [saltup doctor]
 
 - kind: repository
@@ -195,7 +212,7 @@
   when: salt
   cured: bootstrapped
   match: |
-    The following packages have unmet dependencies|nothing provides {name}|Error: Package: \S*salt|trying to overwrite '{path}', which is also in package|conflicts with file from package|exists in filesystem
+    The following packages have unmet dependencies|nothing provides {name}|Error: Package: \S*salt|trying to overwrite '{path}', which is also in package|conflicts with file from package|-\d\S* conflicts with \w\S*-\d|exists in filesystem
   subject: dependencies
   summary: The package manager cannot fit Salt's packages together with what is installed
   advice: Packages from two sources, or for another release of the system, are mixed. Keep one source for Salt, and remove the other's packages; Salt's own packages from 3006 on depend on almost nothing.

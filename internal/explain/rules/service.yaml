@@ -39,7 +39,7 @@
     {unit}\.service: (?:Failed (?:to locate executable|at step EXEC spawning)|Unable to locate executable) '?{path}|status=203/EXEC
   subject: "{unit|unit}"
   summary: The unit of {unit|the service} names a program that cannot be run, {path|in its ExecStart}
-  advice: "In order: the unit is left from another install of Salt; the launcher's Python is gone; the file is not executable. Point ExecStart at the Salt that is installed."
+  advice: "Likely causes, in order: the unit is left from another install of Salt; the launcher's Python is gone; the file is not executable. Point ExecStart at the Salt that is installed."
   commands: ["systemctl cat {unit}", saltup doctor]
 
 - kind: service
@@ -48,7 +48,7 @@
     {unit} does not exist in /etc/rc\.d|The named service {unit} is not available
   subject: "{unit}"
   summary: There is no service named {unit}
-  advice: "In order: that role is not installed; Salt came from pip or a tarball, which bring no unit; on FreeBSD the name has an underscore. `saltup install` writes the unit."
+  advice: "Likely causes, in order: that role is not installed; Salt came from pip or a tarball, which bring no unit; on FreeBSD the name has an underscore. `saltup install` writes the unit."
   commands: [saltup doctor]
 
 - kind: service
@@ -75,7 +75,7 @@
     The salt master could not be contacted|Unable to connect to the salt master publisher|Salt request timed out\. The master is not responding|Failed to connect to the Master, is the Salt Master running
   subject: salt-master
   summary: The salt command gets no answer from salt-master on its own machine
-  advice: "In order: salt-master is stopped or has crashed; the command runs as a user who cannot open its sockets; it is overloaded. Its own log has the cause."
+  advice: "Likely causes, in order: salt-master is stopped or has crashed; the command runs as a user who cannot open its sockets; it is overloaded. Its own log has the cause."
   commands: [systemctl status salt-master, saltup doctor]
 
 - kind: service
@@ -84,7 +84,7 @@
   match: |
     {unit} was not found running|Failed to (?:re)?start (?:The Salt|{unit})|Job for {unit}\.service failed|failed to start {unit}
     {unit}\.service:? (?:Failed with result|Start request repeated too quickly|entered failed state|Main process exited, code=(?:exited, status=[1-9]|dumped))
-    {unit} dead but|Failed to run (?:daemons_running\w*|\w+_(?:restart_daemons|check_services))\(\)
+    {unit} dead but|Failed to run (?:daemons_running\w*|\w+_(?:restart_daemons|check_services|post))\(\)
   subject: "{unit|salt-minion}"
   summary: "{unit|Salt's daemon} did not start, or did not stay up"
   advice: This log does not say why. The daemon's own last lines do, and the doctor reads them.
@@ -92,7 +92,7 @@
 
 - kind: service
   role: symptom
-  when: unit
+  when: status
   cured: running
   match: |
     Active: (?:failed|inactive \(dead\)|activating \(auto-restart\))

@@ -12,7 +12,7 @@
   match: |
     Python (?:2|version) is no(?:t| longer) supported, only|Detected -x option, but Python major version is not 3
     salt requires python [\d.]+ or (?:newer|better)|Unable to locate appropriate python command|Python version error\. Recommendation
-    Your python version is too old|Salt requires Python {version}
+    Your python version is too old|Salt requires Python {version}|this machine has Python \S+, and Salt \S+ needs
   subject: python
   summary: This machine has no Python that this Salt supports
   advice: Install a supported Python 3. A onedir brings its own, and salt-ssh can send one along with --relenv.
@@ -30,3 +30,9 @@
   subject: auth protocol
   summary: The master refuses {minion}, whose authentication protocol is below its minimum_auth_version
   advice: "Masters from 3006.17 and 3007.9 on want protocol 3. Upgrade the minions. `minimum_auth_version: 0` on the master lets them in meanwhile, and reopens the hole that it closed."
+
+- judge: old-release
+  role: symptom
+  severity: info
+  match: |
+    \bSalt: +{version}
