@@ -85,7 +85,10 @@ func (a *app) explainFile(ctx context.Context, name string) ([]doctor.Finding, e
 	defer r.Close()
 	defer context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })()
 	go func() {
-		_, err := io.Copy(w, log)
+		n, err := io.Copy(w, log)
+		if n == 0 && err == nil && name == "-" {
+			a.term.Warn("standard input is empty. Errors go to standard error: put 2>&1 before the pipe.")
+		}
 		w.CloseWithError(err)
 	}()
 	return explain.Read(r)

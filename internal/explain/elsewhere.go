@@ -78,7 +78,7 @@ func (s scene) onedirPythons() (oldest, newest string) {
 // programGone explains a launcher whose Python does not have the program itself.
 func programGone(s scene, module string) *verdict {
 	t, launcher := s.target(), s.trace.launcher()
-	python := strings.Replace(pythonName(t), "its Python", "a Python", 1)
+	python := strings.Replace(pythonName(t)+",", "its Python,", "a Python", 1)
 	switch {
 	case launcher.zone == venv:
 		return fault(doctor.BrokenVenv, launcher.root, "The venv "+launcher.root+" no longer has "+module, remedy.RebuildVenv(launcher.root))
@@ -93,7 +93,7 @@ func programGone(s scene, module string) *verdict {
 	advice := "Likely causes, in order: Python was upgraded, and " + module + " is stranded in the old version's site-packages, so reinstall or rebuild it for the new one; " +
 		"the launcher's first line, or the python3 link, leads to another interpreter than the one it was installed for; " + module + " was removed and the launcher left behind. " +
 		"On that machine, the doctor shows which Python has it."
-	v := fault(doctor.OrphanedSitePackages, module, name+" runs on "+python+", where "+module+" is not installed", advise(advice, s.doctorCommand()))
+	v := fault(doctor.OrphanedSitePackages, module, name+" runs on "+python+" for which "+module+" is not installed", advise(advice, s.doctorCommand()))
 	if at := cmp.Or(s.installed[module], s.salt); at.pkg == module || at.site != "" {
 		v.Summary += "; it is in " + at.site
 	}

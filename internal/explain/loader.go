@@ -17,7 +17,7 @@ var (
 	wrongPlatform = regexp.MustCompile(`(?i)\bonly\b|windows|macos|darwin|solaris|not (?:a |an )?(?:supported|enabled|configured)|unsupported (?:os|platform)|proxy minion|configur|superseded|deprecated`)
 	wantsLibrary  = regexp.MustCompile(`(?i)import|librar|python|dependenc|install|missing|require|upgrade|available|too old|not found|binary|binaries|in the path|\bcommand\b`)
 	wantsProgram  = regexp.MustCompile(`(?i)binary|binaries|executable|in (?:the |\$)?path|\bcommand\b`)
-	wrongVersion  = regexp.MustCompile(`(?i)insufficient .*version|too old|removed in|newer version|should upgrade|at least \d|>= ?\d|version.*(?:less than|or newer|or later|at least)`)
+	wrongVersion  = regexp.MustCompile(`(?i)insufficient .*version|too old|removed in|newer version|should upgrade|at least \d|version.*(?:less than|or newer|or later|at least)`)
 )
 
 // judgeNotLoaded explains a module, state or backend that Salt's loader left
@@ -106,7 +106,7 @@ func providerMissing(s scene, module string) *verdict {
 		"Upgrade Salt, or name the module under `providers:` in the minion's configuration.", []string{"salt-call", "--local", "grains.item", "os", "os_family", "init"})).as(symptom)
 }
 
-var complaint = regexp.MustCompile(`\[(?:WARNING|ERROR|CRITICAL) *\]|\b(?:ERROR|Comment|\w+(?:Error|Exception|Exit)):`)
+var complaint = regexp.MustCompile(`\[(?:WARNING|ERROR|CRITICAL) *\]|\b(?:ERROR|error|Comment|\w+(?:Error|Exception|Exit)):`)
 
 // judgeWantsLibrary is for a complaint, in any words, that names a library which Salt's features use.
 func judgeWantsLibrary(s scene) *verdict {
@@ -129,7 +129,7 @@ func judgeWantsLibrary(s scene) *verdict {
 	return v
 }
 
-var libraryWord = regexp.MustCompile(`(?i)librar|import|dependenc|bindings`)
+var libraryWord = regexp.MustCompile(`(?i)librar|import|dependenc|bindings|requires`)
 
 // judgeOldRelease remarks on a Salt that gets no more fixes. That is no fault in the log.
 func judgeOldRelease(s scene) *verdict {

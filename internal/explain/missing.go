@@ -127,6 +127,9 @@ func (s scene) install(t remedy.Target, library remedy.Library) remedy.Remedy {
 		r.Advice = fmt.Sprintf("Install %s the way that this Python's other packages came. /usr/local is pkg's directory on FreeBSD (`pkg install %s`), and pip's elsewhere (`%s`).",
 			library.Project, library.Package(t), strings.Join(t.Pip("install", library.Project), " "))
 	}
+	if at := s.installed[remedy.Normalize(library.Project)]; at.site != "" && at.site == s.home().site {
+		r.Advice += " The log shows it in " + at.site + ": if it is still there, it is damaged or fails to import."
+	}
 	if !library.Known && t.Owner != remedy.Distribution {
 		// Anyone can register a guessed name.
 		r.Commands = nil

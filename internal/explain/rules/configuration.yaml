@@ -68,7 +68,7 @@
 - kind: configuration
   match: |
     ERROR\W+(?P<reason_text>Installation type ".*" is not known|Option does not exist.*|Too many arguments|Don't pass a .*|options are only allowed before install arguments)
-    ERROR\W+(?P<reason_text>The (?:configuration directory or archive|pre-seed keys directory) \S+ does not exist|No minion keys were uploaded|The -x option must.*)
+    ERROR\W+(?P<reason_text>The (?:configuration directory or archive|pre-seed keys directory) \S+ does not exist|No minion keys were uploaded|pip based installations were not allowed.*|The -x option must.*)
   subject: bootstrap
   summary: "Bootstrap rejects its command line: {reason_text}"
   advice: Options come first, then the install type and its version, as in `-M stable 3006`.

@@ -82,6 +82,9 @@
 - note: unavailable
   match: |
     (?:state '|^'|Comment: '|Module function |\] ')(?P<unavailable>\w+)\.\w+'? (?:was not found|is not available)
+- note: salt-package
+  match: |
+    \bsalt-(?:minion|master|common|api|ssh|cloud|syndic)\b|py\d*-salt|saltproject|saltstack\.com
 - note: status
   match: |
     salt-\w+\.service - |Loaded: .*/salt-

@@ -30,7 +30,7 @@
   match: |
     \[Errno (?:13|1)\] (?:Permission denied|Operation not permitted): [bu]?['"]{path}
     No permissions to access ['"]{path}|Write access denied to "{path}|Could not access {path}\. (?:Try running as user|Please give)
-    Failed to create (?:directory )?path "{path}" - \[Errno (?:13|1|30)\]|Failed to open log file, do you have permission to write to {path}\?
+    Failed to create (?:directory )?path "{path}" - \[Errno (?:13|1|30)\]|Failed to open log file, do you have permission to write to {path}
     Unable to securely set the (?:permissions|owner) of ['"]{path}|Permission denied for ipc path "{path}
     (?:cannot (?:create|open)|can't (?:create|open))[\w ]* '?{path}'?: (?:\[Errno 13\] )?Permission denied
     (?P<path>/\S*salt[^\s:']*)'?: (?:bad interpreter: )?Permission denied

@@ -102,7 +102,7 @@
     Unable to process beacon {name}|Beacon "?{name}"? is not available|Unable to load {name} beacon: {reason_text}
     The {name} (?:execution |state )?module (?:cannot be loaded|failed to load|could not be loaded): {reason_text}
     Could not import {name} (?:returner|pillar)[;:,] {reason_text}|Not loading 'salt\.loaded\.int\.netapi\.{name}'\. {reason_text}
-    The cloud driver, '{name}', configured under the \S+ cloud provider alias, (?P<refused>could not be loaded)
+    The cloud driver, '{name}', configured under the \S+ cloud provider alias,? (?P<refused>could not be loaded|was not loaded)
     Missing dependency: '\S+'\. The {name} driver (?P<reason_text>requires .*)
     (?:KeyError: u?|(?:Loader|salt)\w* object'? has no attribute )'(?P<name>[a-z]\w+\.[a-z]\w+)'
     The renderer "{name}" is not available

@@ -79,7 +79,7 @@
 
 - kind: repository
   match: |
-    (?P<name>salt-\w+) : Depends: salt-common \(= (?P<wanted>[^)\s]+)\) but|cannot install both salt-|nothing provides salt = |Requires: salt = 
+    (?P<name>salt-\w+) : Depends: salt-common \(= (?P<wanted>[^)\s]+)\) but \d|cannot install both salt-|nothing provides salt = |Requires: salt = \d
   subject: salt-common
   summary: Salt's packages must all have one version, and the package manager chose another for the common one
   advice: One repository holds every line, so the newest wins unless it is pinned. Pin salt-* to the line that you want, or name salt-common with the same version. `saltup install VERSION` writes the pin.
@@ -202,20 +202,22 @@
   cured: bootstrapped
   match: |
     Unable to locate package {name}|Package '?{name}'? has no installation candidate|No match for argument: {name}|No package {name} available|target not found: {name}
-    No packages available to install matching '{name}
+    No packages available to install matching '{name}|Package {name} is not available, but is referred to
   subject: "{name}"
   summary: Bootstrap asks for the package {name}, which this release does not have
   advice: The script is older than the system, or the package lists are stale. Try a current script, or `saltup bootstrap` with the same options.
 
 - kind: repository
   role: symptom
-  when: salt
+  when: salt-package bootstrap
   cured: bootstrapped
   match: |
-    The following packages have unmet dependencies|nothing provides {name}|Error: Package: \S*salt|trying to overwrite '{path}', which is also in package|conflicts with file from package|-\d\S* conflicts with \w\S*-\d|exists in filesystem
+    The following packages have unmet dependencies|nothing provides {name}|Error: Package: |Unable to correct problems|Depsolve Error|trying to overwrite '{path}', which is also in package|conflicts with file from package|-\d\S* conflicts with \w\S*-\d|exists in filesystem
+  then: |
+    (?:Requires:|Depends:) {name}(?: .*not installable| [<=>].*|$)
   subject: dependencies
-  summary: The package manager cannot fit Salt's packages together with what is installed
-  advice: Packages from two sources, or for another release of the system, are mixed. Keep one source for Salt, and remove the other's packages; Salt's own packages from 3006 on depend on almost nothing.
+  summary: The package manager cannot fit {name|a package that is needed} together with what is installed
+  advice: A repository that holds it is switched off, or packages from two sources or two releases of the system are mixed. Keep one source for Salt, and remove the other's packages; Salt's own packages from 3006 on depend on almost nothing.
   commands: [saltup doctor]
 
 - kind: repository
