@@ -119,6 +119,11 @@ func (q *inquiry) shadowed(ctx context.Context, shadow, hidden python.Copy, evid
 		f.Advice += fmt.Sprintf("It belongs to the package %s: upgrade or remove that.", owner)
 	case place == python.Other:
 		f.Advice += "Rename it, or take its directory off the module path: it lies beside the launcher, or a .pth file or the launcher adds it."
+	case place == python.User && !q.host.IsRoot():
+		// --fix needs root, who has another user site.
+		c := q.setAside(shadow)
+		c.repair = repair{}
+		return c.onto(f)
 	default:
 		return q.setAside(shadow).onto(f)
 	}

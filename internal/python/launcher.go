@@ -17,8 +17,8 @@ import (
 type Launcher struct {
 	// Path is the program as it was found.
 	Path string
-	// Script is the Python file behind its links and wrappers. It is empty when
-	// a wrapper runs Module with -m.
+	// Script is the Python file behind its links and wrappers. Module is one that
+	// it, or a wrapper, runs by name. Either may be empty.
 	Script, Module string
 	// Python is the interpreter, as the launcher names it. It may not exist.
 	Python string
@@ -31,6 +31,8 @@ type Launcher struct {
 
 	// entry is the console script that a setuptools launcher looks up as it runs.
 	entry string
+	// code is what a wrapper runs with -c.
+	code string
 	// setsPath is true when the script changes the module path.
 	setsPath bool
 }
@@ -53,7 +55,10 @@ func (l Launcher) Tasks() []Task {
 		tasks = append(tasks, Task{"entry", l.entry})
 	}
 	if l.Module != "" {
-		tasks = append(tasks, Import(l.Module))
+		tasks = append(tasks, Task{"module", l.Module})
+	}
+	if l.code != "" {
+		tasks = append(tasks, Task{"code", l.code})
 	}
 	return tasks
 }
@@ -67,6 +72,7 @@ var (
 	loadEntryPoint  = regexp.MustCompile(`load_entry_point\(\s*['"]([\w.-]+)[^'"]*['"],\s*['"]console_scripts['"],\s*['"]([^'"]+)['"]`)
 	callsMain       = regexp.MustCompile(`(?m)^\s*(?:sys\.exit\()?[\w.]+\(\)\)?\s*$`)
 	definition      = regexp.MustCompile(`(?m)^(?:def|class) `)
+	runsByName      = regexp.MustCompile(`\b(?:run_module|import_module)\(['"]([\w.]+)['"]`)
 	isolatingFlags  = regexp.MustCompile(`[IEsSP]`)
 )
 
@@ -168,7 +174,8 @@ func (l *Launcher) settle(h *host.Host, python string, args []string) error {
 	}
 	for ; len(args) > 0; args = args[1:] {
 		switch arg := args[0]; {
-		case arg == "-c":
+		case arg == "-c" && len(args) > 1:
+			l.code, l.Thin = args[1], true
 			return nil
 		case arg == "-m" && len(args) > 1:
 			l.Module, l.Thin = args[1], true
@@ -188,6 +195,9 @@ func (l *Launcher) settle(h *host.Host, python string, args []string) error {
 			source := readText(h, l.Script)
 			if m := loadEntryPoint.FindStringSubmatch(source); m != nil {
 				l.entry = m[1] + "=" + m[2]
+			}
+			if m := runsByName.FindStringSubmatch(source); m != nil && !definition.MatchString(source) {
+				l.Module = m[1]
 			}
 			l.setsPath = strings.Contains(source, "sys.path") || strings.Contains(source, "addsitedir")
 			l.Thin = l.entry != "" || (callsMain.MatchString(source) && !definition.MatchString(source))

@@ -11,6 +11,8 @@ Tasks are pairs of arguments, done in order:
     prefer NAME=DIR  take a top-level module from DIR, whatever hides it
     beside FILE      look for modules as the script FILE does
     script FILE      run the imports of a script
+    module NAME      run the imports of what `python -m NAME` runs
+    code SOURCE      run the imports of what `python -c SOURCE` runs
     prepare FILE     run only what a script does to the module path
     entry DIST=NAME  import what a distribution's console script runs
     import NAME      import a module
@@ -114,6 +116,12 @@ def explain(error, trace, depth=0):
         if cause and depth < 4
         else None,
     }
+
+
+def read(path):
+    # type: (str) -> bytes
+    with open(path, "rb") as file:
+        return file.read()
 
 
 def walk(node):
@@ -234,13 +242,30 @@ class Probe:
 
     def do_prepare(self, path):
         # type: (str) -> None
-        self.do_script(path, imports=False)
+        self.skim(read(path), path, imports=False)
 
-    def do_script(self, path, imports=True):
-        # type: (str, bool) -> None
-        scope = {"__name__": "__launcher__", "__file__": path}
-        with open(path, "rb") as file:
-            tree = compile(file.read(), path, "exec", _ast.PyCF_ONLY_AST)  # type: Any
+    def do_script(self, path):
+        # type: (str) -> None
+        self.skim(read(path), path)
+
+    def do_code(self, source):
+        # type: (str) -> None
+        self.skim(source, "<string>")
+
+    def do_module(self, name):
+        # type: (str) -> None
+        found = []  # type: list[Any]
+        details = __import__("runpy")._get_module_details
+        self.attempt(name, lambda: found.extend(details(name)))
+        if found:
+            path = found[2].co_filename
+            self.skim(read(path), path, package=found[0].rpartition(".")[0])
+
+    def skim(self, source, path, imports=True, package=""):
+        # type: (Any, str, bool, str) -> None
+        """Run a program's imports and what they depend on, but not the program."""
+        scope = {"__name__": "__launcher__", "__file__": path, "__package__": package}
+        tree = compile(source, path, "exec", _ast.PyCF_ONLY_AST)  # type: Any
 
         def run():
             # type: () -> None
@@ -250,7 +275,7 @@ class Probe:
             tree.body = [node]
             if isinstance(node, _ast.ImportFrom):
                 if imports or node.module in PATH_TOOLS:
-                    self.attempt(text(node.module), run)
+                    self.attempt(package if node.level else text(node.module), run)
             elif isinstance(node, _ast.Import):
                 for alias in node.names[:]:
                     node.names = [alias]

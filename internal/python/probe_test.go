@@ -201,6 +201,26 @@ if __name__ == "__main__":
 	})
 }
 
+func TestProbeDoesNotRunWhatAWrapperRuns(t *testing.T) {
+	onEachPython(t, func(t *testing.T, python string) {
+		dir := tree(t, map[string]string{
+			"by-module":       "#!/bin/sh\nexec " + python + " -m app \"$@\"\n",
+			"by-code":         "#!/bin/sh\nexec " + python + " -c 'import app.cli; raise ValueError' \"$@\"\n",
+			"app/__init__.py": "", "app/__main__.py": "from . import cli\nraise ValueError\n", "app/cli.py": "import absent\n",
+		})
+		for _, wrapper := range []string{"/by-module", "/by-code"} {
+			p := probeOf(python, dir)
+			var err error
+			if p.Launcher, err = Follow(t.Context(), p.Host, dir+wrapper); err != nil {
+				t.Fatal(err)
+			}
+			if failed := run(t, p, p.Launcher.Tasks()...).Failed(); len(failed) != 1 || failed[0].Failure.Missing() != "absent" {
+				t.Errorf("%s: got %v", wrapper, verdicts(Outcome{Results: failed}))
+			}
+		}
+	})
+}
+
 func TestProbePrefersAHiddenCopy(t *testing.T) {
 	onEachPython(t, func(t *testing.T, python string) {
 		dir := tree(t, map[string]string{"a/lib/__init__.py": "raise ValueError\n", "b/lib/__init__.py": "from lib import part\n", "b/lib/part.py": ""})
