@@ -87,7 +87,7 @@ func (a *app) explainFile(ctx context.Context, name string) ([]doctor.Finding, e
 	go func() {
 		n, err := io.Copy(w, log)
 		if n == 0 && err == nil && name == "-" {
-			a.term.Warn("standard input is empty. Errors go to standard error: put 2>&1 before the pipe.")
+			a.term.Aside().Say("standard input is empty. Errors go to standard error: put 2>&1 before the pipe.")
 		}
 		w.CloseWithError(err)
 	}()
