@@ -132,7 +132,7 @@ func (l *ignoreList) Set(value string) error {
 		case slices.Contains(doctor.Kinds(), kind):
 			parsed = append(parsed, doctor.Finding{Kind: kind, Subject: strings.TrimSpace(subject)})
 		case last >= 0 && parsed[last].Subject != "":
-			parsed[last].Subject += "," + part
+			parsed[last].Subject = strings.TrimSpace(parsed[last].Subject + "," + part)
 		default:
 			return fmt.Errorf("%q is not a kind of finding. The kinds are %s", name, text.List(words(doctor.Kinds()), "and"))
 		}

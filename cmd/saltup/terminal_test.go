@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"syscall"
@@ -61,9 +62,14 @@ func TestCommandsAskASilentTerminalNothing(t *testing.T) {
 
 func TestTheTUIWorksOnASilentTerminalWithAScriptOnStandardInput(t *testing.T) {
 	t.Parallel()
-	seen := underSilentTerminal(t, "before=$(stty -g); echo 'saltup doctor' | sh; [ $before = $(stty -g) ] && echo restored", "recheck", "q")
+	program := filepath.Join(t.TempDir(), "orphan")
+	if err := os.WriteFile(program, []byte("#!/nowhere/bin/python3\n"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	line := "before=$(stty -g); echo saltup doctor --program " + program + " | sh; echo exit=$?; [ $before = $(stty -g) ] && echo restored"
+	seen := underSilentTerminal(t, line, "recheck", "q")
 	const enter, leave = "\x1b[?1049h", "\x1b[?1049l"
-	if _, scrollback, left := strings.Cut(seen, leave); !strings.Contains(seen, enter) || !left || !strings.Contains(scrollback, "restored") {
+	if _, scrollback, left := strings.Cut(seen, leave); !strings.Contains(seen, enter) || !left || !strings.Contains(scrollback, "exit=1\r\nrestored") {
 		t.Errorf("want the screen entered, left and restored, got %q", seen)
 	}
 }

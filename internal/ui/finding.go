@@ -31,5 +31,8 @@ func splitAdvice(s string) (advice, sample string) {
 
 // Label names a finding as --ignore takes it: KIND:SUBJECT.
 func Label(f doctor.Finding) string {
-	return strings.TrimSuffix(string(f.Kind)+":"+f.Subject, ":")
+	if f.Subject == "" {
+		return string(f.Kind)
+	}
+	return string(f.Kind) + ":" + f.Subject
 }

@@ -40,6 +40,10 @@ func Run(ctx context.Context, term ui.Terminal, d Doctor) (ui.Report, error) {
 	}
 	for _, r := range m.repairs {
 		term.Job(r.state, r.result)
+		// The error of a repair that no diagnosis followed is returned below.
+		if r.err != nil && (!m.stale || r != m.lastRepair()) {
+			term.Fail(r.err)
+		}
 	}
 	for _, path := range m.saved {
 		term.Say("Saved the report as " + path)
