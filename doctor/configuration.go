@@ -91,8 +91,10 @@ func configurationAccess(ctx context.Context, f *facts, d saltDaemon) []fault {
 	for _, file := range f.host.Glob(keys + "/*.pem") {
 		if path, info := barrier(ctx, f, account, file); info != nil && python.Within(path, keys) {
 			found := noAccess(d, account, path, info)
-			found.Advice = "A daemon must own its keys. They are often left to root when `user` is set after the first start."
-			found.Commands = []string{text.Command("chown", "-R", account.Name, keys)}
+			found.Advice = "A daemon must own its keys, its cache, its sockets and its log. They are often left to root when `user` is set after the first start."
+			owned := []string{keys, "/var/cache/salt/" + d.role, "/var/run/salt/" + d.role, d.config.LogFile()}
+			owned = slices.DeleteFunc(owned, func(path string) bool { return path == "" || !f.host.Exists(path) })
+			found.Commands = []string{text.Command(append([]string{"chown", "-R", account.Name}, owned...)...)}
 			return append(faults, fault{Finding: found})
 		}
 	}

@@ -21,12 +21,6 @@ func (s *Site) Pip() (string, bool) {
 	return s.VersionOf(c), true
 }
 
-// PipRefuses reports whether PEP 668 makes this Python's pip refuse to install
-// on the running machine.
-func (i Info) PipRefuses() bool {
-	return i.Marker != "" && NewSite(host.New(""), i).Exemption() == ""
-}
-
 // Exemption says why pip installs in spite of PEP 668's marker, or is empty when
 // it refuses. It decides as pip does.
 func (s *Site) Exemption() string {

@@ -48,8 +48,15 @@ func (o openrc) Status(ctx context.Context, name string) Status {
 		return status
 	}
 	status.Running, status.Starting, status.Failed = err == nil, result.Code == openrcStarting, result.Code == openrcCrashed
-	if process, ok := FindProcess(o.host, name); ok && status.Running {
+	if !status.Running {
+		return status
+	}
+	if process, ok := FindProcess(o.host, name); ok {
 		status.PID, status.Since, status.Args, status.User = process.PID, process.Since, process.Args, process.User
+	} else if o.host.Exists("/proc/1") {
+		// With dpkg's start-stop-daemon, OpenRC never learns of a crash. A user from
+		// whom other processes are hidden does not see the first one either.
+		status.Running, status.Failed = false, true
 	}
 	return status
 }
@@ -72,11 +79,17 @@ description='Salt %s'
 command=%s
 command_args='-d'
 pidfile=/var/run/%s.pid
-retry=20
 
 depend() {
 	use net dns logger
 	after %s
+}
+
+# By the pidfile alone: the process is an interpreter, not $command.
+stop() {
+	ebegin "Stopping $RC_SVCNAME"
+	start-stop-daemon --stop --oknodo --retry 20 --pidfile "$pidfile"
+	eend $?
 }
 `, Mark, role, shellWord(program), name, after)
 }

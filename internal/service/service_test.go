@@ -178,10 +178,13 @@ func TestRCDDoesNotBelievePlainStatus(t *testing.T) {
 }
 
 func TestOpenRCKnowsACrash(t *testing.T) {
-	h := machine(t, map[string]string{"/etc/init.d/salt-master": "command=/usr/bin/salt-master\n", "/etc/runlevels/default/salt-master": ""},
-		map[string]host.Result{"rc-service salt-master status": {Code: 32}})
-	wantEqual(t, Status{Exists: true, Enabled: true, Failed: true, Program: "/usr/bin/salt-master", UnitPath: "/etc/init.d/salt-master"},
-		For(h, "openrc").Status(t.Context(), "salt-master"))
+	files := map[string]string{"/etc/init.d/salt-master": "command=/usr/bin/salt-master\n", "/etc/runlevels/default/salt-master": "", "/proc/1/cmdline": "init"}
+	// On Debian it says "started", although the process is gone.
+	for _, code := range []int{32, 0} {
+		h := machine(t, files, map[string]host.Result{"rc-service salt-master status": {Code: code}})
+		wantEqual(t, Status{Exists: true, Enabled: true, Failed: true, Program: "/usr/bin/salt-master", UnitPath: "/etc/init.d/salt-master"},
+			For(h, "openrc").Status(t.Context(), "salt-master"))
+	}
 }
 
 func TestCommands(t *testing.T) {
