@@ -92,8 +92,8 @@ func configurationAccess(ctx context.Context, f *facts, d saltDaemon) []fault {
 		if path, info := barrier(ctx, f, account, file); info != nil && python.Within(path, keys) {
 			found := noAccess(d, account, path, info)
 			found.Advice = "A daemon must own its keys, its cache, its sockets and its log. They are often left to root when `user` is set after the first start."
-			owned := []string{keys, "/var/cache/salt/" + d.role, "/var/run/salt/" + d.role, d.config.LogFile()}
-			owned = slices.DeleteFunc(owned, func(path string) bool { return path == "" || !f.host.Exists(path) })
+			owned := []string{keys, "/var/cache/salt/" + d.role, "/var/run/salt/" + d.role, "/var/log/salt"}
+			owned = slices.DeleteFunc(owned, func(path string) bool { return !f.host.Exists(path) })
 			found.Commands = []string{text.Command(append([]string{"chown", "-R", account.Name}, owned...)...)}
 			return append(faults, fault{Finding: found})
 		}
