@@ -78,14 +78,22 @@ func calledLibrary(source string) string {
 	return ""
 }
 
-// libraryOfClass returns the known library in a class's full name, such as _pygit2.Blob.
+// classes gives the library of classes that Python prints without their module.
+var classes = map[string]string{
+	"PathDistribution": "importlib_metadata", "EntryPoint": "importlib_metadata", "SelectableGroups": "importlib_metadata",
+	"HTTPResponse": "urllib3", "Retry": "urllib3", "IOLoop": "tornado", "ZMQIOLoop": "zmq", "Unpacker": "msgpack",
+}
+
+// libraryOfClass returns the known library of the class that lacks an attribute, such as _pygit2.Blob.
 func libraryOfClass(message string) string {
-	if m := objectLacks.FindStringSubmatch(message); m != nil && strings.Contains(m[1], ".") {
-		if l := remedy.ByModule(strings.TrimPrefix(m[1], "_")); l.Known {
-			return l.Module
-		}
+	m := objectLacks.FindStringSubmatch(message)
+	if m == nil {
+		return ""
 	}
-	return ""
+	if l := remedy.ByModule(strings.TrimPrefix(m[1], "_")); l.Known && l.Module != m[1] {
+		return l.Module
+	}
+	return classes[m[1]]
 }
 
 // changedSalt explains a part of Salt itself that is not there.

@@ -62,6 +62,7 @@ func (t *traceback) lack() lack {
 		if m := fromImport.FindStringSubmatch(source); m != nil && l.module == "" {
 			l.module = m[1]
 		}
+		l.module = cmp.Or(l.module, swallowed[l.name])
 	} else if m := noAttribute.FindStringSubmatch(t.message); m != nil {
 		l.module, l.name = m[1], m[2]
 		if before, _, ok := strings.Cut(source, "."+l.name); ok && l.module == "" {
@@ -83,7 +84,8 @@ func judgeException(s scene) *verdict {
 	} {
 		if v := ask(s, l); v != nil {
 			// A healthy Salt fails to import only what is optional, and only for want of it.
-			v.grave = v.grave || s.wantedModule() || (v.Kind != doctor.OptionalDependency && v.Kind != doctor.MissingModule && s.has("failure"))
+			v.grave = v.grave || s.wantedModule() || (v.Kind == doctor.StdlibRemoved && s.clue.trace != nil) ||
+				(v.Kind != doctor.OptionalDependency && v.Kind != doctor.MissingModule && s.has("failure"))
 			return v
 		}
 	}
@@ -162,11 +164,14 @@ var swallowed = map[string]string{
 }
 
 // swallowedImport looks through the NameError that follows an import whose error Salt discarded.
-func swallowedImport(s scene, _ lack) *verdict {
-	name := ""
-	if m := notDefined.FindStringSubmatch(s.trace.message); m != nil {
+func swallowedImport(s scene, l lack) *verdict {
+	var name string
+	switch m := notDefined.FindStringSubmatch(s.trace.message); {
+	case m != nil:
 		name = m[1]
-	} else if strings.Contains(s.trace.message, "'NoneType' object has no attribute") && strings.Contains(s.trace.blame().source, "zmq.") {
+	case l.module == "salt.utils.msgpack" && l.name != "":
+		name = "msgpack"
+	case strings.Contains(s.trace.message, "'NoneType' object has no attribute") && strings.Contains(s.trace.blame().source, "zmq."):
 		name = "zmq"
 	}
 	library := remedy.ByModule(cmp.Or(swallowed[name], name))
@@ -203,10 +208,15 @@ func forkServer(s scene, _ lack) *verdict {
 		advise("Upgrade Salt to a release made for Python 3.14, or run it on an older Python; a onedir brings one that fits.", installOnedir()))
 }
 
+var numberOption = regexp.MustCompile(`\bint\((?:self\.)?(?:opts|config)\[['"](\w+)`)
+
 var configReader = regexp.MustCompile(`^(?:_read_conf_file|load_config|include_config|apply_(?:minion|master)_config|_validate_\w+)$`)
 
 // badConfiguration explains a crash of Salt's while it reads its own configuration.
 func badConfiguration(s scene, _ lack) *verdict {
+	if m := numberOption.FindStringSubmatch(s.trace.blame().source); m != nil && s.aboutSalt() && strings.Contains(s.trace.message, "int()") {
+		return fault(doctor.Configuration, m[1], "The option "+m[1]+" is not a number", advise("Mend it in "+s.value("etc")+".", []string{"grep", "-rn", m[1], s.value("etc")}))
+	}
 	f, ok := s.trace.lastIn(func(f frame) bool { return strings.Contains(f.path, "salt/config") })
 	if !ok || !configReader.MatchString(f.function) || s.trace.changedInterface() {
 		return nil

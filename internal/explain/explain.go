@@ -17,8 +17,12 @@ import (
 	"github.com/saltup/saltup/internal/text"
 )
 
-// maxEvidence is how many lines one finding quotes.
-const maxEvidence = 8
+const (
+	// maxEvidence is how many lines one finding quotes.
+	maxEvidence = 8
+	// maxNoise is how many harmless debug messages are reported one by one.
+	maxNoise = 3
+)
 
 // Read returns the findings of one machine's log, the root cause first. The
 // memory that it takes does not grow with the log.
@@ -68,12 +72,7 @@ func severity(f doctor.Finding) int {
 
 // rank drops what another finding explains, and puts the rest in order.
 func rank(verdicts []*verdict) []*verdict {
-	for _, v := range verdicts {
-		if v.clue.debug && !v.grave {
-			v.role = symptom
-			v.dismiss("Salt logs this at debug level, also on healthy machines, for every module that it cannot use.")
-		}
-	}
+	quieten(verdicts)
 	explained := func(v *verdict) bool {
 		return slices.ContainsFunc(verdicts, func(w *verdict) bool {
 			return w.role < v.role && severity(w.Finding) <= severity(v.Finding) &&
@@ -85,6 +84,20 @@ func rank(verdicts []*verdict) []*verdict {
 		return cmp.Or(severity(a.Finding)-severity(b.Finding), int(a.role-b.role), layer(a.Kind)-layer(b.Kind), a.clue.first-b.clue.first)
 	})
 	return ranked
+}
+
+// quieten deals with what Salt logs at debug level on any machine: a line for
+// each of its several hundred modules that it cannot use.
+func quieten(verdicts []*verdict) {
+	const why = "Salt logs this at debug level, also on healthy machines, for every module that it cannot use."
+	noise := slices.DeleteFunc(slices.Clone(verdicts), func(v *verdict) bool { return !v.clue.debug || v.grave })
+	for _, v := range noise {
+		v.role = symptom
+		if v.dismiss(why); len(noise) > maxNoise {
+			v.Kind, v.Subject, v.Summary = doctor.OptionalDependency, "debug log", "Salt left out modules whose dependencies are not installed"
+			v.Advice = why + " It matters only for a module that you need: `saltup doctor --module NAME` on that machine says what it lacks."
+		}
+	}
 }
 
 // layer orders the kinds by what rests on what: a Salt that cannot import

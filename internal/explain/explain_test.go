@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/iotest"
 	"time"
@@ -86,6 +87,19 @@ func TestBareMessagesStayApart(t *testing.T) {
 	}
 }
 
+func TestDebugNoiseIsOneRemark(t *testing.T) {
+	var log strings.Builder
+	for _, name := range []string{"docker", "mysql", "redis", "mongodb", "ldap"} {
+		fmt.Fprintf(&log, "[DEBUG   ] Could not LazyLoad %s.x: '%[1]s.x' is not available.\n", name)
+	}
+	if got := explain(t, log.String()); len(got) != 1 || got[0].Severity != doctor.Info || len(got[0].Evidence) != 5 {
+		t.Errorf("got %+v", got)
+	}
+	if got := labels(explain(t, log.String()+noTornado)); !slices.Equal(got, []string{"missing-module:tornado"}) {
+		t.Errorf("beside a fault: got %q", got)
+	}
+}
+
 func TestSecretsAndEscapesStayOut(t *testing.T) {
 	findings := explain(t, "Could not fetch URL https://me:hunter2@mirror.example.org/simple/x/: \x1b]0;title\x07 timed out\n")
 	if got := fmt.Sprint(findings); len(findings) != 1 || strings.Contains(got, "hunter2") || strings.ContainsAny(got, "\x1b\x07") {
@@ -137,7 +151,7 @@ func FuzzRead(f *testing.F) {
 			t.Fatal(err)
 		}
 		for _, f := range findings {
-			if !slices.Contains(doctor.Kinds(), f.Kind) || f.Summary == "" || f.Advice == "" || len(f.Evidence) == 0 || f.Fixable {
+			if !slices.Contains(doctor.Kinds(), f.Kind) || f.Subject == "" || f.Summary == "" || f.Advice == "" || len(f.Evidence) == 0 || f.Fixable {
 				t.Errorf("not a whole finding: %+v", f)
 			}
 			for _, s := range slices.Concat(f.Evidence, f.Commands, []string{f.Subject, f.Summary, f.Advice}) {
@@ -179,11 +193,20 @@ func (l *endlessLog) Read(p []byte) (int, error) {
 }
 
 func readEndless(t testing.TB, size int64, end string) (took time.Duration, peak uint64) {
-	log, start := &endlessLog{end: end}, time.Now()
+	log, start := &endlessLog{end: end}, cpuTime(t)
 	if findings, err := Read(io.LimitReader(log, size)); err != nil || len(findings) == 0 {
 		t.Fatalf("got %d findings, %v", len(findings), err)
 	}
-	return time.Since(start), log.peak
+	return cpuTime(t) - start, log.peak
+}
+
+// cpuTime, unlike the clock, does not count what other programs do meanwhile.
+func cpuTime(t testing.TB) time.Duration {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		t.Fatal(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 func TestMemoryDoesNotGrowWithTheLog(t *testing.T) {

@@ -14,10 +14,11 @@ import (
 )
 
 var (
-	wrongPlatform = regexp.MustCompile(`(?i)\bonly\b|windows|macos|darwin|solaris|not (?:a |an )?(?:supported|enabled|configured)|unsupported (?:os|platform)|proxy minion|configur|superseded|deprecated`)
-	wantsLibrary  = regexp.MustCompile(`(?i)import|librar|python|dependenc|install|missing|require|upgrade|available|too old|not found|binary|binaries|in the path|\bcommand\b`)
-	wantsProgram  = regexp.MustCompile(`(?i)binary|binaries|executable|in (?:the |\$)?path|\bcommand\b`)
-	wrongVersion  = regexp.MustCompile(`(?i)insufficient .*version|too old|removed in|newer version|should upgrade|at least \d|version.*(?:less than|or newer|or later|at least)`)
+	onlyUnavailable = regexp.MustCompile(`^'(\w+\.\w+)' is not available`)
+	wrongPlatform   = regexp.MustCompile(`(?i)\bonly\b|windows|macos|darwin|solaris|not (?:a |an )?(?:supported|enabled|configured)|unsupported (?:os|platform)|proxy minion|configur|superseded|deprecated`)
+	wantsLibrary    = regexp.MustCompile(`(?i)import|librar|python|dependenc|install|missing|require|upgrade|available|too old|not found|binary|binaries|in the path|\bcommand\b`)
+	wantsProgram    = regexp.MustCompile(`(?i)binary|binaries|executable|in (?:the |\$)?path|\bcommand\b`)
+	wrongVersion    = regexp.MustCompile(`(?i)insufficient .*version|too old|removed in|newer version|should upgrade|at least \d|version.*(?:less than|or newer|or later|at least)`)
 )
 
 // judgeNotLoaded explains a module, state or backend that Salt's loader left
@@ -25,6 +26,13 @@ var (
 // known backend or a stated reason.
 func judgeNotLoaded(s scene) *verdict {
 	name, reason := strings.ToLower(s.found["name"]), strings.TrimSpace(s.found["reason_text"])
+	if m := onlyUnavailable.FindStringSubmatch(reason); m != nil {
+		// That gives no reason, but may name the backend that this module builds on.
+		if _, known := salt.BackendFor(name); !known {
+			name = m[1]
+		}
+		reason = ""
+	}
 	if name == "git" && strings.Contains(s.clue.line, "fileserver") {
 		name = "gitfs"
 	}
@@ -38,7 +46,7 @@ func judgeNotLoaded(s scene) *verdict {
 	case module == "service" && t.Family == "freebsd" && version.Line >= 3008:
 		module, name = "freebsdservice", "freebsdservice"
 	case noProvider.MatchString(name) && !s.clue.debug:
-		return providerMissing(s, module)
+		return providerMissing(module)
 	case wrongPlatform.MatchString(reason) && !library.Known:
 		return nil
 	}
@@ -97,7 +105,7 @@ func judgeNotLoaded(s scene) *verdict {
 // system, and their common functions, which cannot be misspellings.
 var noProvider = regexp.MustCompile(`^(?:pkg(?:\.(?:installed|install|list_pkgs))?|service(?:\.(?:running|status|restart|start))?)$`)
 
-func providerMissing(s scene, module string) *verdict {
+func providerMissing(module string) *verdict {
 	kind, what := doctor.UnsupportedVersion, "distribution"
 	if module == "service" {
 		kind, what = doctor.Service, "init system"

@@ -125,7 +125,7 @@ var field = regexp.MustCompile(`\{([a-z_]+)(?:\|([^}]*))?\}`)
 var shapes = map[string]string{
 	"path":    `/[^\s'"(),:;]*[^\s'"(),:;.]`,
 	"url":     `(?:https?|ftp|pkg\+https?)://[^\s'"]*[^\s'".,:;)\]]`,
-	"unit":    `salt[-_](?:minion|master|syndic|api|proxy)`,
+	"unit":    `salt[-_](?:minion|master|syndic|api|proxy(?:@[\w-]+)?)`,
 	"version": `\d+(?:\.\d+)*(?:rc\d+)?`,
 	"number":  `\d+`,
 	"text":    `\S.{0,200}`,

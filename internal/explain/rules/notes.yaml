@@ -87,13 +87,14 @@
     \bsalt-(?:minion|master|common|api|ssh|cloud|syndic)\b|py\d*-salt|saltproject|saltstack\.com
 - note: status
   match: |
-    salt-\w+\.service - |Loaded: .*/salt-
+    salt-[\w@-]+\.service - |Loaded: .*/salt-
 - note: path
   match: |
     (?P<path>/[^\s'"(),:;\[]*(?:-packages|/extras-\d)[^\s'"(),:;\]]*)
 - note: unit
   match: |
-    (?P<last_unit>salt[-_](?:minion|master|syndic|api|proxy))(?:\.service| -|')
+    {last_unit}\.service
+    (?P<last_unit>salt[-_](?:minion|master|syndic|api))(?: -|')
 - note: master
   match: |
     (?:Is master at|Master URI: tcp://|connect to the master|Connecting to master\. Attempt \d+ of \d+:) ?\[?'?(?P<master>[a-z0-9][\w.-]*\.[\w.-]*\w|salt)\b

@@ -71,7 +71,7 @@
   advice: >-
     Likely causes, in order: the index cannot be reached, or is a mirror that lacks the project; the name is misspelt, or is an import name;
     no release fits this Python. The verbose output shows which.
-  commands: ["{python} -m pip download -v --no-deps {project}"]
+  commands: ["{python} -m pip index versions -v {project}"]
 
 - judge: build
   match: |
@@ -79,6 +79,14 @@
     (?:unable to execute|error: command) '(?:\S*/)?(?P<need>(?:[\w-]+-)?gcc|g\+\+|cc|swig)'(?: failed)?: No such file
     \b(?P<need>pg_config|mysql_config|pkg-config)(?: executable|:)? (?:command )?not found|No such file or directory: '(?P<need>patchelf|gcc)'
     can't find (?P<need>Rust) compiler
+
+- kind: pip-unusable
+  when: salt-pip
+  match: |
+    No \.egg-info directory found in
+  subject: salt-pip
+  summary: salt-pip cannot build a library from source
+  advice: The onedir of 3005 cannot. Upgrade to 3006.9 or later, or choose a release of the library that has a wheel.
 
 - kind: pip-unusable
   when: salt

@@ -70,6 +70,7 @@
   commands: [saltup doctor]
 
 - kind: missing-module
+  role: effect
   match: |
     (?:Could not import|Unable to import|Failed to import) (?:the )?msgpack(?: or msgpack_pure)?(?: python modules)?
   subject: msgpack
@@ -111,7 +112,7 @@
 - judge: not-loaded
   match: |
     No suitable (?P<name>gitfs|git_pillar) provider|(?P<name>gitfs|git_pillar) is configured but could not be loaded
-    Failed to load (?P<name>gitfs|git_pillar)|No python (?P<name>mysql) client installed
+    No python (?P<name>mysql) client installed
     (?P<name>Git) fileserver backend is enabled in (?:master )?config(?:uration)?(?: file,)? but could not be loaded
 
 - kind: missing-module

@@ -96,8 +96,8 @@
   cured: running
   match: |
     Active: (?:failed|inactive \(dead\)|activating \(auto-restart\))
-  subject: "{unit}"
-  summary: "{unit} is not running"
+  subject: "{unit|salt-minion}"
+  summary: "{unit|Salt's daemon} is not running"
   advice: This log does not say why. The daemon's own last lines do, and the doctor reads them.
   commands: ["journalctl -n 50 -u {unit}", saltup doctor]
 
