@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -45,15 +46,28 @@ func (p *packageJob) addAptRepository(key repo.Key) {
 	})
 	r.addRefresh(sources.AptSource)
 	p.add(plan.Step{
-		Title: "Pin Salt's packages to " + cmp.Or(p.aptPin(), "the line that is installed"), Details: []string{sources.AptPin},
+		Title: "Pin Salt's packages to " + cmp.Or(p.aptPin(), "the line of the chosen release"), Details: []string{sources.AptPin},
 		Done: func(context.Context) bool {
 			now, _ := p.h.ReadFile(sources.AptPin)
 			return p.settled(sources.AptPin, sources.AptPinEntry(p.aptPin())) || slices.Contains(text.Lines(text.Decode(now)), "Pin: version "+p.aptPin())
 		},
 		Apply: func(_ context.Context, tx *plan.Tx) error {
-			return tx.WriteFile(sources.AptPin, sources.AptPinEntry(p.aptPin()), 0o644)
+			now, _ := p.h.ReadFile(sources.AptPin)
+			return tx.WriteFile(sources.AptPin, repinned(text.Decode(now), p.aptPin()), 0o644)
 		},
 	})
+}
+
+var saltPin = regexp.MustCompile(`(?m)^Package: *salt-\* *\r?\nPin: *version +(\S+)`)
+
+// repinned changes only the version in a file that pins Salt as saltup does, and
+// so keeps what the user has added to it.
+func repinned(file, version string) []byte {
+	at := saltPin.FindStringSubmatchIndex(file)
+	if at == nil {
+		return sources.AptPinEntry(version)
+	}
+	return []byte(file[:at[2]] + version + file[at[3]:])
 }
 
 // aptPin holds even "latest" to its line: one repository has every line, release

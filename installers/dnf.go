@@ -36,7 +36,7 @@ func (p *packageJob) addRPMRepository(key repo.Key) {
 	r.addChange(write("Add Salt's repository to "+p.packages.Name(), func() string { return cmp.Or(p.line(), p.installedLine()) }))
 	r.addRefresh(sources.RPMSource)
 	if p.line() == "" {
-		p.add(write("Hold the repository to the line that is installed", p.line))
+		p.add(write("Hold the repository to the line of the chosen release", p.line))
 	}
 }
 

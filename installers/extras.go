@@ -16,9 +16,9 @@ import (
 )
 
 // ownsPython reports whether Salt has a Python of its own, into which pip may
-// install. Salt's own debs and rpms hold a onedir.
+// install. Of a package, that is known only once it is installed.
 func (j *job) ownsPython() bool {
-	return j.Method != salt.Package || j.usesSaltRepository() || j.h.Exists(j.launcher("salt-pip")) && j.h.Exists(j.pythonHome()+"/bin/python3")
+	return j.Method != salt.Package || j.h.Exists(j.pythonHome()+"/salt-pip")
 }
 
 // pythonHome is the onedir or the venv that Salt runs from.
@@ -46,25 +46,41 @@ func (j *job) addExtras(ctx context.Context) error {
 	switch {
 	case j.req.ConfigOnly || (j.isImage() && !j.req.DryRun):
 		return nil
-	case !j.ownsPython():
+	case !j.ownsPython() && !j.usesSaltRepository():
 		return j.addPackagedExtras(ctx)
 	}
 	if len(j.req.Pip) > 0 {
-		j.add(plan.Step{
-			Title:    "Add " + text.List(redacted(j.req.Pip), "and") + " to Salt's Python",
-			Commands: [][]string{j.pipArguments(j.req.Pip...)}, Irreversible: j.found.method != "",
-			Done: func(context.Context) bool { return len(j.lacking(j.req.Pip)) == 0 },
-			Apply: func(ctx context.Context, tx *plan.Tx) error {
-				if _, err := j.pipInstall(ctx, tx, j.pythonCommand(j.pipArguments(j.lacking(j.req.Pip)...)...)); err != nil {
-					return err
-				}
-				j.recordExtras()
-				return nil
-			},
-		}, j.roles...)
+		j.add(j.extrasStep(), j.roles...)
 	}
 	j.addRestore()
 	return nil
+}
+
+// extrasStep uses pip. Salt's own debs and rpms hold a onedir, but a mirror's may
+// turn out to run on the distribution's Python.
+func (j *job) extrasStep() plan.Step {
+	title := "Add " + text.List(redacted(j.req.Pip), "and") + " to Salt's Python"
+	packaged := j.dependencyStep(title, func(ctx context.Context) []string { return j.libraryPackages(ctx, j.req.Pip) })
+	return plan.Step{
+		Title: title, Commands: [][]string{j.pipArguments(j.req.Pip...)}, Irreversible: j.found.method != "" || j.Method == salt.Package,
+		Done: func(ctx context.Context) bool {
+			if !j.ownsPython() {
+				return j.h.Exists(j.launcher(j.mainProgram())) && j.checkPackagedExtras(ctx) == nil && packaged.Done(ctx)
+			}
+			return len(j.lacking(j.req.Pip)) == 0
+		},
+		Apply: func(ctx context.Context, tx *plan.Tx) (err error) {
+			if j.ownsPython() {
+				_, err = j.pipInstall(ctx, tx, j.pythonCommand(j.pipArguments(j.lacking(j.req.Pip)...)...))
+			} else if err = j.checkPackagedExtras(ctx); err == nil {
+				err = packaged.Apply(ctx, tx)
+			}
+			if err == nil {
+				j.recordExtras()
+			}
+			return err
+		},
+	}
 }
 
 // recordExtras notes the libraries of the request, each in place of an earlier
@@ -128,22 +144,25 @@ func (j *job) projectsIn(dir string, requested bool) []string {
 // addPackagedExtras is for a Salt on the distribution's Python, which pip must not touch.
 func (j *job) addPackagedExtras(ctx context.Context) error {
 	j.recordExtras()
-	if len(j.record.Pip) == 0 {
-		return nil
+	if len(j.record.Pip) > 0 {
+		// FreeBSD's names follow Salt's flavour, which is known only once Salt is there.
+		j.add(j.dependencyStep("Add "+text.List(j.record.Pip, "and")+" to Salt's Python", func(ctx context.Context) []string {
+			return j.libraryPackages(ctx, j.record.Pip)
+		}), j.roles...)
 	}
+	return j.checkPackagedExtras(ctx)
+}
+
+func (j *job) checkPackagedExtras(ctx context.Context) error {
 	for _, requirement := range j.req.Pip {
 		if m := requirementName.FindStringSubmatch(requirement); m == nil || m[1] != strings.TrimSpace(requirement) {
-			return usagef("--pip %s: this Salt takes its libraries from %s, which cannot choose a version or a source. Give the name alone, or use --method venv",
+			return fmt.Errorf("--pip %s: this Salt takes its libraries from %s, which cannot choose a version or a source. Give the name alone, or use --method venv",
 				text.Redact(requirement), j.packages.Name())
 		}
 		if len(j.libraryPackages(ctx, []string{requirement})) == 0 && j.platform.OS != "freebsd" {
 			return fmt.Errorf("--pip %s: this distribution has no package of it, and pip must not touch the system's Python. Use --method onedir or --method venv", requirement)
 		}
 	}
-	// FreeBSD's names follow Salt's flavour, which is known only once Salt is there.
-	j.addDependenciesOf("Add "+text.List(j.record.Pip, "and")+" to Salt's Python", func(ctx context.Context) []string {
-		return j.libraryPackages(ctx, j.record.Pip)
-	}, j.roles...)
 	return nil
 }
 

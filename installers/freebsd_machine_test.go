@@ -268,7 +268,7 @@ func (m *freeBSD) refuses(req Request, reason string, want ...string) {
 
 func (m *freeBSD) uninstall(purge bool, want ...string) {
 	m.t.Helper()
-	change, err := uninstall(m.t.Context(), m.Host, purge)
+	change, err := uninstall(m.t.Context(), m.Host, Request{}, purge)
 	if err := m.apply(change, err, want...); err != nil {
 		m.t.Fatal(err)
 	}

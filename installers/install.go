@@ -91,11 +91,25 @@ func (j *job) planInstall(ctx context.Context) error {
 	j.addServices(ctx)
 	j.addMasterCheck()
 	j.addSourceRemoval()
+	j.noteNewVersion()
 	j.Plan.Title = fmt.Sprintf("Install Salt %s: %s", j.targetName(), text.List(j.asked, "and"))
 	if j.req.ConfigOnly {
 		j.Plan.Title = "Configure Salt: " + text.List(j.asked, "and")
 	}
 	return ctx.Err()
+}
+
+// noteNewVersion says that the installed release goes. A minion must not be ahead
+// of its master, so a move to another line that nobody named is a warning.
+func (j *job) noteNewVersion() {
+	from, to := j.found.version, j.target
+	switch {
+	case from.IsZero() || to.IsZero() || provides(from, to) || provides(to, from):
+	case j.req.Version == "" && j.req.From == "" && to.Line > from.Line:
+		j.warn("No version was asked for, so Salt %s is upgraded to the latest, %s. Masters must go first: `saltup install %d` stays on this line.", from, to, from.Line)
+	default:
+		j.note("Salt %s replaces %s.", to, from)
+	}
 }
 
 // decide settles the method, the roles and the version to ask for, from the
@@ -108,6 +122,7 @@ func (j *job) decide(ctx context.Context) error {
 	if err := j.chooseMethod(); err != nil {
 		return err
 	}
+	j.warnOfIdleOptions()
 	if j.previous.Method != j.Method {
 		j.previous = salt.Record{Roles: j.previous.Roles, Pip: j.previous.Pip}
 	}

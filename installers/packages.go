@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/saltup/saltup/internal/pkgmgr"
 	"github.com/saltup/saltup/internal/plan"
@@ -79,9 +80,6 @@ type packageJob struct {
 
 func (j *job) addPackages(ctx context.Context) error {
 	p := &packageJob{job: j, installed: j.installedPackages(ctx)}
-	if j.req.Repo != "" && !j.usesSaltRepository() {
-		j.warn("The mirror %s has no effect here: %s installs Salt from the repositories that this machine has.", text.Redact(j.req.Repo), j.packages.Name())
-	}
 	var err error
 	switch {
 	case j.usesSaltRepository():
@@ -280,9 +278,13 @@ func (p *packageJob) install(ctx context.Context, tx *plan.Tx) error {
 		// With this, systemctl enables a unit and passes over its start.
 		manager = manager.With(pkgmgr.Options{Env: append(p.proxyEnv(), "SYSTEMD_OFFLINE=1"), Insecure: p.req.Insecure})
 	}
+	began := time.Now()
 	err := manager.Do(ctx, tx, pkgmgr.Install, p.arguments()...)
 	if damaged := p.damaged(); err == nil && len(damaged) > 0 {
 		err = manager.Do(ctx, tx, pkgmgr.Reinstall, damaged...)
+	}
+	if err != nil {
+		err = errors.Join(p.failedUnderScripts(ctx, began), err)
 	}
 	// What the package manager did stays, so the records must be true even when cancelled.
 	ctx = context.WithoutCancel(ctx)
@@ -299,6 +301,18 @@ func (p *packageJob) install(ctx context.Context, tx *plan.Tx) error {
 	}
 	// Undoing the configuration now would leave daemons that seek the default master.
 	return errors.Join(err, tx.Checkpoint())
+}
+
+// failedUnderScripts returns the failure of a daemon that a package's script has
+// started. The package manager says only that the script failed.
+func (p *packageJob) failedUnderScripts(ctx context.Context, since time.Time) error {
+	p.daemons.forgetStatuses()
+	for _, role := range onlyDaemons(p.roles) {
+		if status := p.status(ctx, role); status.Failed && status.Since.After(since) {
+			return p.daemonFailure(ctx, role, "did not start", nil)
+		}
+	}
+	return nil
 }
 
 // newPackages are saltup's to remove: those that were absent, and a port's new

@@ -8,8 +8,28 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/saltup/saltup/internal/pkgmgr"
 	"github.com/saltup/saltup/internal/plan"
+	"github.com/saltup/saltup/internal/salt"
+	"github.com/saltup/saltup/internal/text"
 )
+
+// addPackagePurge is for packages that an earlier run removed. dpkg remembers
+// their configuration files, and would not bring back one that was deleted.
+func (j *job) addPackagePurge(ctx context.Context) {
+	if j.platform.PackageManager != "apt" || len(j.receipt.Packages) > 0 || len(j.installedPackages(ctx)) > 0 {
+		return
+	}
+	names := slices.DeleteFunc(j.packageNames(salt.Roles()), func(name string) bool {
+		return len(j.h.Glob("/var/lib/dpkg/info/"+name+"[.:]*")) == 0
+	})
+	if len(names) > 0 {
+		j.add(plan.Step{
+			Title: "Purge " + text.List(names, "and"), Commands: [][]string{j.packages.Command(pkgmgr.Purge, names...)}, Irreversible: true,
+			Apply: func(ctx context.Context, tx *plan.Tx) error { return j.packages.Do(ctx, tx, pkgmgr.Purge, names...) },
+		})
+	}
+}
 
 // addPurge lists every file that it will delete. FreeBSD keeps states and pillar
 // beside the configuration; like /srv/salt, they stay.

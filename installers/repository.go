@@ -40,7 +40,7 @@ func (p *packageJob) addSaltRepository(ctx context.Context) error {
 		}
 	case !p.req.DryRun:
 		return fmt.Errorf("cannot get the repository's signing key: %w", keyErr)
-	case !p.target.IsZero():
+	case !p.target.IsZero() || fetch.Answered(keyErr):
 		p.warn("The repository's signing key is out of reach: %v", keyErr)
 	}
 	if p.upToDate() {
@@ -68,8 +68,10 @@ func (p *packageJob) resolvePackages(ctx context.Context) error {
 		return nil
 	case listed && p.req.DryRun:
 		return err
-	case !p.req.DryRun && (listed || fetch.Answered(err)):
-		p.setTarget(p.want.exact)
+	case listed || fetch.Answered(err):
+		if p.setTarget(p.want.exact); p.req.DryRun && !p.want.isExact() {
+			p.warn("The version is unresolved until the package lists have been fetched.")
+		}
 		return nil
 	}
 	return p.unresolved(err)

@@ -79,7 +79,7 @@ func (j *job) addRestore() {
 	}
 	j.add(plan.Step{
 		Title: "Bring back any extra library that Salt's Python lacks", Irreversible: j.Method == salt.Package,
-		Done: func(context.Context) bool { return len(j.toRestore()) == 0 },
+		Done: func(context.Context) bool { return !j.ownsPython() || len(j.toRestore()) == 0 },
 		Apply: func(ctx context.Context, tx *plan.Tx) error {
 			whole := true
 			for _, requirement := range j.toRestore() {

@@ -86,15 +86,14 @@ func (j *job) addUnit(role string) {
 			return false
 		}
 		if j.Method == salt.Package {
-			// Until the package is there, it is trusted to bring the unit.
 			ours := j.receipt.Made(j.h, path) && !j.settled(unit())
-			return !ours && (status.Exists || !j.h.Exists(j.launcher(salt.Program(role))) || j.isImage())
+			return !ours && (status.Exists || (j.isImage() && j.h.Exists(j.launcher(salt.Program(role)))))
 		}
 		return j.settled(unit()) || (status.Exists && j.sameFile(status.Program, j.launcher(salt.Program(role))))
 	}
 	title := "Write the service of " + salt.Program(role)
 	if j.Method == salt.Package {
-		title = "Make sure that " + salt.Program(role) + " has a service"
+		title = "Write a service for " + salt.Program(role) + ", unless its package has one"
 	}
 	j.add(plan.Step{Title: title, Details: []string{path}, Done: done, Apply: func(ctx context.Context, tx *plan.Tx) error {
 		if err := tx.AfterUndo(j.command(service.Reload, role)...); err != nil {
@@ -147,6 +146,11 @@ func (j *job) addStart(role string, running bool) {
 			}
 			if err := j.prepareUndoOfStart(tx, role, running || op == service.Restart); err != nil {
 				return err
+			}
+			if status.Outdated {
+				if err := j.reload(ctx, tx); err != nil {
+					return err
+				}
 			}
 			if status.Failed || status.Running {
 				// It may have used up its starts. If this fails, the start says why.

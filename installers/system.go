@@ -31,19 +31,20 @@ func (j *job) addSystemPackages() {
 // receipt: other software may come to need them, so uninstall leaves them.
 func (j *job) addDependencies(names []string) {
 	if len(names) > 0 {
-		j.addDependenciesOf("Install "+text.List(names, "and"), func(context.Context) []string { return names })
-		j.Plan.Steps[len(j.Plan.Steps)-1].Commands = [][]string{j.packages.Command(pkgmgr.Install, names...)}
+		step := j.dependencyStep("Install "+text.List(names, "and"), func(context.Context) []string { return names })
+		step.Commands = [][]string{j.packages.Command(pkgmgr.Install, names...)}
+		j.add(step)
 	}
 }
 
-// addDependenciesOf is addDependencies for names that an earlier step may decide.
-func (j *job) addDependenciesOf(title string, names func(context.Context) []string, restart ...string) {
+// dependencyStep installs packages whose names an earlier step may decide.
+func (j *job) dependencyStep(title string, names func(context.Context) []string) plan.Step {
 	missing := func(ctx context.Context) (absent []string, known bool) {
 		wanted := names(ctx)
 		installed := j.packages.InstalledOf(ctx, wanted...)
 		return slices.DeleteFunc(slices.Clone(wanted), func(name string) bool { return installed[name] != "" }), len(wanted) > 0
 	}
-	j.add(plan.Step{
+	return plan.Step{
 		Title: title, Irreversible: true,
 		Done: func(ctx context.Context) bool {
 			absent, known := missing(ctx)
@@ -56,5 +57,5 @@ func (j *job) addDependenciesOf(title string, names func(context.Context) []stri
 			}
 			return j.packages.Do(ctx, tx, pkgmgr.Install, absent...)
 		},
-	}, restart...)
+	}
 }

@@ -19,13 +19,14 @@ import (
 )
 
 // Uninstall plans the removal of what saltup put on this machine. Keys and
-// configuration stay, unless purge is set. It changes nothing.
-func Uninstall(ctx context.Context, purge bool) (*Change, error) {
-	return uninstall(ctx, host.New(""), purge)
+// configuration stay, unless purge is set. It changes nothing. With root, the plan
+// is for the image there, and is only to be shown.
+func Uninstall(ctx context.Context, root string, purge bool) (*Change, error) {
+	return uninstall(ctx, host.New(root), Request{Root: root}, purge)
 }
 
-func uninstall(ctx context.Context, h *host.Host, purge bool) (*Change, error) {
-	j, err := newJob(ctx, h, Request{})
+func uninstall(ctx context.Context, h *host.Host, req Request, purge bool) (*Change, error) {
+	j, err := newJob(ctx, h, req)
 	if err != nil {
 		return nil, err
 	}
@@ -47,6 +48,7 @@ func uninstall(ctx context.Context, h *host.Host, purge bool) (*Change, error) {
 		j.note("saltup has installed no Salt here.")
 	}
 	if purge {
+		j.addPackagePurge(ctx)
 		j.addPurge()
 	} else if j.h.Exists(j.configDir()) {
 		j.note("Keys and configuration stay in %s. --purge removes them too.", j.configDir())
@@ -233,7 +235,11 @@ func (j *job) addFileRemoval(saltStays bool) {
 	}
 	j.add(plan.Step{Title: "Remove the files that saltup wrote", Details: paths, Apply: func(ctx context.Context, tx *plan.Tx) error {
 		for _, path := range paths {
-			if err := tx.Remove(path); err != nil {
+			remove := tx.Remove
+			if path == aptLogin {
+				remove = tx.Destroy // A backup would keep the password.
+			}
+			if err := remove(path); err != nil {
 				return err
 			}
 		}

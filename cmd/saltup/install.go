@@ -3,6 +3,8 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -35,7 +37,12 @@ for --master, SALTUP_NO_START for --no-start, and SALTUP_VERSION. A flag wins.`,
   saltup install 3006 --role master,minion --master 127.0.0.1 --yes
   saltup install --method onedir --repo https://mirror.example.org/salt --pip pygit2
   saltup install --from salt-3008.1-onedir-linux-x86_64.tar.xz --sha256 HEX`,
-		Args: cobra.MaximumNArgs(1),
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 1 {
+				return fmt.Errorf("install takes one VERSION, and got %q: a list, such as that of --role, is joined by commas", args)
+			}
+			return nil
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := a.fillFromEnvironment(described); err != nil {
 				return err
@@ -89,8 +96,11 @@ func (s *seconds) Set(value string) error {
 		value += "s"
 	}
 	d, err := time.ParseDuration(value)
+	if err != nil {
+		return errors.New("give a time such as 2s or 500ms, or 0")
+	}
 	*s = seconds(d)
-	return err
+	return nil
 }
 
 // fillFromEnvironment gives each flag that is not on the command line the value

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/ui"
@@ -42,6 +43,12 @@ Exit status: 0 done or healthy, 1 failed or a fault was found, 2 wrong usage.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedName() == "root" {
+			return fmt.Errorf("%s has no --root. Copy saltup into the image, and run `chroot DIR %s`", cmd.Name(), cmd.CommandPath())
+		}
+		return err
+	})
 	root.AddCommand(
 		a.detectCommand(),
 		a.installCommand(),

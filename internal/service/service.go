@@ -61,6 +61,8 @@ type Status struct {
 	// UnitPath is its unit file or script, and DropIns are the files that amend it.
 	UnitPath string
 	DropIns  []string
+	// Outdated is whether those have changed since the init system read them.
+	Outdated bool
 	// Err says why the init system could not be asked.
 	Err error
 }

@@ -25,7 +25,7 @@ func (systemd) Command(op Op, name string) []string {
 }
 
 const shown = "LoadState,UnitFileState,ActiveState,SubState,Result,MainPID,NRestarts,ExecMainCode,ExecMainStatus," +
-	"ExecMainStartTimestamp,ExecMainStartTimestampMonotonic,ExecStart,User,Environment,EnvironmentFiles,FragmentPath,DropInPaths"
+	"ExecMainStartTimestamp,ExecMainStartTimestampMonotonic,ExecStart,User,Environment,EnvironmentFiles,FragmentPath,DropInPaths,NeedDaemonReload"
 
 func (s systemd) Status(ctx context.Context, name string) Status {
 	result, err := query(ctx, s.host, "systemctl", "show", "--property="+shown, name+".service")
@@ -50,6 +50,7 @@ func (s systemd) Status(ctx context.Context, name string) Status {
 		Env:      s.environment(p),
 		UnitPath: p.first("FragmentPath"),
 		DropIns:  words(p.first("DropInPaths")),
+		Outdated: p.first("NeedDaemonReload") == "yes",
 	}
 	status.Program, status.Args = parseExec(p.first("ExecStart"))
 	if status.Failed {
