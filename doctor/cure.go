@@ -141,6 +141,27 @@ func (f *facts) fromRepository(ctx context.Context, name string) (cure, bool) {
 	return c, true
 }
 
+// installTogether has each command for apt name all the absent packages: apt
+// refuses to install one dependency of a package while another is missing.
+func installTogether(m pkgmgr.Manager, faults []fault) {
+	if m == nil || m.Name() != "apt" {
+		return
+	}
+	var all []string
+	for _, f := range faults {
+		if f.Severity == Error {
+			all = union(all, f.repair.install)
+		}
+	}
+	for _, f := range faults {
+		own := f.repair.install
+		others := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return slices.Contains(own, name) })
+		if i := slices.Index(f.Commands, text.Command(m.Command(pkgmgr.Install, own...)...)); i >= 0 {
+			f.Commands[i] = text.Command(m.Command(pkgmgr.Install, slices.Concat(own, others)...)...)
+		}
+	}
+}
+
 func (f *facts) reinstallPackage(name string) cure {
 	return cure{
 		advice:   fmt.Sprintf("Reinstall the package %s to put its files back.", name),

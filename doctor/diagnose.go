@@ -65,6 +65,7 @@ func diagnose(ctx context.Context, f *facts, list []check) (Report, error) {
 	}
 	report := Report{Host: f.platform, Checks: results, Findings: []Finding{}}
 	faults = rootCauseFirst(faults)
+	installTogether(f.packages, faults)
 	report.mender = &mender{facts: f, faults: faults}
 	for _, fault := range faults {
 		report.Findings = append(report.Findings, fault.Finding)

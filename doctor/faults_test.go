@@ -155,6 +155,8 @@ func TestFaultsOfAnotherProgram(t *testing.T) {
 		"healthy, with no pip and a requirement absent": {},
 		"undeclared modules missing":                    {changes{"site/inner.py": "gone", "site/second.py": "gone"}, []string{"missing-module inner", "missing-module second"}},
 		"a requirement that it imports late":            {changes{"site/late.py": "gone"}, []string{"missing-module late"}},
+		"an empty folder, which imports":                {changes{"site/second.py": "gone", "site/second/__pycache__/x.pyc": ""}, []string{"missing-module second"}},
+		"a namespace package":                           {changes{"site/second.py": "gone", "site/second/part.py": ""}, nil},
 		"an exception wrapped in another":               {changes{"site/first.py": "try:\n    import yaml\nexcept ImportError:\n    raise SystemExit('install things')\n"}, []string{"missing-module yaml"}},
 		"a library that does not compile":               {changes{"site/inner.py": "def (\n"}, []string{"incompatible-dependency inner"}},
 		"a file beside the launcher":                    {changes{"bin/second.py": "raise ValueError\n"}, []string{"shadowed-package second"}},

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -71,6 +72,7 @@ func (e *exam) imports(ctx context.Context) ([]fault, error) {
 	if len(entries) > 0 {
 		modules = append(modules, q.behindTheFirst()...)
 	}
+	modules = append(modules, q.emptied()...)
 	for _, module := range e.opts.Modules {
 		if !e.isSaltModule(module) {
 			modules = append(modules, module)
@@ -103,6 +105,14 @@ func (q *inquiry) behindTheFirst() []string {
 		files = append(files, q.site.Sources(result.Module)...)
 	}
 	return slices.DeleteFunc(q.site.Absent(files...), q.loaded)
+}
+
+// emptied returns the modules that the program imports without an error, although
+// only their folders are left. It fails when it comes to use them.
+func (q *inquiry) emptied() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(q.outcome.Wanted)), func(module string) bool {
+		return q.loaded(module) || slices.Contains(q.outcome.Abandoned, module) || !q.site.Vacant(module) || q.site.Uses(module, q.code...) < python.Deferred
+	})
 }
 
 func (e *exam) loaded(module string) bool { return e.outcome.Loaded[module] != "" }

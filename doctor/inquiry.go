@@ -65,6 +65,12 @@ func (q *inquiry) try(ctx context.Context, modules ...string) {
 		}
 	}
 	q.explain(ctx, q.run(ctx, tasks...))
+	for _, module := range modules {
+		if q.site.Vacant(python.Top(module)) {
+			empty := &python.Failure{Message: module + " imports as an empty namespace package, with nothing in it"}
+			q.add(q.missing(ctx, python.Result{Module: module, Failure: empty}, module)...)
+		}
+	}
 }
 
 func (q *inquiry) explain(ctx context.Context, failed []python.Result) {

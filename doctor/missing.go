@@ -58,7 +58,11 @@ func (q *inquiry) remains(ctx context.Context, lib remedy.Library) (string, cure
 			return left, q.restore(ctx, gone)
 		}
 	}
-	return left, q.obtain(ctx, lib)
+	c := q.obtain(ctx, lib)
+	if left == "" && q.target.Owner == remedy.Distribution && len(c.repair.reinstall) > 0 {
+		left = fmt.Sprintf("the package %s is installed, but its files are not where %s looks", c.repair.reinstall[0], q.pythonName())
+	}
+	return left, c
 }
 
 // packageOfModule asks the package manager who should have put a module on the path.

@@ -74,8 +74,9 @@ func TestDoctorMendsCertbot(t *testing.T) {
 	t.Parallel()
 	mend(t, lab.Start(t, lab.Options{NoInit: true}), []string{"doctor", "--program", "certbot"}, []string{"certbot", "--version"}, []breakage{
 		{
-			name: "two dependencies removed", script: "purge python3-josepy python3-configobj",
-			want: []string{"missing-module configobj", "missing-module josepy"}, says: []string{"apt-get install python3-josepy", "PEP 668"},
+			// The third is Ansible's, and makes apt refuse to install anything.
+			name: "two dependencies removed", script: "purge python3-josepy python3-configobj python3-httplib2",
+			want: []string{"missing-module configobj", "missing-module josepy"}, says: []string{"apt-get install python3-josepy python3-configobj", "PEP 668"},
 		},
 		{
 			name: "a broken copy in /usr/local", script: "mkdir -p " + localSite + "/urllib3; echo 'from collections import Mapping' >" + localSite + "/urllib3/__init__.py",

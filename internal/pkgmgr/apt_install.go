@@ -28,6 +28,13 @@ func (a apt) install(ctx context.Context, s session, op Op, names []string) erro
 	// The source that fails may have nothing to do with these packages.
 	refreshErr := a.refresh(ctx, s, nil)
 	err = a.attempt(ctx, s, op, names)
+	// apt refuses everything while any installed package lacks a dependency.
+	if strings.Contains(outputOf(err), "--fix-broken install") {
+		s.tx.Notify("Installing what other packages lack, since apt does nothing else before that")
+		if a.get(ctx, s, "install", []string{"--no-remove", "--fix-broken"}, nil) == nil {
+			err = a.attempt(ctx, s, op, names)
+		}
+	}
 	switch {
 	case refreshErr == nil:
 	case err != nil:

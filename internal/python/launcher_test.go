@@ -77,6 +77,7 @@ func TestFollowRefuses(t *testing.T) {
 
 func FuzzHandOver(f *testing.F) {
 	f.Add(onedirPreamble)
+	f.Add("exec python <(cat x) ~nobody ${A:=b} $((1/0)) \"$@\"\n")
 	f.Add("export A=${B:-c}\nexec env C=d \"$(basename $A)\" \"$@\"\n")
 	h := &host.Host{Root: f.TempDir()}
 	f.Fuzz(func(t *testing.T, source string) {

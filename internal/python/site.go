@@ -1,6 +1,7 @@
 package python
 
 import (
+	"io/fs"
 	"maps"
 	"path/filepath"
 	"regexp"
@@ -112,6 +113,24 @@ func (s *Site) Find(module string) (Copy, bool) {
 		return copies[0], true
 	}
 	return Copy{}, false
+}
+
+// Vacant reports whether all that is left of a top-level module is folders with
+// no code in them. Python imports those without complaint.
+func (s *Site) Vacant(module string) bool {
+	copies := s.Copies(module)
+	return len(copies) > 0 && !slices.ContainsFunc(copies, func(c Copy) bool { return !c.Hollow || s.holdsCode(c.Path) })
+}
+
+// holdsCode takes a folder that it cannot read for one that does.
+func (s *Site) holdsCode(dir string) bool {
+	entries, err := s.host.ReadDir(dir)
+	return err != nil || slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		if entry.IsDir() {
+			return entry.Name() != "__pycache__" && s.holdsCode(filepath.Join(dir, entry.Name()))
+		}
+		return slices.Contains([]string{".py", ".pyc", ".so"}, filepath.Ext(entry.Name()))
+	})
 }
 
 // All returns the top-level modules on the module path, in order of name.
