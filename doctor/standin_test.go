@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/saltup/saltup/internal/host"
@@ -108,6 +109,9 @@ func (s sandbox) write(t *testing.T, files map[string]string) {
 			t.Fatal(err)
 		}
 	}
+	// A child that is forked while a script is open for writing makes it "text file busy".
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	for name, content := range files {
 		path, content := s.path(name), strings.NewReplacer("VENV", s.python, "TOP", s.top).Replace(content)
 		must(os.RemoveAll(path))

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -22,6 +23,9 @@ func tree(t *testing.T, files map[string]string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
+	// A child that is forked while a script is open for writing makes it "text file busy".
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	for name, content := range files {
 		path, content := filepath.Join(dir, name), strings.ReplaceAll(content, "DIR/", dir+"/")
 		if err = os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
