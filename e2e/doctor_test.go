@@ -91,7 +91,7 @@ func TestDoctorMendsYamllint(t *testing.T) {
 	mend(t, r, []string{"doctor", "--program", "yamllint"}, []string{"yamllint", "--version"}, []breakage{
 		{
 			name: "files deleted", script: "rm -r " + debianSite + "/pathspec/*; rm " + debianSite + "/yaml/reader.py",
-			want: []string{"missing-module pathspec"}, says: []string{"--reinstall python3-pathspec"},
+			want: []string{"missing-module pathspec", "missing-module yaml"}, says: []string{"--reinstall python3-pathspec", "--reinstall python3-yaml"},
 		},
 		{
 			name: "a broken copy in the user's site", script: "mkdir -p " + rootsSite + "/yaml; echo 'def (' >" + rootsSite + "/yaml/__init__.py",
