@@ -170,6 +170,7 @@ func (e *exam) holdsLibraries(path string) bool {
 
 // openUp does what chmod -R a+rX does, in a way that can be undone.
 func openUp(h *host.Host, tx *plan.Tx, tops []string) error {
+	modes := map[string]fs.FileMode{}
 	for _, top := range tops {
 		err := filepath.WalkDir(h.Path(top), func(path string, entry fs.DirEntry, err error) error {
 			if err != nil || entry.Type()&fs.ModeSymlink != 0 {
@@ -183,14 +184,14 @@ func openUp(h *host.Host, tx *plan.Tx, tops []string) error {
 			if entry.IsDir() || mode&0o111 != 0 {
 				mode |= 0o111
 			}
-			if mode == info.Mode() {
-				return nil
+			if mode != info.Mode() {
+				modes[strings.TrimPrefix(path, h.Root)] = mode &^ fs.ModeType
 			}
-			return tx.Chmod(strings.TrimPrefix(path, h.Root), mode&^fs.ModeType)
+			return nil
 		})
 		if err != nil {
 			return err
 		}
 	}
-	return nil
+	return tx.ChmodAll(modes)
 }

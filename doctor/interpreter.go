@@ -138,8 +138,7 @@ func (e *exam) repoint(ctx context.Context, right string) cure {
 			if err != nil {
 				return err
 			}
-			defer tx.Disown(script)
-			return tx.WriteFile(script, []byte(mended), info.Mode().Perm())
+			return tx.WriteUsersFile(script, []byte(mended), info.Mode().Perm())
 		}}}
 	}
 	return c
@@ -175,9 +174,8 @@ func (e *exam) relink(ctx context.Context) (cure, bool) {
 	step.Apply = func(_ context.Context, tx *plan.Tx) error {
 		config := filepath.Join(root, "pyvenv.cfg")
 		// The venv is the user's: uninstalling Salt must not take these along.
-		defer tx.Disown(append(links, config)...)
 		for _, link := range links {
-			if err := tx.Symlink(base, link); err != nil {
+			if err := tx.UsersSymlink(base, link); err != nil {
 				return err
 			}
 		}
@@ -185,7 +183,7 @@ func (e *exam) relink(ctx context.Context) (cure, bool) {
 		if err != nil {
 			return err
 		}
-		return tx.WriteFile(config, venvHome.ReplaceAllLiteral(data, []byte("home = "+filepath.Dir(base))), 0o644)
+		return tx.WriteUsersFile(config, venvHome.ReplaceAllLiteral(data, []byte("home = "+filepath.Dir(base))), 0o644)
 	}
 	c.repair.steps = []plan.Step{step}
 	return c, true

@@ -89,7 +89,7 @@ func openKeyring(path string) repair {
 
 func (r saltRepository) rewriteKeyring(path string, content []byte) repair {
 	return oneStep("Rewrite "+path+" in the form that "+r.packages.Name()+" reads", func(_ context.Context, tx *plan.Tx) error {
-		return r.amend(tx, path, func([]byte) []byte { return content })
+		return tx.Amend(path, func([]byte) []byte { return content })
 	})
 }
 
@@ -106,6 +106,6 @@ func (r saltRepository) fetchKeyring(path string, armored bool) repair {
 		if armored {
 			content = key.Armored
 		}
-		return r.amend(tx, path, func([]byte) []byte { return content })
+		return tx.Amend(path, func([]byte) []byte { return content })
 	}, "Its fingerprint must be "+repo.DefaultFingerprint)
 }

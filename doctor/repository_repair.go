@@ -9,35 +9,10 @@ import (
 	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/repo"
 	"github.com/saltup/saltup/internal/sources"
-	"github.com/saltup/saltup/internal/text"
 )
 
 func oneStep(title string, apply func(context.Context, *plan.Tx) error, details ...string) repair {
 	return repair{steps: []plan.Step{{Title: title, Details: details, Apply: apply}}}
-}
-
-// amend rewrites a file that stays its owner's, so that uninstalling leaves it.
-// The engine keeps a backup.
-func (r saltRepository) amend(tx *plan.Tx, path string, change func([]byte) []byte) error {
-	target, err := r.host.Resolve(path)
-	if err != nil {
-		return tx.WriteFile(path, change(nil), 0o644)
-	}
-	info, err := r.host.Stat(target)
-	if err != nil {
-		return err
-	}
-	data, err := r.host.ReadFile(target)
-	if err != nil {
-		return err
-	}
-	if !tx.Receipt().Made(r.host, target) {
-		defer tx.Disown(target)
-	}
-	if data = change(data); len(text.Lines(string(data))) == 0 {
-		return tx.Remove(path)
-	}
-	return tx.WriteFile(target, data, info.Mode().Perm())
 }
 
 // amendSources changes each file that has some of these sources. It finds them
@@ -49,7 +24,7 @@ func (r saltRepository) amendSources(tx *plan.Tx, choose func([]sources.Source) 
 		for n < len(rest) && rest[n].Path == path {
 			n++
 		}
-		if err := r.amend(tx, path, func(data []byte) []byte { return change(data, rest[:n]) }); err != nil {
+		if err := tx.Amend(path, func(data []byte) []byte { return change(data, rest[:n]) }); err != nil {
 			return err
 		}
 		rest = rest[n:]
@@ -86,7 +61,7 @@ func (r saltRepository) moveSources(old []sources.Source) repair {
 		path, entry = sources.AptSource, sources.AptEntry(r.defaultURL(), keyring)
 	}
 	add := oneStep("Add Salt's present repository", func(_ context.Context, tx *plan.Tx) error {
-		return r.amend(tx, path, func(data []byte) []byte { return appendEntry(data, entry) })
+		return tx.Amend(path, func(data []byte) []byte { return appendEntry(data, entry) })
 	}, path+": "+r.defaultURL())
 	steps := r.dropSources(old).steps
 	// The pin comes first, so that no upgrade sees the repository without it.
@@ -115,7 +90,7 @@ func (r saltRepository) pin(loose []sources.Source) repair {
 	title := "Pin Salt's packages to " + r.versions()
 	if r.apt {
 		return oneStep(title, func(_ context.Context, tx *plan.Tx) error {
-			return r.amend(tx, sources.AptPin, func(data []byte) []byte { return appendEntry(data, sources.AptPinEntry(r.versions())) })
+			return tx.Amend(sources.AptPin, func(data []byte) []byte { return appendEntry(data, sources.AptPinEntry(r.versions())) })
 		}, sources.AptPin)
 	}
 	return oneStep(title, func(_ context.Context, tx *plan.Tx) error {

@@ -28,8 +28,7 @@ func (p *packageJob) addAptRepository(key repo.Key) {
 			Title: "Give apt the mirror's login", Details: []string{aptLogin},
 			Done: func(context.Context) bool { return p.holds(aptLogin, login) },
 			Apply: func(_ context.Context, tx *plan.Tx) error {
-				defer tx.Disown(aptLogin)
-				return tx.WriteFile(aptLogin, login, 0o600)
+				return tx.WriteUsersFile(aptLogin, login, 0o600)
 			},
 		})
 	}

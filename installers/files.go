@@ -30,7 +30,6 @@ func (j *job) addSuppliedFile(f File) {
 		Title: "Write " + f.Path,
 		Done:  func(context.Context) bool { return j.holds(f.Path, f.Data) || (j.h.Occupied(f.Path) && !f.Overwrite) },
 		Apply: func(_ context.Context, tx *plan.Tx) error {
-			defer tx.Disown(f.Path, f.Path+".bak")
 			for _, dir := range f.PrivateDirs {
 				if err := tx.MkdirAll(dir, 0o700); err != nil {
 					return err
@@ -39,13 +38,13 @@ func (j *job) addSuppliedFile(f File) {
 			if info, err := j.h.Stat(f.Path); err == nil && f.Bak {
 				old, err := j.h.ReadFile(f.Path)
 				if err == nil {
-					err = tx.WriteFile(f.Path+".bak", old, info.Mode().Perm())
+					err = tx.WriteUsersFile(f.Path+".bak", old, info.Mode().Perm())
 				}
 				if err != nil {
 					return err
 				}
 			}
-			return tx.WriteFile(f.Path, f.Data, cmp.Or(f.Mode, 0o644))
+			return tx.WriteUsersFile(f.Path, f.Data, cmp.Or(f.Mode, 0o644))
 		},
 	}, f.Role)
 }

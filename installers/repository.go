@@ -145,12 +145,7 @@ func (r repositoryFiles) addOlderEntries(ours, url string) {
 		r.addChange(plan.Step{
 			Title: "Take Salt's older entry out of " + path, Done: always(false),
 			Apply: func(_ context.Context, tx *plan.Tx) error {
-				defer tx.Disown(path)
-				data, err := r.h.ReadFile(path)
-				if err != nil {
-					return err
-				}
-				return tx.WriteFile(path, sources.Without(data, byFile[path]), 0o644)
+				return tx.Amend(path, func(data []byte) []byte { return sources.Without(data, byFile[path]) })
 			},
 		})
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/saltup/saltup/internal/host"
 )
 
-// ErrStale means that nothing was done, and that the plan must be made again.
+// ErrStale means that no step was run, and that the plan must be made again.
 var ErrStale = errors.New("another saltup changed this machine after the plan was made. Run the command again")
 
 // Apply runs the steps in order. When one fails or the context is cancelled, it

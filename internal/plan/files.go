@@ -1,11 +1,13 @@
 package plan
 
 import (
+	"bytes"
 	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,12 +19,52 @@ import (
 // WriteFile puts a file in place whole, and makes the directories above it. A
 // file that saltup did not make is kept in BackupDir.
 func (tx *Tx) WriteFile(path string, data []byte, mode fs.FileMode) error {
-	return tx.replace(path, digest(data), func(file string) error { return host.Replace(file, data, mode) })
+	return tx.writeFile(record{Path: path}, data, mode)
+}
+
+// WriteUsersFile is WriteFile for a file that stays off the receipt, so that
+// uninstalling leaves it.
+func (tx *Tx) WriteUsersFile(path string, data []byte, mode fs.FileMode) error {
+	return tx.writeFile(record{Path: path, Users: true}, data, mode)
+}
+
+func (tx *Tx) writeFile(r record, data []byte, mode fs.FileMode) error {
+	r.New = digest(data)
+	return tx.replace(r, func(file string) error { return host.Replace(file, data, mode) })
+}
+
+// Amend rewrites a file behind any link, and removes one that is left blank. It
+// stays its owner's and keeps its mode, which may guard a password.
+func (tx *Tx) Amend(path string, change func([]byte) []byte) error {
+	target, err := tx.h.Resolve(path)
+	if err != nil {
+		return tx.WriteFile(path, change(nil), 0o644)
+	}
+	info, err := tx.h.Stat(target)
+	if err != nil {
+		return err
+	}
+	data, err := tx.h.ReadFile(target)
+	if err != nil {
+		return err
+	}
+	if data = change(data); len(bytes.TrimSpace(data)) == 0 {
+		return tx.Remove(path)
+	}
+	return tx.writeFile(record{Path: target, Users: !tx.Receipt().Made(tx.h, target)}, data, info.Mode().Perm())
 }
 
 // Symlink makes path a link to target, as WriteFile makes a file.
-func (tx *Tx) Symlink(target, path string) error {
-	return tx.replace(path, "link:"+target, func(file string) error {
+func (tx *Tx) Symlink(target, path string) error { return tx.symlink(record{Path: path}, target) }
+
+// UsersSymlink is Symlink for a link that stays off the receipt.
+func (tx *Tx) UsersSymlink(target, path string) error {
+	return tx.symlink(record{Path: path, Users: true}, target)
+}
+
+func (tx *Tx) symlink(r record, target string) error {
+	r.New = "link:" + target
+	return tx.replace(r, func(file string) error {
 		temp := host.TempName(file)
 		_ = os.Remove(temp)
 		if err := os.Symlink(target, temp); err != nil {
@@ -38,29 +80,24 @@ func (tx *Tx) Remove(path string) error {
 		tx.Disown(path)
 		return nil
 	}
-	return tx.replace(path, "", os.Remove)
+	return tx.replace(record{Path: path}, os.Remove)
 }
 
 // replace keeps the previous file under a second name, and then lets change
-// leave at path a file whose fingerprint is wanted.
-func (tx *Tx) replace(path, wanted string, change func(file string) error) error {
+// leave at r.Path a file whose fingerprint is r.New.
+func (tx *Tx) replace(r record, change func(file string) error) error {
+	path := r.Path
 	if err := tx.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
 	file := tx.h.LinkPath(path)
-	r := record{Kind: fileRecord, Path: path, New: wanted}
+	r.Kind = fileRecord
 	if info, err := os.Lstat(file); err == nil {
 		if info.IsDir() {
 			return fmt.Errorf("%s is a directory, where a file must go. Move it away and run the command again", path)
 		}
 		r.Old = sibling(path)
-		r.Keep = !tx.Receipt().Made(tx.h, path) && !tx.stored.Made(tx.h, path) && fingerprint(file) != wanted
-	}
-	if tx.Disown(path); wanted != "" {
-		if tx.Receipt().Files == nil {
-			tx.Receipt().Files = map[string]string{}
-		}
-		tx.Receipt().Files[path] = wanted
+		r.Keep = !tx.Receipt().Made(tx.h, path) && !tx.stored.Made(tx.h, path) && fingerprint(file) != r.New
 	}
 	if err := tx.log(r); err != nil {
 		return err
@@ -73,6 +110,9 @@ func (tx *Tx) replace(path, wanted string, change func(file string) error) error
 	if err := change(file); err != nil {
 		return fmt.Errorf("cannot change %s: %w", path, err)
 	}
+	// Only now: a receipt that ran ahead of the file would, after a kill, make the
+	// previous contents look like an edit of the user's.
+	tx.Receipt().enter(r)
 	return nil
 }
 
@@ -96,14 +136,28 @@ func (tx *Tx) MkdirAll(path string, mode fs.FileMode) error {
 
 // Chmod sets the permissions of a file or a directory.
 func (tx *Tx) Chmod(path string, mode fs.FileMode) error {
-	info, err := tx.h.Stat(path)
-	if err != nil {
+	return tx.ChmodAll(map[string]fs.FileMode{path: mode})
+}
+
+// ChmodAll is Chmod for many paths, with one write of the journal.
+func (tx *Tx) ChmodAll(modes map[string]fs.FileMode) error {
+	var records []record
+	for _, path := range slices.Sorted(maps.Keys(modes)) {
+		info, err := tx.h.Stat(path)
+		if err != nil {
+			return err
+		}
+		records = append(records, record{Kind: modeRecord, Path: path, Mode: info.Mode()})
+	}
+	if err := tx.log(records...); err != nil {
 		return err
 	}
-	if err := tx.log(record{Kind: modeRecord, Path: path, Mode: info.Mode()}); err != nil {
-		return err
+	for _, r := range records {
+		if err := os.Chmod(tx.h.Path(r.Path), modes[r.Path]); err != nil {
+			return err
+		}
 	}
-	return os.Chmod(tx.h.Path(path), mode)
+	return nil
 }
 
 // Destroy deletes a file or a directory for good. It is for what the user has

@@ -48,9 +48,11 @@ type record struct {
 	// Ready marks a new tree that is whole, and about to go live.
 	Ready bool `json:"ready,omitempty"`
 	// Keep marks a previous file that saltup did not make: it is never deleted.
-	Keep bool        `json:"keep,omitempty"`
-	Mode fs.FileMode `json:"mode,omitempty"`
-	Args []string    `json:"args,omitempty"`
+	Keep bool `json:"keep,omitempty"`
+	// Users marks a new file that stays off the receipt.
+	Users bool        `json:"users,omitempty"`
+	Mode  fs.FileMode `json:"mode,omitempty"`
+	Args  []string    `json:"args,omitempty"`
 }
 
 type recordKind string
@@ -96,6 +98,12 @@ func readJournal(h *host.Host) (*journal, error) {
 	j, err := parseJournal(data)
 	if err != nil {
 		return nil, damaged(journalPath, err)
+	}
+	// A file is entered on the receipt by the write after its own record's.
+	if n := len(j.Records); n > 0 && j.State == running {
+		if last := j.Records[n-1]; last.Kind == fileRecord && fingerprint(h.LinkPath(last.Path)) == last.New {
+			j.Receipt.enter(last)
+		}
 	}
 	return j, nil
 }

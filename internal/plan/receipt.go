@@ -100,6 +100,18 @@ func (r *Receipt) Edited(h *host.Host, path string) bool {
 // Wrote reports whether data is what saltup last wrote to path.
 func (r *Receipt) Wrote(path string, data []byte) bool { return r.Files[path] == digest(data) }
 
+// enter notes the change of a file, once it is made.
+func (r *Receipt) enter(change record) {
+	if change.New == "" || change.Users {
+		delete(r.Files, change.Path)
+		return
+	}
+	if r.Files == nil {
+		r.Files = map[string]string{}
+	}
+	r.Files[change.Path] = change.New
+}
+
 func (r *Receipt) encode() []byte {
 	data, _ := json.MarshalIndent(r, "", "  ") // Strings and checked JSON cannot fail.
 	return append(data, '\n')

@@ -43,6 +43,10 @@ func (tx *Tx) begin(ctx context.Context, basis *Receipt) (err error) {
 		if err := tx.resume(ctx); err != nil {
 			return err
 		}
+		// The plan was made for a machine that the undo has just changed.
+		if basis != nil && tx.journal.State == undoing {
+			return ErrStale
+		}
 	}
 	if tx.journal == nil || tx.journal.State != running {
 		receipt, err := readStoredReceipt(tx.h)
