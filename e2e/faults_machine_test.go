@@ -230,6 +230,13 @@ lock = open("/var/lib/dpkg/lock-frontend", "w"); fcntl.lockf(lock, fcntl.LOCK_EX
 		wantRunning(t, r, "salt-minion")
 		wantTidy(t, r, "/")
 	})
+
+	t.Run("a repair of a package that dpkg has yet to configure", func(t *testing.T) {
+		r.Sh(t, "dpkg --unpack /var/cache/apt/archives/salt-common_"+lab.Older+"_*; rm -r "+onedirSite+"/tornado")
+		r.Must(t, "saltup", "doctor", "--fix", "--yes")
+		wantDpkgFinished(t, r)
+		wantVersion(t, r, lab.Older)
+	})
 }
 
 // wantDpkgFinished checks that no package is half installed or half configured.

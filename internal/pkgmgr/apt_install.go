@@ -65,6 +65,10 @@ func (a apt) attempt(ctx context.Context, s session, op Op, names []string) erro
 	}
 	switch op {
 	case Reinstall:
+		// apt cannot reinstall a package that waits to be configured ("No file name for").
+		if slices.ContainsFunc(bareNames(names), func(name string) bool { return entries[name].unfinished() && !entries[name].halfInstalled() }) {
+			cureErr = cmp.Or(cureErr, a.get(ctx, s, verb, flags, names))
+		}
 		flags = append(flags, "--reinstall")
 	case UpgradeSystem:
 		verb, flags = "upgrade", append(flags, "--with-new-pkgs")
