@@ -125,7 +125,7 @@ func (e *exam) entryModule() string {
 	var last string
 	for _, result := range e.outcome.Results {
 		top := python.Top(result.Module)
-		if c, ok := e.site.Find(top); slices.Contains(e.site.Builtin, top) || (ok && e.site.Place(c.Dir) == python.Stdlib) {
+		if c, ok := e.site.Find(top); result.Inner || slices.Contains(e.site.Builtin, top) || (ok && e.site.Place(c.Dir) == python.Stdlib) {
 			continue
 		}
 		if strings.HasPrefix(name+"-", python.Normalize(top)+"-") {

@@ -33,6 +33,8 @@ type Launcher struct {
 	entry string
 	// code is what a wrapper runs with -c.
 	code string
+	// dir is where a wrapper goes before it starts Python, or empty.
+	dir string
 	// setsPath is true when the script changes the module path.
 	setsPath bool
 }
@@ -99,6 +101,9 @@ func Follow(ctx context.Context, h *host.Host, path string) (Launcher, error) {
 		if err != nil {
 			return l, err
 		}
+		if strings.Contains(command[0], "/") {
+			command[0] = from(l.dir, command[0])
+		}
 		program := cmp.Or(l.lookPath(h, command[0]), command[0])
 		if target, _ := h.Resolve(program); IsInterpreter(strings.TrimSuffix(program, "\r")) || IsInterpreter(target) {
 			return l, l.settle(h, program, command[1:])
@@ -127,6 +132,8 @@ func (l *Launcher) command(h *host.Host, path, file, source string) ([]string, e
 	switch {
 	case strings.HasPrefix(source, "\x7fELF"):
 		return nil, fmt.Errorf("%s is %w: it is compiled", path, ErrNotPython)
+	case strings.HasPrefix(source, "\ufeff#!") && !strings.HasSuffix(file, ".py"):
+		return nil, fmt.Errorf("%s is %w to the kernel: a byte-order mark hides its first line", path, ErrNotPython)
 	case !ok && strings.HasSuffix(file, ".py"):
 		return []string{"python3", file}, nil
 	case !ok || len(words) == 0:
@@ -134,8 +141,8 @@ func (l *Launcher) command(h *host.Host, path, file, source string) ([]string, e
 	case !shellName.MatchString(filepath.Base(words[0])):
 		return append(words, file), nil
 	}
-	command, env := handOver(h, path, source)
-	l.Env = append(l.Env, env...)
+	command, env, dir := handOver(h, path, source)
+	l.Env, l.dir = append(l.Env, env...), cmp.Or(dir, l.dir)
 	if command = l.withoutEnv(command); len(command) == 0 {
 		return nil, fmt.Errorf("%s is %w: it is a shell script", path, ErrNotPython)
 	}
@@ -189,7 +196,7 @@ func (l *Launcher) settle(h *host.Host, python string, args []string) error {
 			}
 		default:
 			var err error
-			if l.Script, err = h.Resolve(arg); err != nil {
+			if l.Script, err = h.Resolve(from(l.dir, arg)); err != nil {
 				return err
 			}
 			source := readText(h, l.Script)

@@ -36,9 +36,12 @@ func TestFollow(t *testing.T) {
 		"pip":               "#!/bin/sh\n'''exec' \"/opt/my env/bin/python\" \"$0\" \"$@\"\n' '''\n",
 		"opt/my env/bin/uv": "#!/bin/sh\n'''exec' \"$(dirname -- \"$(realpath -- \"$0\")\")\"/'python' \"$0\" \"$@\"\n' '''\n",
 		"opt/salt/module":   "#!/bin/bash\nset -e\nHERE=$(cd \"${0%/*}\" && pwd)\nexport PYTHONPATH=\"$HERE/lib\"\nexec \"$HERE/bin/python3\" -m tool.cli \"$@\"\n",
+		"cd":                "#!/bin/sh\ncd /opt/salt || exit 1\nexec bin/python3 ../../plain \"$@\"\n",
+		"activate":          "#!/bin/bash\n. /settings\nsource \"$VENV/bin/activate\" && python -m tool \"$@\"\n",
+		"settings":          "VENV='/opt/my env'\n. /settings\n",
 		"wrapper":           "#!/bin/sh\nA=b /plain \"$@\"\n",
 	})
-	h := &host.Host{Root: root}
+	h := &host.Host{Root: root, Env: []string{"PATH=/usr/local/bin"}}
 	for path, want := range map[string]Launcher{
 		"/plain":             {Script: "/plain", Python: "/usr/bin/python3", Thin: true},
 		"/flags":             {Script: "/flags", Python: "/usr/bin/python3", Flags: []string{"-s", "-P"}},
@@ -50,6 +53,8 @@ func TestFollow(t *testing.T) {
 		"/pip":               {Script: "/pip", Python: "/opt/my env/bin/python"},
 		"/opt/my env/bin/uv": {Script: "/opt/my env/bin/uv", Python: "/opt/my env/bin/python"},
 		"/opt/salt/module":   {Module: "tool.cli", Python: "/opt/salt/bin/python3", Env: []string{"PYTHONPATH=/opt/salt/lib"}, Thin: true},
+		"/cd":                {Script: "/plain", Python: "/opt/salt/bin/python3", Thin: true},
+		"/activate":          {Module: "tool", Python: "/opt/my env/bin/python", Env: []string{"PATH=/opt/my env/bin:/usr/local/bin"}, Thin: true},
 		"/wrapper":           {Script: "/plain", Python: "/usr/bin/python3", Env: []string{"A=b"}, Thin: true},
 	} {
 		want.Path = path
@@ -81,7 +86,7 @@ func FuzzHandOver(f *testing.F) {
 	f.Add("export A=${B:-c}\nexec env C=d \"$(basename $A)\" \"$@\"\n")
 	h := &host.Host{Root: f.TempDir()}
 	f.Fuzz(func(t *testing.T, source string) {
-		_, env := handOver(h, "/bin/tool", source)
+		_, env, _ := handOver(h, "/bin/tool", source)
 		for _, entry := range env {
 			if !strings.Contains(entry, "=") {
 				t.Errorf("%q is no setting", entry)

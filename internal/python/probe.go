@@ -16,8 +16,13 @@ import (
 	"github.com/saltup/saltup/internal/host"
 )
 
-//go:embed probe.py
-var probeSource string
+// The probe is these two files, one after the other.
+var (
+	//go:embed skim.py
+	skimSource string
+	//go:embed probe.py
+	probeSource string
+)
 
 // mark starts each line that the probe writes. Any other line is noise.
 const mark = "@saltup "
@@ -82,6 +87,8 @@ type Result struct {
 	Failure *Failure `json:"failure"`
 	// Unasked means that the task failed before it came to the module.
 	Unasked bool `json:"unasked"`
+	// Inner means that the import is in a function which the launcher calls.
+	Inner bool `json:"inner"`
 	// Task repeats the import.
 	Task Task `json:"-"`
 }
@@ -155,6 +162,8 @@ func (p Probe) setup(home string) []Task {
 	}
 	if p.Launcher.Script != "" {
 		setup = append(setup, Task{"beside", p.Launcher.Script})
+	} else if p.Launcher.dir != "" {
+		setup = append(setup, Task{"within", p.Launcher.dir})
 	}
 	return setup
 }
@@ -184,7 +193,7 @@ func (p Probe) execute(ctx context.Context, tasks []Task) (host.Result, error) {
 	watchdog := time.AfterFunc(p.patience(), func() { cancel(ErrHung) })
 	defer watchdog.Stop()
 	return p.Host.Run(ctx, host.Cmd{
-		Args: args, Stdin: []byte(probeSource), Dir: "/", User: p.User, CleanEnv: p.Env != nil,
+		Args: args, Stdin: []byte(skimSource + probeSource), Dir: "/", User: p.User, CleanEnv: p.Env != nil,
 		// -B does not reach a Python that a module starts.
 		Env: slices.Concat(p.Env, p.Launcher.Env, []string{"PYTHONDONTWRITEBYTECODE=1"}),
 		OnLine: func(line string) {

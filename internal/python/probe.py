@@ -10,6 +10,7 @@ Tasks are pairs of arguments, done in order:
     home DIR         from here on, let whatever writes to ~ write to DIR
     prefer NAME=DIR  take a top-level module from DIR, whatever hides it
     beside FILE      look for modules as the script FILE does
+    within DIR       look for modules as -m and -c do when they start in DIR
     script FILE      run the imports of a script
     module NAME      run the imports of what `python -m NAME` runs
     code SOURCE      run the imports of what `python -c SOURCE` runs
@@ -21,28 +22,23 @@ Tasks are pairs of arguments, done in order:
 """
 
 # The syntax is Python 2.7's, and catching whatever a module raises is the job.
-# ruff: noqa: BLE001, S112, UP028, UP031, UP036
+# ruff: noqa: BLE001, UP031, UP036
 
 import sys
 
 # Before any other import: "" is the current directory.
 sys.path[:] = [entry for entry in sys.path if entry]
 
-import _ast
 import os
 
 MYPY = False
 if MYPY:
-    from collections.abc import Callable, Iterator  # noqa: F401
+    from collections.abc import Callable  # noqa: F401
     from typing import Any  # noqa: F401
 
+    from skim import Skimmer, parse, read
+
 MARK = "\n@saltup "
-# What a launcher may call to set up its module path. None has another effect.
-HARMLESS = frozenset(
-    "abspath absolute addsitedir append dirname exists expanduser extend get getenv "  # noqa: SIM905
-    "insert isdir join normpath Path realpath resolve str".split()
-)
-PATH_TOOLS = frozenset(["os", "os.path", "pathlib", "site", "sys"])
 
 
 def quote(value):
@@ -118,46 +114,19 @@ def explain(error, trace, depth=0):
     }
 
 
-def read(path):
-    # type: (str) -> bytes
-    with open(path, "rb") as file:
-        return file.read()
+def zipped(path):
+    # type: (str) -> bool
+    """Tell whether a script is a zip file, as zipapp and pex make."""
+    return os.access(path, os.R_OK) and b"PK\x05\x06" in read(path)[-1024:]
 
 
-def walk(node):
-    # type: (Any) -> Iterator[Any]
-    """Yield a syntax tree's nodes."""
-    yield node
-    for field in node._fields:
-        value = getattr(node, field, None)
-        for child in value if isinstance(value, list) else [value]:
-            if isinstance(child, _ast.AST):
-                for inner in walk(child):
-                    yield inner
-
-
-def harmless(statement):
-    # type: (Any) -> bool
-    """Tell whether a statement can at most set a variable or the module path."""
-    for node in walk(statement):
-        if isinstance(node, _ast.Call):
-            if getattr(node.func, "attr", getattr(node.func, "id", "")) not in HARMLESS:
-                return False
-        elif isinstance(node, _ast.stmt) and not isinstance(
-            node, (_ast.Assign, _ast.Expr, _ast.If)
-        ):
-            return False
-    return True
-
-
-def statements(body):
-    # type: (list[Any]) -> Iterator[Any]
-    """Yield what a script always runs, which includes its __main__ block."""
-    for node in body:
-        left = getattr(getattr(node, "test", None), "left", None)
-        inner = node.body if getattr(left, "id", "") == "__name__" else [node]
-        for statement in inner:
-            yield statement
+def statements(path):
+    # type: (str) -> Any
+    """Return the statements of a script."""
+    if zipped(path):
+        source = __import__("zipimport").zipimporter(path).get_source("__main__")
+        return parse(source or "", path + "/__main__.py").body
+    return parse(read(path), path).body
 
 
 class Probe:
@@ -209,8 +178,8 @@ class Probe:
             return None
         return __import__("pkgutil").ImpImporter(self.preferred[name]).find_module(name)
 
-    def attempt(self, name, action):
-        # type: (str, Callable[[], Any]) -> None
+    def attempt(self, name, action, inner=False):
+        # type: (str, Callable[[], Any], bool) -> None
         self.say(start=name)
         before, failure = len(sys.modules), None
         try:
@@ -219,7 +188,7 @@ class Probe:
             failure = explain(error, sys.exc_info()[2])
             # Half-imported modules would make later imports fail for false reasons.
             self.spoilt = self.spoilt or len(sys.modules) > before
-        self.say(result={"module": name, "failure": failure})
+        self.say(result={"module": name, "failure": failure, "inner": inner})
 
     def do_home(self, path):
         # type: (str) -> None
@@ -235,22 +204,29 @@ class Probe:
     def do_beside(self, path):
         # type: (str) -> None
         sys.argv[:] = [path]
+        if zipped(path):
+            sys.path.insert(0, path)
+        else:
+            self.do_within(os.path.dirname(path))
+
+    def do_within(self, directory):
+        # type: (str) -> None
         if not (
             getattr(sys.flags, "isolated", 0) or getattr(sys.flags, "safe_path", 0)
         ):
-            sys.path.insert(0, os.path.dirname(path))
+            sys.path.insert(0, directory)
 
     def do_prepare(self, path):
         # type: (str) -> None
-        self.skim(read(path), path, imports=False)
+        Skimmer(None, path).skim(statements(path))
 
     def do_script(self, path):
         # type: (str) -> None
-        self.skim(read(path), path)
+        Skimmer(self.attempt, path).skim(statements(path))
 
     def do_code(self, source):
         # type: (str) -> None
-        self.skim(source, "<string>")
+        Skimmer(self.attempt, "<string>").skim(parse(source, "<string>").body)
 
     def do_module(self, name):
         # type: (str) -> None
@@ -258,36 +234,8 @@ class Probe:
         details = __import__("runpy")._get_module_details
         self.attempt(name, lambda: found.extend(details(name)))
         if found:
-            path = found[2].co_filename
-            self.skim(read(path), path, package=found[0].rpartition(".")[0])
-
-    def skim(self, source, path, imports=True, package=""):
-        # type: (Any, str, bool, str) -> None
-        """Run a program's imports and what they depend on, but not the program."""
-        scope = {"__name__": "__launcher__", "__file__": path, "__package__": package}
-        tree = compile(source, path, "exec", _ast.PyCF_ONLY_AST)  # type: Any
-
-        def run():
-            # type: () -> None
-            eval(compile(tree, path, "exec"), scope)
-
-        for node in list(statements(tree.body)):
-            tree.body = [node]
-            if isinstance(node, _ast.ImportFrom):
-                if imports or node.module in PATH_TOOLS:
-                    self.attempt(package if node.level else text(node.module), run)
-            elif isinstance(node, _ast.Import):
-                for alias in node.names[:]:
-                    node.names = [alias]
-                    if imports or alias.name in PATH_TOOLS:
-                        self.attempt(alias.name, run)
-            elif harmless(node):
-                try:
-                    run()
-                except Exception:
-                    continue  # It needs a statement that was left out.
-                if "__requires__" in scope:  # pkg_resources enforces it on import.
-                    globals()["__requires__"] = scope["__requires__"]
+            path, package = found[2].co_filename, found[0].rpartition(".")[0]
+            Skimmer(self.attempt, path, package).skim(statements(path))
 
     def do_entry(self, pair):
         # type: (str) -> None
@@ -298,18 +246,18 @@ class Probe:
             # type: () -> None
             if sys.version_info[:2] < (3, 8):
                 api = __import__("pkg_resources")
-                found.append(
-                    api.get_entry_info(dist, "console_scripts", name).module_name
-                )
+                point = api.get_entry_info(dist, "console_scripts", name)
+                found.append(point.module_name + ":" + ".".join(point.attrs))
                 return
             api = __import__("importlib.metadata").metadata
             for point in api.distribution(dist).entry_points:
                 if point.group == "console_scripts" and point.name == name:
-                    found.append(point.value.split(":")[0].strip())
+                    found.append(point.value.split("[")[0])
 
         self.attempt(dist, find)
-        for module in found:
-            self.do_import(module)
+        for target in found:
+            module, _, function = (part.strip() for part in target.partition(":"))
+            self.do_code("import %s\n%s.%s()" % (module, module, function or "main"))
 
     def do_import(self, name):
         # type: (str) -> None

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
@@ -13,34 +14,83 @@ import (
 )
 
 // handOver reads a shell script, without running any of it, up to the command
-// that it passes its arguments to. It returns that command and the variables
-// that the script exports for it. Conditions, loops and functions are passed over.
-func handOver(h *host.Host, path, source string) (command, env []string) {
-	s := &shell{host: h, vars: map[string]string{"0": path}}
+// that it passes its arguments to. It returns that command, the variables that
+// the script exports for it, and the directory that it changed to, if any.
+// Conditions, loops and functions are passed over.
+func handOver(h *host.Host, path, source string) (command, env []string, dir string) {
+	s := &shell{host: h, vars: map[string]string{"0": path, "BASH_SOURCE": path}}
 	s.config = &expand.Config{Env: expand.FuncEnviron(s.get), CmdSubst: s.substitute}
+	if command = s.read(source); command == nil {
+		return nil, nil, ""
+	}
+	return command, s.exported, s.dir
+}
+
+func (s *shell) read(source string) (command []string) {
 	// One statement at a time: what follows a preamble is Python, and does not parse.
 	for statement, err := range syntax.NewParser().StmtsSeq(strings.NewReader(source)) {
 		if err != nil {
 			break
 		}
-		switch node := statement.Cmd.(type) {
-		case *syntax.DeclClause:
-			s.assign(node.Args, node.Variant.Value == "export")
-		case *syntax.CallExpr:
-			words := s.words(node)
-			final := len(words) > 0 && (words[0] == "exec" || passesArguments(node)) && words[0] != "set"
-			if len(node.Args) == 0 || final {
-				s.assign(node.Assigns, final)
-			}
-			if final && words[0] == "exec" {
-				words = words[1:]
-			}
-			if final && len(words) > 0 {
-				return words, s.exported
-			}
+		if command = s.follow(statement); command != nil {
+			break
 		}
 	}
-	return nil, nil
+	return command
+}
+
+// follow returns the command to which a statement hands over, or nil.
+func (s *shell) follow(statement *syntax.Stmt) (command []string) {
+	switch node := statement.Cmd.(type) {
+	case *syntax.DeclClause:
+		s.assign(node.Args, node.Variant.Value == "export")
+	case *syntax.BinaryCmd:
+		// In `cd DIR && exec ...` and `cd DIR || exit`, the cd is taken to succeed.
+		if call, ok := node.X.Cmd.(*syntax.CallExpr); ok && s.prepare(s.words(call)) && node.Op == syntax.AndStmt {
+			return s.follow(node.Y)
+		}
+	case *syntax.CallExpr:
+		words := s.words(node)
+		final := !s.prepare(words) && len(words) > 0 && (words[0] == "exec" || passesArguments(node)) && words[0] != "set"
+		if len(node.Args) == 0 || final {
+			s.assign(node.Assigns, final)
+		}
+		if final && words[0] == "exec" {
+			words = words[1:]
+		}
+		if final && len(words) > 0 {
+			return words
+		}
+	}
+	return nil
+}
+
+// prepare does a cd or reads a sourced file, and reports whether the command was one.
+func (s *shell) prepare(words []string) bool {
+	if len(words) < 2 || !slices.Contains([]string{"cd", ".", "source"}, words[0]) {
+		return false
+	}
+	switch path := from(s.dir, words[len(words)-1]); {
+	case !filepath.IsAbs(path):
+	case words[0] == "cd":
+		s.dir = path
+	case filepath.Base(path) == "activate":
+		// A venv's own script finds its directory in ways that are beyond this shell.
+		s.vars["PATH"] = filepath.Dir(path) + ":" + s.get("PATH")
+		s.exported = append(s.exported, "PATH="+s.vars["PATH"])
+	case s.sourced < maxWrappers:
+		s.sourced++
+		s.read(readText(s.host, path))
+	}
+	return true
+}
+
+// from returns a path as it counts in a directory, which may be unknown.
+func from(dir, path string) string {
+	if dir == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
 }
 
 func passesArguments(call *syntax.CallExpr) (passes bool) {
@@ -59,6 +109,9 @@ type shell struct {
 	config   *expand.Config
 	vars     map[string]string
 	exported []string
+	dir      string
+	// sourced counts the files that were read, which may source each other.
+	sourced int
 }
 
 func (s *shell) get(name string) string {
@@ -76,7 +129,8 @@ func (s *shell) assign(assigns []*syntax.Assign, export bool) {
 		if a.Value != nil {
 			s.vars[a.Name.Value], _ = expand.Literal(s.config, a.Value)
 		}
-		if export {
+		// A variable that came with the environment stays exported.
+		if export || s.host.Getenv(a.Name.Value) != "" {
 			s.exported = append(s.exported, a.Name.Value+"="+s.get(a.Name.Value))
 		}
 	}
