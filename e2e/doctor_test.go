@@ -58,6 +58,8 @@ func TestDoctorIsSilentOnHealthyPrograms(t *testing.T) {
 	r := lab.Start(t, lab.Options{NoInit: true})
 	// A copy that hides another is no fault while it works, and neither is missing bytecode.
 	r.Sh(t, "mkdir -p "+localSite+"; cp -r "+debianSite+"/urllib3 "+localSite+"; rm -r "+debianSite+"/yamllint/__pycache__")
+	// As root, a mere question to apt writes its caches again when they are stale.
+	r.Sh(t, "apt-cache gencaches; touch -d 2001-01-01 /var/lib/dpkg/status /var/cache/apt/*.bin; touch /var/lib/dpkg/status")
 	wantUnchanged(t, r, func() {
 		for _, program := range []string{"certbot", "yamllint", "ansible", "ansible-playbook"} {
 			if doc := saltup(t, r, 0, "doctor", "--program", program); len(doc.problems()) > 0 || strings.Contains(doc.Stdout, `"failed"`) {

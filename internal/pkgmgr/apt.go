@@ -31,11 +31,7 @@ func (apt) words(op Op) []string {
 
 func (a apt) offered(ctx context.Context, name string) ([]string, bool) {
 	// Every distribution has dpkg, so it shows whether the main lists are there.
-	// The cache files are switched off only for an image, which must stay as it is.
-	args := []string{"apt-cache", "madison", name, "dpkg", literalNames}
-	if a.h.Root != "" {
-		args = append(args, "-oDir::Cache::pkgcache=", "-oDir::Cache::srcpkgcache=")
-	}
+	args := append([]string{"apt-cache", "madison", name, "dpkg", literalNames}, a.readOnly()...)
 	offers := map[string][]string{}
 	for line := range strings.Lines(ask(ctx, a.h, inRoot(a.h, "-oDir=", "/", args...)).Stdout) {
 		if cells := strings.Split(strings.TrimSpace(line), " | "); len(cells) == 3 && !strings.HasSuffix(cells[2], "Sources") {
@@ -46,9 +42,28 @@ func (a apt) offered(ctx context.Context, name string) ([]string, bool) {
 	return offers[name], len(offers) > 0 || a.everySourceListed(ctx)
 }
 
+// readOnly switches off each of apt's caches that a question would write again.
+// One that is up to date stays on, and saves reading all the lists.
+func (a apt) readOnly() (options []string) {
+	inputs := append(a.h.Glob("/etc/apt/sources.list*"), a.h.Glob("/etc/apt/sources.list.d/*")...)
+	inputs = append(inputs, "/var/lib/apt/lists")
+	for _, cache := range []string{"srcpkgcache", "pkgcache"} {
+		built, err := a.h.Stat("/var/cache/apt/" + cache + ".bin")
+		if a.h.Root != "" || err != nil || slices.ContainsFunc(inputs, func(path string) bool {
+			input, err := a.h.Stat(path)
+			return err != nil || input.ModTime().After(built.ModTime())
+		}) {
+			options = append(options, "-oDir::Cache::"+cache+"=")
+		}
+		// The second cache adds what is installed.
+		inputs = append(inputs, "/var/lib/dpkg/status")
+	}
+	return options
+}
+
 func (a apt) everySourceListed(ctx context.Context) bool {
-	result := ask(ctx, a.h, inRoot(a.h, "-oDir=", "/",
-		"apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)$(RELEASE) $(FILENAME)", "Created-By: Packages"))
+	args := []string{"apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)$(RELEASE) $(FILENAME)", "Created-By: Packages"}
+	result := ask(ctx, a.h, inRoot(a.h, "-oDir=", "/", append(args, a.readOnly()...)...))
 	var sources, listed []string
 	for _, row := range rows(result.Stdout, 2) {
 		sources = append(sources, row[0])
