@@ -61,7 +61,7 @@ func samePython(a, b string) bool {
 // onedirPythons returns the oldest and the newest Python that the log shows a onedir to have had.
 func (s scene) onedirPythons() (oldest, newest string) {
 	seen := slices.Collect(maps.Keys(s.onedirs))
-	if v := minorOf(s.get("python_version")); v != "" && s.has("relenv") {
+	if v := minorOf(s.get("report_version")); v != "" && len(seen) > 0 {
 		seen = append(seen, v)
 	}
 	for _, v := range seen {

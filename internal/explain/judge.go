@@ -168,12 +168,8 @@ func (s scene) commands(templates []string) [][]string {
 	return commands
 }
 
-// forFamily rewrites a command of systemd's for FreeBSD, and "install" as the
-// package manager's own command.
+// forFamily rewrites a command of systemd's for FreeBSD.
 func (s scene) forFamily(args []string) []string {
-	if args[0] == "install" {
-		return s.target().InstallPackages(args[1:]...)
-	}
 	if s.family() != "freebsd" {
 		return args
 	}

@@ -2,6 +2,8 @@ package explain
 
 import (
 	"cmp"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/saltup/saltup/doctor"
@@ -21,4 +23,28 @@ func judgeSharedLibrary(s scene) *verdict {
 	v := fault(doctor.NativeLibrary, soname, user+" needs the shared library "+soname+", which the system does not have", remedy.Native(s.target(), soname))
 	v.grave = s.has("failure")
 	return v
+}
+
+// headers gives the packages of a C header on Debian and on RHEL.
+var headers = map[string][2]string{
+	"python.h": {"python3-dev", "python3-devel"}, "ffi.h": {"libffi-dev", "libffi-devel"}, "opensslv.h": {"libssl-dev", "openssl-devel"},
+	"git2.h": {"libgit2-dev", "libgit2-devel"}, "zmq.h": {"libzmq3-dev", "zeromq-devel"}, "yaml.h": {"libyaml-dev", "libyaml-devel"},
+	"lber.h": {"libldap2-dev", "openldap-devel"}, "sasl.h": {"libsasl2-dev", "cyrus-sasl-devel"}, "libpq-fe.h": {"libpq-dev", "libpq-devel"},
+	"pg_config": {"libpq-dev", "libpq-devel"}, "mysql_config": {"default-libmysqlclient-dev", "mariadb-connector-c-devel"},
+	"gcc": {"gcc", "gcc"}, "cc": {"gcc", "gcc"}, "g++": {"g++", "gcc-c++"}, "swig": {"swig", "swig"},
+	"pkg-config": {"pkg-config", "pkgconf-pkg-config"}, "patchelf": {"patchelf", "patchelf"}, "rust": {"cargo", "cargo"},
+}
+
+// judgeBuild explains a library that pip could not compile.
+func judgeBuild(s scene) *verdict {
+	need, t := strings.TrimPrefix(s.found["need"], "x86_64-linux-gnu-"), s.target()
+	project := cmp.Or(s.get("built_project"), "a library")
+	r := advise("pip found no wheel for this Python and compiled the source. Install " + need + " with its development package, or choose a release that has a wheel.")
+	if names, ok := headers[strings.ToLower(need)]; ok {
+		r.Advice += fmt.Sprintf(" The package is %s on Debian and %s on RHEL.", names[0], names[1])
+		if i := slices.Index([]string{"debian", "rhel"}, t.Family); i >= 0 {
+			r.Commands = [][]string{t.InstallPackages(names[i])}
+		}
+	}
+	return fault(doctor.NativeLibrary, need, "pip cannot build "+project+" without "+need, r)
 }

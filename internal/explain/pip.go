@@ -2,7 +2,6 @@ package explain
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -26,10 +25,7 @@ func judgeNoPip(s scene) *verdict {
 		return v
 	}
 	const binEnv = "Salt imports pip itself, so bin_env and a working pip command do not help."
-	theirs := s.get("pip_python_version")
-	if flavour := s.get("pip_flavour_number"); theirs == "" && flavour != "" {
-		theirs = strings.TrimSuffix(flavour[:1]+"."+flavour[1:], ".")
-	}
+	theirs := cmp.Or(s.get("pip_python_version"), dotted(s.get("pip_flavour_number")))
 	ours := cmp.Or(t.Minor(), t.PythonVersion)
 	if theirs != "" && ours != "" && !samePython(theirs, ours) {
 		return fault(doctor.InterpreterMismatch, "pip", "pip is installed for Python "+theirs+", but Salt runs on "+python, because(binEnv, remedy.InstallPip(t)))
@@ -54,7 +50,7 @@ func pipStateMissing(s scene) *verdict {
 
 var (
 	noPipFor = regexp.MustCompile(`(/\S+): No module named`)
-	pipClass = regexp.MustCompile(`'(?:Install|Parsed)?Requirement'(?: object)? has no attribute`)
+	pipClass = regexp.MustCompile(`'(?:Install|Parsed)?Requirement'(?: object)? has no attribute|InstallRequirement\.\w+\(\) got`)
 )
 
 // brokenPip explains an exception that means that pip itself does not run.
@@ -66,10 +62,13 @@ func brokenPip(s scene, l lack) *verdict {
 	broken := s.trace.changedInterface() || (t.Owner == remedy.Onedir && slices.Contains([]string{"AssertionError", "TypeError", "AttributeError"}, s.trace.name))
 	_, inPip := s.trace.lastIn(func(f frame) bool { return f.pkg == "pip" && !strings.Contains(f.path, "in_process") })
 	// Salt's pip states reach into pip's classes.
-	inState := (pipClass.MatchString(s.trace.message) && s.has("salt")) ||
-		(broken && l.module == "" && strings.HasSuffix(blame.path, "/salt/states/pip_state.py"))
+	inClass := pipClass.MatchString(s.trace.message) && s.has("salt")
+	inState := (broken && l.module == "" && strings.HasSuffix(blame.path, "/salt/states/pip_state.py")) ||
+		(l.top() == "pip" && l.module != "pip" && blame.pkg == "salt")
 	switch {
-	case inState, l.top() == "pip" && l.module != "pip" && blame.pkg == "salt":
+	case (inClass || inState) && t.Owner == remedy.Onedir:
+		return onedirPipBroken(s)
+	case inClass, inState:
 		return fault(doctor.PipUnusable, "pip", "The installed pip is too new or too old for this Salt",
 			advise("Salt imports pip's internals, which change between releases. Upgrade Salt, or go back to the pip that it was released with.", s.doctorCommand()))
 	case l.module == "pip" && l.name == "" && home.zone == venv:
@@ -82,13 +81,17 @@ func brokenPip(s scene, l lack) *verdict {
 	case l.module != "" && l.top() != "pip" && l.name == "" && remedy.SplitOff(t, l.module) != "":
 		return nil
 	case t.Owner == remedy.Onedir:
-		return fault(doctor.PipUnusable, "pip", "The onedir's pip crashes, and salt-pip with it",
-			advise("The onedir patches its pip, and works only with the one that it shipped with: never upgrade that. Upgrade or reinstall Salt, and remove any pip from the extras. "+
-				"Known cases are source builds in 3006.6 to 3006.8 (mended in 3006.9) and pip 25.3 in 3006.16 (mended in 3006.17).", s.doctorCommand()))
+		return onedirPipBroken(s)
 	}
 	return fault(doctor.PipUnusable, "pip", "pip itself does not run on "+pythonName(t),
 		advise("Likely causes, in order: pip was upgraded with pip, and the old launcher or this Python does not fit the new one; an old copy in /usr/local or ~/.local hides the distribution's; its files are damaged. "+
 			"Remove the extra copy and reinstall the distribution's pip; in a venv, make the venv again.", s.doctorCommand()))
+}
+
+func onedirPipBroken(s scene) *verdict {
+	return fault(doctor.PipUnusable, "pip", "The onedir's pip crashes, and salt-pip with it",
+		advise("The onedir patches its pip, and works only with the one that it shipped with: never upgrade that. Upgrade or reinstall Salt, and remove any pip from the extras. "+
+			"Known cases are source builds in 3006.6 to 3006.8 (mended in 3006.9) and pip 25.3 in 3006.16 (mended in 3006.17).", s.doctorCommand()))
 }
 
 var pythonInName = regexp.MustCompile(`python(\d(?:\.\d+)?)$`)
@@ -130,7 +133,7 @@ func (s scene) wanted() []remedy.Library {
 
 func judgeExternallyManaged(s scene) *verdict {
 	libraries := s.wanted()
-	t := remedy.Target{Owner: remedy.Distribution, Family: s.family(), PythonVersion: cmp.Or(s.get("marker_version"), s.get("python_version"))}
+	t := remedy.Target{Owner: remedy.Distribution, Family: s.family(), PythonVersion: cmp.Or(s.get("marker_version"), s.get("python_version"), s.get("pip_python_version"))}
 	r := remedy.ExternallyManaged(t, libraries...)
 	if slices.ContainsFunc(libraries, func(l remedy.Library) bool { return l.Module == "salt" }) {
 		r = because("For Salt itself, `saltup install` gives it a Python of its own.", remedy.ExternallyManaged(t))
@@ -199,28 +202,4 @@ func judgeIndex(s scene) *verdict {
 	}
 	t := s.target()
 	return fault(doctor.IndexUnreachable, "package index", summary, advise(advice, t.Pip("config", "list")))
-}
-
-// headers gives the packages of a C header on Debian and on RHEL.
-var headers = map[string][2]string{
-	"python.h": {"python3-dev", "python3-devel"}, "ffi.h": {"libffi-dev", "libffi-devel"}, "opensslv.h": {"libssl-dev", "openssl-devel"},
-	"git2.h": {"libgit2-dev", "libgit2-devel"}, "zmq.h": {"libzmq3-dev", "zeromq-devel"}, "yaml.h": {"libyaml-dev", "libyaml-devel"},
-	"lber.h": {"libldap2-dev", "openldap-devel"}, "sasl.h": {"libsasl2-dev", "cyrus-sasl-devel"}, "libpq-fe.h": {"libpq-dev", "libpq-devel"},
-	"pg_config": {"libpq-dev", "libpq-devel"}, "mysql_config": {"default-libmysqlclient-dev", "mariadb-connector-c-devel"},
-	"gcc": {"gcc", "gcc"}, "cc": {"gcc", "gcc"}, "g++": {"g++", "gcc-c++"}, "swig": {"swig", "swig"},
-	"pkg-config": {"pkg-config", "pkgconf-pkg-config"}, "patchelf": {"patchelf", "patchelf"}, "rust": {"cargo", "cargo"},
-}
-
-// judgeBuild explains a library that pip could not compile.
-func judgeBuild(s scene) *verdict {
-	need, t := strings.TrimPrefix(s.found["need"], "x86_64-linux-gnu-"), s.target()
-	project := cmp.Or(s.get("built_project"), "a library")
-	r := advise("pip found no wheel for this Python and compiled the source. Install " + need + " with its development package, or choose a release that has a wheel.")
-	if names, ok := headers[strings.ToLower(need)]; ok {
-		r.Advice += fmt.Sprintf(" The package is %s on Debian and %s on RHEL.", names[0], names[1])
-		if i := slices.Index([]string{"debian", "rhel"}, t.Family); i >= 0 {
-			r.Commands = [][]string{t.InstallPackages(names[i])}
-		}
-	}
-	return fault(doctor.NativeLibrary, need, "pip cannot build "+project+" without "+need, r)
 }

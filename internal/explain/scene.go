@@ -64,7 +64,7 @@ func (s scene) who() string {
 func (s scene) target() remedy.Target {
 	home := s.home()
 	t := remedy.Target{Family: cmp.Or(home.family(), s.family())}
-	t.PythonVersion = cmp.Or(s.trace.python(), minorOf(home.python), s.get("python_version"), home.python)
+	t.PythonVersion = cmp.Or(s.trace.python(), minorOf(home.python), s.get("report_version"), dotted(s.get("salt_flavour_number")), s.get("python_version"), home.python)
 	if t.Family == "rhel" && s.has("yum") {
 		t.Manager = "yum"
 	}
@@ -104,6 +104,14 @@ func (s scene) onSystemPython(family string) bool {
 
 // minorOf returns "3.11" for "3.11.2", and "" for "3".
 func minorOf(version string) string { return remedy.Target{PythonVersion: version}.Minor() }
+
+// dotted returns "3.11" for the "311" in a package's name.
+func dotted(flavour string) string {
+	if len(flavour) < 2 {
+		return flavour
+	}
+	return flavour[:1] + "." + flavour[1:]
+}
 
 // pythonName names the target's Python in a sentence.
 func pythonName(t remedy.Target) string {

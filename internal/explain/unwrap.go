@@ -59,8 +59,8 @@ func hasEscapedLines(s string) bool {
 	return strings.Contains(s, `\n`) && !windowsPath.MatchString(s)
 }
 
-// jsonTexts cuts a line at its unescaped quotes and returns the parts that are
-// prose. It needs no valid JSON, so a piece from the middle of a document will do.
+// jsonTexts cuts a line at its unescaped quotes and returns the parts between.
+// It needs no valid JSON, so a piece from the middle of a document will do.
 func jsonTexts(s string) []string {
 	var texts []string
 	start := 0
@@ -69,15 +69,19 @@ func jsonTexts(s string) []string {
 		case i+1 < len(s) && s[i] == '\\':
 			i++
 		case i == len(s) || s[i] == '"':
-			// "_|-" joins the parts of a state's key.
-			part := s[start:i]
-			if core := strings.Trim(part, " \t:,{}[]"); strings.ContainsAny(core, ` (\`) || strings.Contains(core, "_|-") {
-				texts = append(texts, part)
+			if worthReading(strings.Trim(s[start:i], " \t:,{}[]")) {
+				texts = append(texts, s[start:i])
 			}
 			start = i + 1
 		}
 	}
 	return texts
+}
+
+// worthReading keeps prose, code, paths and the names of packages and states. Bare
+// keys and times would come between the lines of a traceback.
+func worthReading(s string) bool {
+	return strings.ContainsAny(s, ` (\`) || (strings.ContainsAny(s, "/-") && (s[0] < '0' || s[0] > '9'))
 }
 
 func unescape(s string) string {

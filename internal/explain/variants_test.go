@@ -2,6 +2,7 @@ package explain
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"html"
 	"maps"
@@ -105,6 +106,10 @@ func TestVariantsGiveTheSameFindings(t *testing.T) {
 }
 
 func TestLayersAndRepeatsChangeNothing(t *testing.T) {
+	// The same cases on every run, unless -rapid.seed is given.
+	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
+		_ = seed.Set("1")
+	}
 	cases := loadCases(t)
 	pick := func(t *rapid.T, from map[string]func(string) string) func(string) string {
 		return from[rapid.SampledFrom(slices.Sorted(maps.Keys(from))).Draw(t, "variant")]

@@ -65,14 +65,12 @@
     \bsalt-(?:call|minion|master|common|key|ssh)(?: | \(|=|-|_)(?P<salt_version>(?:30|201)\d\d?(?:\.\d+)*(?:rc\d+)?)\b
 - note: python-version
   match: |
-    \bPython: +{python_version}
+    \bPython: +{report_version}
+    \bpy(?P<salt_flavour_number>[23]\d\d?)-salt\b
     (?:^|\s)Python (?P<python_version>[23]\.\d+\.\d+)(?:$| \()
 - note: onedir
   match: |
     /opt/saltstack/salt|relenv: \d|\[x\] onedir|Package Type: onedir|\bsalt-pip (?:install|list)
-- note: relenv
-  match: |
-    relenv: \d
 - note: onedir-python
   match: |
     (?:extras-|/saltstack/salt/(?:bin|lib)/python)(?P<version>3\.\d+)
@@ -85,6 +83,9 @@
 - note: salt-package
   match: |
     \bsalt-(?:minion|master|common|api|ssh|cloud|syndic)\b|py\d*-salt|saltproject|saltstack\.com
+- note: noexec
+  match: |
+    \bnoexec\b
 - note: status
   match: |
     salt-[\w@-]+\.service - |Loaded: .*/salt-
@@ -191,4 +192,4 @@
     Salt installed!|Setting up salt-|Reading package lists\.\.\. Done
 - note: running
   match: |
-    Active: active \(running\)
+    Active: active \(running\)|Minion is ready to receive requests

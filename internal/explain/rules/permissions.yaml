@@ -1,12 +1,12 @@
 # Files and users.
 
 - kind: permissions
-  when: bootstrap
+  when: bootstrap noexec
   match: |
     (?P<path>/(?:var/)?tmp/[^\s:']+)'?: Permission denied
   subject: noexec
-  summary: Bootstrap cannot run or write {path}; the temporary directory is probably mounted noexec
-  advice: Give it another temporary directory (-T DIR, or BS_TMP_DIR), and start scripts with sh. If the file is there from another user's run, remove it first.
+  summary: "{path} cannot be run or written; the temporary directory is probably mounted noexec"
+  advice: Use another temporary directory (TMPDIR; bootstrap's -T; salt-ssh's thin_dir), and start scripts with sh. If the file is there from another user's run, remove it first.
   commands: ["findmnt -T {path}"]
 
 - kind: permissions

@@ -62,6 +62,12 @@
   match: |
     Retrying \(Retry\(total=[1-9].*after connection broken
 
+- judge: index
+  when: virtualenv
+  role: effect
+  match: |
+    satisfies the requirement (?:pip|setuptools|wheel) \(from versions: (?:none)?\)
+
 - kind: index-unreachable
   role: symptom
   match: |

@@ -3,7 +3,7 @@
 - kind: broken-venv
   match: |
     Fatal Python error: (?:init_fs_encoding|initfsencoding|Py_Initialize|Failed to import encodings|init_import_site)
-    No module named '?encodings\b
+    No module named '?encodings(?:'|$)
     Could not find platform independent libraries
   subject: standard library
   summary: Python cannot find its own standard library

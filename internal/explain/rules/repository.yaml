@@ -135,6 +135,7 @@
 
 - kind: repository
   role: effect
+  when: bootstrap salt-package debian-tools rhel-tools arch-tools freebsd-tools
   cured: bootstrapped
   match: |
     Certificate verification failed|server certificate verification failed|curl: \((?:60|35|77)\)|Curl error \((?:60|35|77)\)|cannot verify \S+ certificate|Peer's Certificate

@@ -109,3 +109,9 @@
     (?:command not found: |Command ')(?P<program>salt(?:-[a-z]+)?)(?:$|' not found)
     The program '(?P<program>salt(?:-[a-z]+)?)' is currently not installed|No such file or directory: '(?:\S*/bin/)?(?P<program>salt-(?:call|minion|master))'
     \W(?P<program>salt-[a-z]+)\W+ executable file not found
+
+- judge: not-found
+  role: symptom
+  cured: unlocked
+  match: |
+    package '?(?P<program>salt(?:-(?:minion|master))?)'? (?:is not installed|was not found)|Package\(s\) not found: (?P<program>salt)$

@@ -9,6 +9,16 @@
   commands: [saltup install --method onedir]
 
 - kind: unsupported-version
+  when: salt
+  role: effect
+  match: |
+    ERROR\W+(?P<reason_text>.{0,80}\bend.of.life\b.{0,80})
+  subject: end of life
+  summary: "What was asked for is past its end of life: {reason_text}"
+  advice: Ask for a supported line of Salt, on a supported system.
+  commands: [saltup install --dry-run lts]
+
+- kind: unsupported-version
   match: |
     Python (?:2|version) is no(?:t| longer) supported, only|Detected -x option, but Python major version is not 3
     salt requires python [\d.]+ or (?:newer|better)|Unable to locate appropriate python command|Python version error\. Recommendation
