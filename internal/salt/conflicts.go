@@ -126,18 +126,6 @@ func Conflicts(v Version, installed func(project string) string) []Conflict {
 	return list
 }
 
-// ConflictProjects returns the PyPI projects that Conflicts asks about.
-func ConflictProjects() []string {
-	var list []string
-	for _, c := range conflicts {
-		if list = append(list, c.Project); c.Other != "" {
-			list = append(list, c.Other)
-		}
-	}
-	slices.Sort(list)
-	return slices.Compact(list)
-}
-
 // ConflictIn returns the known-bad pair that the text of an exception, with
 // its traceback, gives away.
 func ConflictIn(text string) (Conflict, bool) {
