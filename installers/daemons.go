@@ -61,6 +61,16 @@ func (d daemonStates) markStarted(tx *plan.Tx, role string) {
 	tx.Paid(restartMark + role)
 }
 
+// spare takes back a reason for a restart, when its step has changed nothing after all.
+func (d daemonStates) spare(tx *plan.Tx, reason string) {
+	d.setDue(reason, false, salt.Daemons())
+	for _, role := range salt.Daemons() {
+		if !d.needsRestart(role) {
+			tx.Paid(restartMark + role)
+		}
+	}
+}
+
 func (d daemonStates) forgetStatuses() { clear(d.statuses) }
 
 // status returns a daemon's status. Nothing runs in an image.

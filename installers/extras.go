@@ -49,6 +49,10 @@ func (j *job) addExtras(ctx context.Context) error {
 	case !j.ownsPython() && !j.usesSaltRepository():
 		return j.addPackagedExtras(ctx)
 	}
+	if len(j.record.Pip) > 0 {
+		// An earlier upgrade may have failed to bring them back.
+		j.stranded = j.strandedExtras(ctx)
+	}
 	if len(j.req.Pip) > 0 {
 		j.add(j.extrasStep(), j.roles...)
 	}

@@ -102,8 +102,9 @@ func (j *job) addPackages(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// The packages' scripts start the daemons, so the configuration comes first.
+	// The packages' scripts start the daemons, so these come first.
 	j.addConfiguration()
+	j.addUnmasks(ctx)
 	p.addInstall()
 	proven := p.upToDate() && j.healthy()
 	j.addPackageProof(func() bool { return proven && !j.packagesChanged })

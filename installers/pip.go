@@ -91,6 +91,10 @@ var pipFailures = []struct {
 		regexp.MustCompile(`command '\S*(cc|\+\+|clang)' failed|Python\.h: No such file|[Rr]ust compiler|No CMAKE_\w+_COMPILER`),
 		"a library has no wheel for this machine and could not be compiled. Install a C compiler and Python's headers (and Rust, for cryptography), and run the same command again.",
 	},
+	{
+		regexp.MustCompile(`No matching distribution found`),
+		"the package index has no release that fits this Python. Check the name and the version, or name another index with --index-url.",
+	},
 }
 
 func redacted(words []string) []string {

@@ -78,26 +78,35 @@ func (j *job) addRestore() {
 		return
 	}
 	j.add(plan.Step{
-		Title: "Bring back any extra library that Salt's Python lacks", Irreversible: j.Method == salt.Package,
-		Done: func(context.Context) bool { return !j.ownsPython() || len(j.toRestore()) == 0 },
-		Apply: func(ctx context.Context, tx *plan.Tx) error {
-			whole := true
-			for _, requirement := range j.toRestore() {
-				args := j.pipArguments(requirement)
-				if _, err := j.pipInstall(ctx, tx, j.pythonCommand(args...)); ctx.Err() != nil {
-					return err
-				} else if err != nil {
-					whole = false
-					j.Findings = append(j.Findings, notRestored(projectOf(requirement), args, err))
-				}
-			}
-			tx.Paid(slices.DeleteFunc(slices.Clone(tx.Receipt().Pending), func(mark string) bool { return !strings.HasPrefix(mark, pipMark) })...)
-			if !whole {
-				return nil
-			}
-			return j.setAside(tx, j.strandedExtras(ctx))
-		},
+		Title: restoreTitle, Irreversible: j.Method == salt.Package,
+		Done:  func(context.Context) bool { return !j.ownsPython() || len(j.toRestore()) == 0 },
+		Apply: j.restore,
 	}, j.roles...)
+}
+
+const restoreTitle = "Bring back any extra library that Salt's Python lacks"
+
+func (j *job) restore(ctx context.Context, tx *plan.Tx) error {
+	requirements, failed := j.toRestore(), 0
+	for _, requirement := range requirements {
+		args := j.pipArguments(requirement)
+		if _, err := j.pipInstall(ctx, tx, j.pythonCommand(args...)); ctx.Err() != nil {
+			return err
+		} else if err != nil {
+			failed++
+			j.Findings = append(j.Findings, notRestored(projectOf(requirement), args, err))
+		}
+	}
+	owed := slices.DeleteFunc(slices.Clone(tx.Receipt().Pending), func(mark string) bool { return !strings.HasPrefix(mark, pipMark) })
+	tx.Paid(owed...)
+	switch {
+	case failed == len(requirements):
+		j.daemons.spare(tx, restoreTitle)
+	case failed == 0 && len(owed) > 0:
+		// Only then has everything in the old directories been tried.
+		return j.setAside(tx, j.strandedExtras(ctx))
+	}
+	return nil
 }
 
 func (j *job) setAside(tx *plan.Tx, paths []string) error {

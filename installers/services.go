@@ -23,6 +23,9 @@ func (j *job) addServices(ctx context.Context) {
 		j.addOfflineServices(ctx, daemons)
 		return
 	}
+	if j.Method != salt.Package || j.req.ConfigOnly {
+		j.addUnmasks(ctx)
+	}
 	var watched []string
 	for _, role := range daemons {
 		status := j.status(ctx, role)
@@ -31,9 +34,6 @@ func (j *job) addServices(ctx context.Context) {
 		if (!asked && !status.Enabled && !status.Running) || (j.req.ConfigOnly && !status.Exists) {
 			continue
 		}
-		if asked && status.Masked {
-			j.addUnmask(role)
-		}
 		if !j.req.ConfigOnly {
 			j.addUnit(role)
 		}
@@ -41,7 +41,7 @@ func (j *job) addServices(ctx context.Context) {
 			j.addEnable(role)
 		}
 		if j.req.NoStart {
-			j.Next = append(j.Next, text.Command(j.services.Command(service.Restart, salt.Program(role))...))
+			j.Next = append(j.Next, text.Command(j.command(startOp(status.Running), role)...))
 		} else if asked || status.Running || j.rebuild {
 			j.addStart(role, status.Running)
 			watched = append(watched, role)
@@ -67,12 +67,17 @@ func (j *job) run(ctx context.Context, tx *plan.Tx, op service.Op, role string) 
 	return err
 }
 
-func (j *job) addUnmask(role string) {
-	j.add(plan.Step{
-		Title: "Unmask " + salt.Program(role), Commands: [][]string{j.command(service.Unmask, role)}, Irreversible: true,
-		Done:  func(ctx context.Context) bool { return !j.status(ctx, role).Masked },
-		Apply: func(ctx context.Context, tx *plan.Tx) error { return j.run(ctx, tx, service.Unmask, role) },
-	})
+func (j *job) addUnmasks(ctx context.Context) {
+	for _, role := range onlyDaemons(j.asked) {
+		if j.rebuild || !j.status(ctx, role).Masked {
+			continue
+		}
+		j.add(plan.Step{
+			Title: "Unmask " + salt.Program(role), Commands: [][]string{j.command(service.Unmask, role)}, Irreversible: true,
+			Done:  func(ctx context.Context) bool { return !j.status(ctx, role).Masked },
+			Apply: func(ctx context.Context, tx *plan.Tx) error { return j.run(ctx, tx, service.Unmask, role) },
+		})
+	}
 }
 
 // addUnit gives a daemon a service, unless it has one that runs this Salt. A
@@ -128,22 +133,26 @@ func (j *job) addEnable(role string) {
 	})
 }
 
-func (j *job) addStart(role string, running bool) {
-	title, shown := "Start ", service.Start
+func startOp(running bool) service.Op {
 	if running {
-		title, shown = "Restart ", service.Restart
+		return service.Restart
+	}
+	return service.Start
+}
+
+func (j *job) addStart(role string, running bool) {
+	title := "Start "
+	if running {
+		title = "Restart "
 	}
 	j.add(plan.Step{
-		Title: title + salt.Program(role), Commands: [][]string{j.command(shown, role)},
+		Title: title + salt.Program(role), Commands: [][]string{j.command(startOp(running), role)},
 		Done: func(ctx context.Context) bool {
 			return (j.status(ctx, role).Running || j.hasNoWork(role)) && !j.daemons.needsRestart(role)
 		},
 		Apply: func(ctx context.Context, tx *plan.Tx) error {
 			status := j.status(ctx, role)
-			op := service.Start
-			if status.Running || status.Starting {
-				op = service.Restart
-			}
+			op := startOp(status.Running || status.Starting)
 			if err := j.prepareUndoOfStart(tx, role, running || op == service.Restart); err != nil {
 				return err
 			}

@@ -12,6 +12,7 @@ import (
 	"github.com/saltup/saltup/doctor"
 	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/salt"
+	"github.com/saltup/saltup/internal/service"
 	"github.com/saltup/saltup/internal/text"
 )
 
@@ -83,7 +84,7 @@ func (j *job) daemonFailure(ctx context.Context, role, what string, cause error)
 	if exit := j.status(ctx, role).Exit; exit != "" {
 		summary += " (" + exit + ")"
 	}
-	lines := j.services.LastLines(ctx, name, 15)
+	lines := service.DyingLines(ctx, j.services, name, 15)
 	if len(lines) == 0 && cause != nil {
 		lines = text.Lines(cause.Error())
 	}
@@ -97,9 +98,12 @@ func (j *job) daemonFailure(ctx context.Context, role, what string, cause error)
 			findings = append(findings, f)
 		}
 	}
+	advice := "Its own last lines give the cause. Mend that, and run the same command again."
+	if len(lines) == 0 {
+		advice = "It wrote nothing. Install with --no-start, and run `" + name + " -l debug` to see why it ends."
+	}
 	findings = append(findings, doctor.Finding{
-		Kind: doctor.Service, Severity: doctor.Error, Subject: name, Summary: summary + ".", Evidence: lines,
-		Advice: "Its own last lines give the cause. Mend that, and run the same command again.",
+		Kind: doctor.Service, Severity: doctor.Error, Subject: name, Summary: summary + ".", Evidence: lines, Advice: advice,
 	})
 	j.Findings = append(findings, j.Findings...)
 	if len(lines) > 0 {

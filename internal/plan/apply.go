@@ -71,6 +71,9 @@ func (p Plan) undoSteps(ctx context.Context, tx *Tx, result *Result) {
 	result.NotUndone = tx.rollBack(context.WithoutCancel(ctx))
 	for i, step := range p.Steps {
 		switch {
+		case result.Steps[i].Status == Failed && step.Irreversible && i < tx.final:
+			// The step has made its own changes final.
+			result.NotUndone = append(result.NotUndone, result.Steps[i].Title+" (in part)")
 		case result.Steps[i].Status != Done || step.Check:
 		case step.Irreversible || i < tx.final:
 			result.NotUndone = append(result.NotUndone, result.Steps[i].Title)

@@ -216,6 +216,14 @@ func TestACheckpointOutlivesAFailureAndIsReported(t *testing.T) {
 	}
 }
 
+func TestAStepThatFailsAfterItsOwnCheckpointIsAChange(t *testing.T) {
+	step := do(func(tx *Tx) error { return errors.Join(tx.Checkpoint(), errStep) })
+	step.Irreversible = true
+	if result, _ := newMachine(t, nil).apply(step); !result.Changed || len(result.NotUndone) != 1 {
+		t.Errorf("got %+v", result)
+	}
+}
+
 func TestCancellingStopsBetweenStepsAndUndoes(t *testing.T) {
 	m := newMachine(t, nil)
 	ctx, cancel := context.WithCancel(t.Context())

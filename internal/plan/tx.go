@@ -170,6 +170,7 @@ func (tx *Tx) Checkpoint() error {
 		return err
 	}
 	if !tx.h.Exists(journalPath) && tx.Receipt().equal(tx.stored) {
+		tx.final = tx.step + 1
 		return nil
 	}
 	tx.journal.State = committing

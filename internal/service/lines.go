@@ -19,6 +19,7 @@ import (
 type entry struct {
 	Message message `json:"MESSAGE"`
 	PID     string  `json:"_PID"`
+	Kind    string  `json:"MESSAGE_ID"`
 	// The start that wrote the record, and the start that systemd speaks of in its own.
 	From  string `json:"_SYSTEMD_INVOCATION_ID"`
 	About string `json:"INVOCATION_ID"`
@@ -39,28 +40,63 @@ func (m *message) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// journal returns what the unit's processes wrote since its last start. It does
-// not ask for that start by its id, which the lines of a process that died at
-// once may lack.
-func (s systemd) journal(ctx context.Context, name string) []string {
+// journal returns a unit's latest records. It does not ask for one start by its
+// id, which the lines of a process that died at once may lack.
+func (s systemd) journal(ctx context.Context, name string) []entry {
 	result, _ := query(ctx, s.host, "journalctl", "--unit="+name+".service", "--boot", "--lines=500", "--output=json", "--all", "--no-pager", "--quiet")
 	var entries []entry
-	last := ""
 	for line := range strings.Lines(result.Stdout) {
 		var e entry
 		if json.Unmarshal([]byte(line), &e) == nil {
 			entries = append(entries, e)
-			last = cmp.Or(e.start(), last)
 		}
 	}
-	first := slices.IndexFunc(entries, func(e entry) bool { return e.start() == last })
+	return entries
+}
+
+// lastStart splits the records where the last start begins.
+func lastStart(entries []entry) (earlier, last []entry) {
+	id := ""
+	for _, e := range entries {
+		id = cmp.Or(e.start(), id)
+	}
+	first := max(0, slices.IndexFunc(entries, func(e entry) bool { return e.start() == id }))
+	return entries[:first], slices.DeleteFunc(slices.Clone(entries[first:]), func(e entry) bool { return cmp.Or(e.start(), id) != id })
+}
+
+// ownLines leaves out what systemd itself has written.
+func ownLines(entries []entry) []string {
 	var lines []string
-	for _, e := range entries[max(first, 0):] {
-		if e.PID != "1" && cmp.Or(e.start(), last) == last {
+	for _, e := range entries {
+		if e.PID != "1" {
 			lines = append(lines, string(e.Message))
 		}
 	}
 	return lines
+}
+
+// The kinds of systemd's own records, from sd-messages.h.
+const (
+	restartScheduled = "5eb03494b6584870a536b337290809b3"
+	unitFailed       = "d9b373ed55a64feb8242e02dbe79a49c"
+	unitSucceeded    = "7ad2d189f7e94e70a38c781354912448"
+)
+
+func hasKind(entries []entry, kinds ...string) bool {
+	return slices.ContainsFunc(entries, func(e entry) bool { return slices.Contains(kinds, e.Kind) })
+}
+
+// DyingLines is LastLines for a daemon that has died. Where systemd has started it
+// again already, they are those of the process before.
+func DyingLines(ctx context.Context, m Manager, name string, n int) []string {
+	if s, ok := m.(systemd); ok {
+		earlier, last := lastStart(s.journal(ctx, name))
+		_, previous := lastStart(earlier)
+		if lines := ownLines(previous); len(lines) > 0 && hasKind(previous, restartScheduled) && !hasKind(last, unitFailed, unitSucceeded) {
+			return lastOf(lines, n)
+		}
+	}
+	return m.LastLines(ctx, name, n)
 }
 
 // LogLines reads the end of Salt's own log file, leaving out what is older than

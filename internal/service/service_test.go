@@ -104,6 +104,20 @@ func TestLastLinesAreTheDaemonsOwnFromItsLastStart(t *testing.T) {
 	wantEqual(t, []string{"red", "  no route to https://me:xxxxx@host"}, For(h, "systemd").LastLines(t.Context(), "salt-minion", 2))
 }
 
+func TestDyingLinesOutliveAnAutomaticRestart(t *testing.T) {
+	const restarted = `{"_PID":"7","_SYSTEMD_INVOCATION_ID":"old","MESSAGE":"the cause"}
+{"_PID":"1","INVOCATION_ID":"old","MESSAGE_ID":"` + restartScheduled + `","MESSAGE":"Scheduled restart job"}
+{"_PID":"8","_SYSTEMD_INVOCATION_ID":"new","MESSAGE":"starting"}
+`
+	for journal, want := range map[string]string{
+		restarted: "the cause",
+		restarted + `{"_PID":"1","INVOCATION_ID":"new","MESSAGE_ID":"` + unitFailed + `","MESSAGE":"Failed"}`: "starting",
+	} {
+		h := machine(t, nil, map[string]host.Result{"journalctl": {Stdout: journal}})
+		wantEqual(t, []string{want}, DyingLines(t.Context(), For(h, "systemd"), "salt-minion", 9))
+	}
+}
+
 func TestLastLinesFallBackToSaltsLog(t *testing.T) {
 	start := time.Now().Add(-time.Hour)
 	fresh := start.Add(time.Minute).Format(time.DateTime) + ",001 [salt][ERROR   ][9] new"

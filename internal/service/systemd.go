@@ -60,7 +60,8 @@ func (s systemd) Status(ctx context.Context, name string) Status {
 }
 
 func (s systemd) LastLines(ctx context.Context, name string, n int) []string {
-	if lines := s.journal(ctx, name); len(lines) > 0 {
+	_, last := lastStart(s.journal(ctx, name))
+	if lines := ownLines(last); len(lines) > 0 {
 		return lastOf(lines, n)
 	}
 	return LogLines(s.host, s.Status(ctx, name), "linux", name, n)

@@ -24,7 +24,7 @@ type Change struct {
 	NotUndone []string `json:"not_undone,omitempty"`
 	// Summary is the closing sentence of a run that went well.
 	Summary string `json:"summary,omitempty"`
-	// Next says what the user may want to do now.
+	// Next holds the commands that start what the run has left unstarted.
 	Next []string `json:"next,omitempty"`
 }
 
@@ -101,6 +101,9 @@ func (t Terminal) Outcome(c Change) {
 	p.notUndone(c.NotUndone)
 	p.Gap()
 	p.Prose("", Strong, c.Summary)
+	if len(c.Next) > 0 {
+		p.Prose("", Normal, "To start it:")
+	}
 	for _, next := range c.Next {
 		p.Verbatim("  ", Normal, next)
 	}
