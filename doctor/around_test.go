@@ -83,7 +83,7 @@ func wantFaults(t *testing.T, f *facts, run func(context.Context, *facts) ([]fau
 
 func applyRepair(t *testing.T, f *facts, found fault) {
 	t.Helper()
-	if _, err := (plan.Plan{Steps: found.repair.steps}).Apply(t.Context(), f.host, nil); err != nil {
+	if _, err := (plan.Plan{Host: f.host, Steps: found.repair.steps}).Apply(t.Context(), nil); err != nil {
 		t.Fatal(err)
 	}
 }

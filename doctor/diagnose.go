@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/saltup/saltup/internal/host"
-	"github.com/saltup/saltup/internal/plan"
 )
 
 // Options say what to examine. The zero value examines Salt on the running machine.
@@ -31,9 +30,9 @@ type Options struct {
 	// Progress is told of each check as it starts and ends, never from two goroutines at once.
 	Progress func(Check)
 	// Reinstall returns the plan that builds again the onedir or venv that saltup
-	// made. Without it, that repair is only advice.
-	Reinstall func(context.Context) (plan.Plan, error)
-	// Host is the machine. Nil is the running one.
+	// made: give installers.Rebuild. Without it, that repair is only advice.
+	Reinstall func(context.Context) (Plan, error)
+	// Host is for saltup's own packages. Leave it nil, for the running machine.
 	Host *host.Host
 }
 

@@ -149,7 +149,7 @@ func TestPipOfAnotherFlavourOnFreeBSD(t *testing.T) {
 
 	p, err := report.Plan(t.Context(), report.Findings...)
 	if err == nil {
-		_, err = p.Apply(t.Context(), b.host, nil)
+		_, err = p.Apply(t.Context(), nil)
 	}
 	if err != nil || !slices.Equal(b.installed, []string{"py311-pip"}) {
 		t.Fatalf("installed %q, %v", b.installed, err)

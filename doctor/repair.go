@@ -52,11 +52,19 @@ type mender struct {
 	faults []fault
 }
 
+// Plan is a list of steps that change a machine. Show its Title, Notes, Warnings
+// and Preview(ctx), and run it with Apply(ctx, observe), which needs root. Its
+// other fields are saltup's own, and may change.
+type Plan = plan.Plan
+
+// Event reports the progress of a Plan to the observer that Apply is given.
+type Event = plan.Event
+
 // Plan returns the steps that repair the given findings of this report. Those
 // that are ignored or not fixable add nothing, so it may have no steps.
-func (r Report) Plan(ctx context.Context, findings ...Finding) (plan.Plan, error) {
+func (r Report) Plan(ctx context.Context, findings ...Finding) (Plan, error) {
 	if r.mender == nil {
-		return plan.Plan{Title: repairTitle}, nil
+		return Plan{Title: repairTitle, Host: host.New("")}, nil
 	}
 	var all repair
 	for _, f := range r.mender.faults {
@@ -90,7 +98,8 @@ func (r repair) plan(ctx context.Context, f *facts) (plan.Plan, error) {
 	if r.restart && !r.rebuild {
 		after = append(after, restartSteps(f)...)
 	}
-	p.Title, p.Steps = repairTitle, slices.Concat(final(before), p.Steps, final(after))
+	p.Title, p.Host = repairTitle, f.host
+	p.Steps = slices.Concat(final(before), p.Steps, final(after))
 	return p, nil
 }
 
@@ -171,7 +180,7 @@ const maxRounds = 10
 //
 // The function again makes each new report, and apply shows a plan, asks and
 // applies it; it returns false when the plan was not run, which ends the repair.
-func Repair(ctx context.Context, report Report, again func(context.Context) (Report, error), apply func(context.Context, plan.Plan) (bool, error)) (Report, error) {
+func Repair(ctx context.Context, report Report, again func(context.Context) (Report, error), apply func(context.Context, Plan) (bool, error)) (Report, error) {
 	var tried []Finding
 	for range maxRounds {
 		fresh := slices.DeleteFunc(slices.Clone(report.Findings), func(f Finding) bool {

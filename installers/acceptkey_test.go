@@ -21,8 +21,8 @@ func TestOnlyTheLocalMinionsKeyIsAccepted(t *testing.T) {
 			return host.Result{}
 		}
 		accept := func() (notice string) {
-			steps := plan.Plan{Steps: []plan.Step{acceptKeyStep(c.Host, "/etc/salt")}}
-			if _, err := steps.Apply(t.Context(), c.Host, func(e plan.Event) { notice += e.Notice }); err != nil {
+			steps := plan.Plan{Host: c.Host, Steps: []plan.Step{acceptKeyStep(c.Host, "/etc/salt")}}
+			if _, err := steps.Apply(t.Context(), func(e plan.Event) { notice += e.Notice }); err != nil {
 				t.Fatal(err)
 			}
 			return notice

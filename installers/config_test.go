@@ -31,7 +31,7 @@ func (c configured) set(req Request) (changed bool, warnings string) {
 	if err != nil {
 		c.t.Fatal(err)
 	}
-	result, err := change.Plan.Apply(c.t.Context(), c.Host, nil)
+	result, err := change.Plan.Apply(c.t.Context(), nil)
 	if err != nil {
 		c.t.Fatal(err)
 	}

@@ -240,7 +240,7 @@ func (m *freeBSD) apply(change *Change, err error, want ...string) error {
 	m.changes = nil
 	if err == nil {
 		change.Plan.Preview(m.t.Context())
-		_, err = change.Plan.Apply(m.t.Context(), m.Host, nil)
+		_, err = change.Plan.Apply(m.t.Context(), nil)
 	}
 	if diff := cmp.Diff(want, m.changes); diff != "" {
 		m.t.Errorf("commands (-want +got):\n%s\nerror: %v", diff, err)
@@ -268,7 +268,7 @@ func (m *freeBSD) refuses(req Request, reason string, want ...string) {
 
 func (m *freeBSD) uninstall(purge bool, want ...string) {
 	m.t.Helper()
-	change, err := uninstall(m.t.Context(), m.Host, Request{}, purge)
+	change, err := uninstall(m.t.Context(), m.Host, Removal{Purge: purge})
 	if err := m.apply(change, err, want...); err != nil {
 		m.t.Fatal(err)
 	}

@@ -7,26 +7,14 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/saltup/saltup/doctor"
 	"github.com/saltup/saltup/internal/host"
-	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/text"
 )
 
-// Change is a planned install or removal. Applying its Plan completes the other fields.
-type Change struct {
-	Plan   plan.Plan
-	Method string
-	// Version is empty until it is known.
-	Version string
-	// Findings say why the plan failed, or what still needs attention.
-	Findings []doctor.Finding
-	// Next says what the user may want to do after a run that went well.
-	Next []string
-}
-
 // Install plans the install, upgrade or adoption of Salt. It changes nothing.
+// The error is a *UsageError when the request itself is wrong. Beside an error,
+// the Change is nil or holds what had been found out by then.
 func Install(ctx context.Context, req Request) (*Change, error) {
 	return install(ctx, host.New(req.Root), req)
 }
@@ -41,11 +29,11 @@ func install(ctx context.Context, h *host.Host, req Request) (*Change, error) {
 
 // Rebuild plans making again, in the same version, the onedir or the venv that
 // saltup installed. It starts no daemon that was meant to be off.
-func Rebuild(ctx context.Context) (plan.Plan, error) {
+func Rebuild(ctx context.Context) (Plan, error) {
 	h := host.New("")
 	record, _ := salt.ReadRecord(h)
 	if record.Method != salt.Onedir && record.Method != salt.Venv {
-		return plan.Plan{}, errors.New("saltup made no onedir or venv here: run `saltup install`")
+		return Plan{}, errors.New("saltup made no onedir or venv here: run `saltup install`")
 	}
 	req := Request{Settle: DefaultSettle}
 	if record.GitRef == "" {
@@ -53,7 +41,7 @@ func Rebuild(ctx context.Context) (plan.Plan, error) {
 	}
 	j, err := newJob(ctx, h, req)
 	if err != nil {
-		return plan.Plan{}, err
+		return Plan{}, err
 	}
 	j.rebuild = true
 	err = j.planInstall(ctx)

@@ -70,7 +70,10 @@ func newJob(ctx context.Context, h *host.Host, req Request) (*job, error) {
 	if j.previous, err = salt.RecordOf(j.receipt); err != nil {
 		return nil, err
 	}
-	j.Plan = plan.Plan{Basis: j.receipt, Record: j.record}
+	j.Plan = Plan{Basis: j.receipt, Record: j.record}
+	if !req.DryRun {
+		j.Plan.Host = h
+	}
 	if j.packages = pkgmgr.For(h, j.platform.PackageManager); j.packages != nil {
 		j.packages = j.packages.With(pkgmgr.Options{Env: j.proxyEnv(), Insecure: req.Insecure})
 	}

@@ -63,7 +63,8 @@ type Request struct {
 
 	// NoStart enables the daemons but leaves them as they are.
 	NoStart bool
-	// Settle is how long each daemon must stay up.
+	// Settle is how long each daemon must stay up: see DefaultSettle. With zero
+	// it is looked at once.
 	Settle time.Duration
 	// Root is the top directory of an image to work on, in place of this machine.
 	Root string
@@ -72,11 +73,21 @@ type Request struct {
 	DryRun bool
 }
 
+// Removal says what to uninstall.
+type Removal struct {
+	// Purge also deletes Salt's keys, configuration and cache.
+	Purge bool
+	// Root is the top directory of an image. Its plan can only be shown.
+	Root string
+}
+
 // File is a configuration file or a key that the caller supplies. It belongs to
 // the user, and stays when Salt is uninstalled.
 type File struct {
+	// Path is absolute.
 	Path string
 	Data []byte
+	// Mode is 0644 when it is zero.
 	Mode fs.FileMode
 	// PrivateDirs are directories above Path, outermost first, that get mode 0700
 	// if they must be made.

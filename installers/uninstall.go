@@ -18,22 +18,20 @@ import (
 	"github.com/saltup/saltup/internal/text"
 )
 
-// Uninstall plans the removal of what saltup put on this machine. Keys and
-// configuration stay, unless purge is set. It changes nothing. With root, the plan
-// is for the image there, and is only to be shown.
-func Uninstall(ctx context.Context, root string, purge bool) (*Change, error) {
-	return uninstall(ctx, host.New(root), Request{Root: root}, purge)
+// Uninstall plans the removal of what saltup put on this machine. It changes nothing.
+func Uninstall(ctx context.Context, removal Removal) (*Change, error) {
+	return uninstall(ctx, host.New(removal.Root), removal)
 }
 
-func uninstall(ctx context.Context, h *host.Host, req Request, purge bool) (*Change, error) {
-	j, err := newJob(ctx, h, req)
+func uninstall(ctx context.Context, h *host.Host, removal Removal) (*Change, error) {
+	j, err := newJob(ctx, h, Request{Root: removal.Root, DryRun: removal.Root != ""})
 	if err != nil {
 		return nil, err
 	}
 	j.Plan.Title = "Uninstall Salt"
 	j.Method, j.Version, j.dir = j.previous.Method, j.previous.Version, j.previous.Dir
 	staying := j.whatStays(ctx)
-	if purge && staying != "" {
+	if removal.Purge && staying != "" {
 		return nil, fmt.Errorf("%s --purge would take the keys from under it: remove that Salt first", staying)
 	}
 	if staying != "" {
@@ -41,13 +39,13 @@ func uninstall(ctx context.Context, h *host.Host, req Request, purge bool) (*Cha
 	}
 	if j.Method != "" {
 		j.addStops(ctx)
-		j.addPackageRemoval(ctx, purge)
+		j.addPackageRemoval(ctx, removal.Purge)
 		j.addTreeRemoval()
 		j.addFileRemoval(staying != "")
 	} else {
 		j.note("saltup has installed no Salt here.")
 	}
-	if purge {
+	if removal.Purge {
 		j.addPackagePurge(ctx)
 		j.addPurge()
 	} else if j.h.Exists(j.configDir()) {
@@ -73,6 +71,7 @@ func (j *job) forgetAtEnd() {
 		err := apply(ctx, tx)
 		if err == nil {
 			*j.record = salt.Record{}
+			tx.Paid(j.receipt.Pending...)
 		}
 		return err
 	}
@@ -246,7 +245,6 @@ func (j *job) addFileRemoval(saltStays bool) {
 		if err := j.reload(ctx, tx); err != nil {
 			return err
 		}
-		tx.Paid(j.receipt.Pending...)
 		if err := tx.Checkpoint(); err != nil {
 			return err
 		}

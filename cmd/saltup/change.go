@@ -60,7 +60,7 @@ var errDeclined = errors.New("the plan was declined, so nothing was changed")
 
 // applyPlan shows a plan, asks, and applies it. It reports whether the plan ran:
 // a dry run returns the preview, and a refusal errDeclined.
-func (a *app) applyPlan(ctx context.Context, h *host.Host, p plan.Plan, opts changeOptions) (result plan.Result, ran bool, err error) {
+func (a *app) applyPlan(ctx context.Context, p plan.Plan, opts changeOptions) (result plan.Result, ran bool, err error) {
 	t := a.terminal(opts)
 	preview := p.Preview(ctx)
 	t.Plan(p, preview)
@@ -77,7 +77,7 @@ func (a *app) applyPlan(ctx context.Context, h *host.Host, p plan.Plan, opts cha
 		}
 	}
 	err = t.Progress(ctx, preview.Steps, func(ctx context.Context, observe func(plan.Event)) (err error) {
-		result, err = p.Apply(ctx, h, observe)
+		result, err = p.Apply(ctx, observe)
 		return err
 	})
 	return result, true, err
@@ -88,15 +88,15 @@ const maxPlans = 5
 
 // change plans, shows, confirms, applies and reports. success words a run that went well.
 func (a *app) change(ctx context.Context, h *host.Host, opts changeOptions, planner func() (*installers.Change, error), success func(ui.Change) string) error {
-	c, result, err := &installers.Change{}, plan.Result{}, plan.ErrStale
-	for n := 0; n < maxPlans && errors.Is(err, plan.ErrStale); n++ {
+	c, result, err := &installers.Change{}, plan.Result{}, installers.ErrStale
+	for n := 0; n < maxPlans && errors.Is(err, installers.ErrStale); n++ {
 		var planned *installers.Change
 		if planned, err = planner(); planned != nil {
 			c = planned
 		}
 		c.Plan.Warnings = slices.Concat(opts.warnings, c.Plan.Warnings)
 		if err == nil {
-			result, _, err = a.applyPlan(ctx, h, c.Plan, opts)
+			result, _, err = a.applyPlan(ctx, c.Plan, opts)
 		}
 	}
 	if usage, wrong := errors.AsType[*installers.UsageError](err); wrong {

@@ -71,7 +71,7 @@ Exit status: 0 healthy, 1 a finding at or above --fail-on, 2 wrong usage.`,
 }
 
 func (d *doctorRun) run(ctx context.Context) error {
-	d.examine.Host, d.examine.Reinstall = d.host, installers.Rebuild
+	d.examine.Reinstall = installers.Rebuild
 	// Every format but text needs standard output to itself.
 	d.opts.json = d.output.chosenFormat() != ui.Text
 	repairing := d.fix || d.opts.dryRun
@@ -114,7 +114,7 @@ func (d *doctorRun) repair(ctx context.Context, report ui.Report) error {
 		if err := d.mayChange(d.host, d.opts); err != nil {
 			return false, err
 		}
-		result, ran, err := d.applyPlan(ctx, d.host, p, d.opts)
+		result, ran, err := d.applyPlan(ctx, p, d.opts)
 		done.Add(result)
 		if asText {
 			d.term.Aftermath(result)
@@ -139,7 +139,7 @@ func (d *doctorRun) interactive() tui.Doctor {
 		Diagnose: d.diagnose,
 		Plan:     doctor.Report.Plan,
 		Apply: func(ctx context.Context, p plan.Plan, observe func(plan.Event)) (plan.Result, error) {
-			return p.Apply(ctx, d.host, observe)
+			return p.Apply(ctx, observe)
 		},
 		Save: saveReport,
 	}

@@ -28,7 +28,7 @@ func (a *app) uninstallCommand() *cobra.Command {
 				if err := a.mayChange(a.host, opts); err != nil {
 					return nil, err
 				}
-				return installers.Uninstall(cmd.Context(), root, purge)
+				return installers.Uninstall(cmd.Context(), installers.Removal{Root: root, Purge: purge})
 			}
 			return a.change(cmd.Context(), host.New(root), opts, planner, func(c ui.Change) string {
 				switch {

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"sync"
 	"syscall"
-
-	"github.com/saltup/saltup/internal/host"
 )
 
 // ErrStale means that no step was run, and that the plan must be made again.
@@ -15,10 +13,13 @@ var ErrStale = errors.New("another saltup changed this machine after the plan wa
 
 // Apply runs the steps in order. When one fails or the context is cancelled, it
 // undoes what it can, backwards. Calls to observe, which may be nil, never overlap.
-func (p Plan) Apply(ctx context.Context, h *host.Host, observe func(Event)) (Result, error) {
+func (p Plan) Apply(ctx context.Context, observe func(Event)) (Result, error) {
 	result := Result{Steps: p.describe(Skipped)}
-	tx := &Tx{h: h, step: -1, record: p.Record, observe: serialised(observe)}
-	held, err := lock(ctx, h, tx.Notify)
+	if p.Host == nil {
+		return result, errors.New("this plan was made for a dry run, and can only be shown")
+	}
+	tx := &Tx{h: p.Host, step: -1, record: p.Record, observe: serialised(observe)}
+	held, err := lock(ctx, p.Host, tx.Notify)
 	if err != nil {
 		return result, withNextMove(err)
 	}

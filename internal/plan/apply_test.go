@@ -66,7 +66,7 @@ func (m *machine) want(files map[string]string) {
 }
 
 func (m *machine) apply(steps ...Step) (Result, error) {
-	return Plan{Steps: steps}.Apply(m.t.Context(), m.Host, nil)
+	return Plan{Host: m.Host, Steps: steps}.Apply(m.t.Context(), nil)
 }
 
 func (m *machine) must(steps ...Step) Result {
@@ -227,8 +227,8 @@ func TestAStepThatFailsAfterItsOwnCheckpointIsAChange(t *testing.T) {
 func TestCancellingStopsBetweenStepsAndUndoes(t *testing.T) {
 	m := newMachine(t, nil)
 	ctx, cancel := context.WithCancel(t.Context())
-	p := Plan{Steps: []Step{write("/a", "a"), do(func(*Tx) error { cancel(); return nil }), write("/b", "b")}}
-	if _, err := p.Apply(ctx, m.Host, nil); err == nil || !strings.Contains(err.Error(), "same command again") {
+	p := Plan{Host: m.Host, Steps: []Step{write("/a", "a"), do(func(*Tx) error { cancel(); return nil }), write("/b", "b")}}
+	if _, err := p.Apply(ctx, nil); err == nil || !strings.Contains(err.Error(), "same command again") {
 		t.Errorf("got %v", err)
 	}
 	m.want(map[string]string{})
@@ -238,7 +238,7 @@ func TestAStepThatIsDoneChangesNothing(t *testing.T) {
 	m := newMachine(t, nil)
 	step := failing()
 	step.Done = func(context.Context) bool { return true }
-	if preview := (Plan{Steps: []Step{step}}).Preview(t.Context()); preview.Changed || m.Exists(StateDir) {
+	if preview := (Plan{Host: m.Host, Steps: []Step{step}}).Preview(t.Context()); preview.Changed || m.Exists(StateDir) {
 		t.Error("the preview reports or makes a change")
 	}
 	if result := m.must(step); result.Changed || result.Steps[0].Status != Unchanged || m.Exists(receiptPath) {
@@ -252,7 +252,7 @@ func TestASecondRunWaitsAndThenFindsItsPlanStale(t *testing.T) {
 	waiting, second := make(chan string, 1), make(chan error)
 	m.must(write("/a", "a"), do(func(*Tx) error {
 		go func() {
-			_, err := Plan{Basis: basis, Steps: []Step{write("/a", "b")}}.Apply(t.Context(), m.Host, func(e Event) { waiting <- e.Notice })
+			_, err := Plan{Host: m.Host, Basis: basis, Steps: []Step{write("/a", "b")}}.Apply(t.Context(), func(e Event) { waiting <- e.Notice })
 			second <- err
 		}()
 		if notice := <-waiting; !strings.Contains(notice, "another saltup (process") {
@@ -271,5 +271,12 @@ func TestWorkThatIsOwedSurvivesAKill(t *testing.T) {
 	m.killAfter(do(func(tx *Tx) error { return tx.Owe("restart") }))
 	if receipt, err := ReadReceipt(m.Host); err != nil || !cmp.Equal(receipt.Pending, []string{"restart"}) {
 		t.Errorf("got %+v, %v", receipt, err)
+	}
+}
+
+func TestAPlanWithoutAHostIsNotApplied(t *testing.T) {
+	m := newMachine(t, nil)
+	if _, err := (Plan{Steps: []Step{write("/a", "a")}}).Apply(t.Context(), nil); err == nil || m.Exists("/a") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -54,11 +54,11 @@ func TestAPlanMadeBeforeAnUndoIsFinishedIsStale(t *testing.T) {
 		tx.journal.State = undoing
 		return tx.log()
 	}))
-	if _, err := (Plan{Basis: m.receipt()}).Apply(t.Context(), m.Host, nil); !errors.Is(err, ErrStale) {
+	if _, err := (Plan{Host: m.Host, Basis: m.receipt()}).Apply(t.Context(), nil); !errors.Is(err, ErrStale) {
 		t.Errorf("got %v", err)
 	}
 	m.want(original)
-	if _, err := (Plan{Basis: m.receipt()}).Apply(t.Context(), m.Host, nil); err != nil {
+	if _, err := (Plan{Host: m.Host, Basis: m.receipt()}).Apply(t.Context(), nil); err != nil {
 		t.Errorf("the next plan got %v", err)
 	}
 }

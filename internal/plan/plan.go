@@ -5,6 +5,7 @@ package plan
 import (
 	"context"
 
+	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/text"
 )
 
@@ -32,6 +33,8 @@ type Plan struct {
 	Notes    []string
 	Warnings []string
 	Steps    []Step
+	// Host is the machine that the plan was made for. A plan without one can only be shown.
+	Host *host.Host
 	// Basis is the receipt that the plan was made from, if it depends on one.
 	// Apply returns ErrStale when another run has changed it since.
 	Basis *Receipt
