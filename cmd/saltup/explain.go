@@ -48,7 +48,7 @@ func (a *app) explain(ctx context.Context, names []string) ([]doctor.Finding, er
 	for _, name := range names {
 		findings, err := a.explainFile(ctx, name)
 		if ctx.Err() != nil {
-			return nil, ctx.Err()
+			return nil, errors.New("stopped before the end of the log")
 		}
 		if name == "-" {
 			name = "standard input"
