@@ -58,6 +58,7 @@ func (j *job) planInstall(ctx context.Context) error {
 		return err
 	}
 	j.probeInstalled(probing)
+	j.tryMasterEarly(ctx)
 	j.addSystemPackages()
 	var err error
 	switch {

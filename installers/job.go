@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/saltup/saltup/detect"
+	"github.com/saltup/saltup/doctor"
 	"github.com/saltup/saltup/internal/fetch"
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/pkgmgr"
@@ -38,6 +39,8 @@ type job struct {
 	found    installation
 	// healthy waits for the answer to whether the Salt that was found imports.
 	healthy func() bool
+	// masterFindings waits for the check of the master, once that has been started.
+	masterFindings func() []doctor.Finding
 
 	want want
 	// target is the release to end with, once it is known.

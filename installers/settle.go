@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/saltup/saltup/doctor"
@@ -112,9 +113,32 @@ func (j *job) daemonFailure(ctx context.Context, role, what string, cause error)
 	return errors.New(summary)
 }
 
+func (j *job) triesMaster() bool {
+	return !j.isImage() && !j.req.NoStart && !j.req.AcceptKey && !j.rebuild && slices.Contains(j.asked, "minion")
+}
+
+// tryMaster starts the doctor's check of the master, and returns a wait for its findings.
+func (j *job) tryMaster(ctx context.Context) func() []doctor.Finding {
+	opts := doctor.Options{Program: j.launcher(j.mainProgram()), MasterOnly: true, Roles: onlyDaemons(j.asked), Host: j.h}
+	findings := sync.OnceValue(func() []doctor.Finding {
+		report, _ := doctor.Diagnose(ctx, opts)
+		return report.Findings
+	})
+	go findings()
+	return findings
+}
+
+// tryMasterEarly lets a run that keeps a running minion's master try it beside the import check.
+func (j *job) tryMasterEarly(ctx context.Context) {
+	if j.found.method != "" && j.triesMaster() && !j.req.DryRun && len(j.req.Files) == 0 && j.status(ctx, "minion").Running &&
+		(j.req.Master == "" || j.req.Master == j.config("minion").String("master")) {
+		j.masterFindings = j.tryMaster(ctx)
+	}
+}
+
 // addMasterCheck only warns: a master is often installed after its minions.
 func (j *job) addMasterCheck() {
-	if j.isImage() || j.req.NoStart || j.req.AcceptKey || j.rebuild || !slices.Contains(j.asked, "minion") {
+	if !j.triesMaster() {
 		return
 	}
 	noMaster := func(context.Context) bool {
@@ -125,8 +149,10 @@ func (j *job) addMasterCheck() {
 		return
 	}
 	j.add(plan.Step{Title: "Try to reach the master", Check: true, Done: noMaster, Apply: func(ctx context.Context, _ *plan.Tx) error {
-		report, _ := doctor.Diagnose(ctx, doctor.Options{Program: j.launcher(j.mainProgram()), MasterOnly: true, Roles: onlyDaemons(j.asked), Host: j.h})
-		for _, f := range report.Findings {
+		if j.masterFindings == nil || j.daemons.started["minion"] {
+			j.masterFindings = j.tryMaster(ctx)
+		}
+		for _, f := range j.masterFindings() {
 			if f.Severity == doctor.Error {
 				f.Severity = doctor.Warning
 			}
