@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/saltup/saltup/internal/text"
 )
 
 // image makes a root. A content that starts with "-> " makes a link.
@@ -110,7 +112,7 @@ func TestQuotesCommentsAndLineEndsChangeNothing(t *testing.T) {
 		pick := func(choices ...string) string { return rapid.SampledFrom(choices).Draw(t, "form") }
 		id, quote, end := rapid.StringMatching(`[a-z0-9._-]{1,12}`).Draw(t, "id"), pick("", `"`, "'"), pick("\n", "\r\n")
 		file := pick("", "\ufeff") + pick("", "# ID=x"+end, end) + pick("ID=", " id=") + quote + id + quote + pick("", " # it's", "\t") + pick("", end)
-		if got := parseRelease([]byte(file))["ID"]; got != id {
+		if got := parseRelease(text.Decode([]byte(file)))["ID"]; got != id {
 			t.Fatalf("%q gives %q", file, got)
 		}
 	})
@@ -119,7 +121,7 @@ func TestQuotesCommentsAndLineEndsChangeNothing(t *testing.T) {
 func FuzzParseRelease(f *testing.F) {
 	f.Add([]byte("ID=\"a b\" # c\nID_LIKE='d\\'"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		for key, value := range parseRelease(data) {
+		for key, value := range parseRelease(text.Decode(data)) {
 			if strings.ContainsAny(key+value, "\n\r\x1b") {
 				t.Errorf("%q holds a control character", value)
 			}

@@ -17,11 +17,7 @@ import (
 // jails lack it.
 func readRelease(ctx context.Context, h *host.Host) map[string]string {
 	for _, path := range []string{"/etc/os-release", "/usr/lib/os-release"} {
-		if info, err := h.Stat(path); err != nil || !info.Mode().IsRegular() {
-			continue
-		}
-		data, _ := h.ReadFile(path)
-		if release := parseRelease(data); len(release) > 0 {
+		if release := parseRelease(h.ReadText(path)); len(release) > 0 {
 			return release
 		}
 	}
@@ -53,9 +49,9 @@ func freebsdVersion(ctx context.Context, h *host.Host, program string) string {
 var assignment = regexp.MustCompile(`^(?:export\s+)?(\w+)\s*=\s*(.*)$`)
 
 // parseRelease reads shell assignments, and passes over what is not one.
-func parseRelease(data []byte) map[string]string {
+func parseRelease(source string) map[string]string {
 	release := map[string]string{}
-	for _, line := range text.Lines(text.Decode(data)) {
+	for _, line := range text.Lines(source) {
 		if m := assignment.FindStringSubmatch(line); m != nil {
 			release[strings.ToUpper(m[1])] = text.Safe(unquote(withoutComment(m[2])))
 		}

@@ -194,7 +194,7 @@ func (f *facts) findSalt() string {
 	for _, role := range f.roles {
 		places = append(places, f.daemons[role].Program)
 	}
-	for _, dir := range []string{salt.OnedirDir, salt.VenvDir + "/bin", "/opt/salt"} {
+	for _, dir := range []string{salt.OnedirDir, salt.VenvDir + "/bin", salt.AUROnedirDir} {
 		for _, name := range names {
 			places = append(places, filepath.Join(dir, name))
 		}

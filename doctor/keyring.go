@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -29,7 +28,7 @@ func (r saltRepository) badKeyring(s sources.Source, path string) (fault, bool) 
 	data, err := r.host.ReadFile(path)
 	key, invalid := repo.ParseKey(data)
 	official := strings.HasPrefix(s.URL, repo.DefaultURL+"/")
-	armored, wantArmored := bytes.Contains(data, []byte("-----BEGIN PGP ")), !r.apt || strings.HasSuffix(path, ".asc")
+	armored, wantArmored := repo.IsArmored(data), !r.apt || strings.HasSuffix(path, ".asc")
 	switch {
 	case r.apt && info != nil && info.Mode()&mayRead == 0:
 		found.Summary += fmt.Sprintf("has mode %04o, and apt reads keys as the user _apt", info.Mode().Perm())

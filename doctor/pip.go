@@ -181,7 +181,7 @@ func (q *inquiry) getPip(ctx context.Context) cure {
 		return c
 	}
 	if q.platform.OS == "freebsd" {
-		if offered := pkgmgr.OfferedPorts(ctx, q.host, "sysutils/py-salt"); len(offered) > 0 {
+		if offered := pkgmgr.OfferedPorts(ctx, q.host, salt.PortOrigin); len(offered) > 0 {
 			return cure{
 				advice:   fmt.Sprintf("The repository no longer has %s. Move Salt to the flavour that it does have, %s.", name, offered[0].Name),
 				commands: []string{"saltup install --method package"},

@@ -12,9 +12,6 @@ import (
 	"github.com/saltup/saltup/internal/text"
 )
 
-// firstHostedLine is the oldest line in Salt's present repository.
-const firstHostedLine = 3006
-
 // saltRepository is how apt or dnf gets Salt on this machine.
 type saltRepository struct {
 	*facts
@@ -53,7 +50,7 @@ func checkRepository(ctx context.Context, f *facts) ([]fault, error) {
 	if !r.apt {
 		current = sources.RPMUnpinned(f.host, current, r.line)
 	}
-	if len(current) > 0 && r.line >= firstHostedLine && (!r.apt || (unpinned && !r.held(ctx))) {
+	if len(current) > 0 && r.line >= salt.OldestHostedLine && (!r.apt || (unpinned && !r.held(ctx))) {
 		faults = append(faults, r.unpinned(current))
 	}
 	return faults, nil
@@ -90,8 +87,8 @@ func (r saltRepository) moved(replaced bool) fault {
 	case replaced:
 		found.Advice += "Remove that entry: another already names the present repository."
 		found.repair = r.dropSources(old)
-	case r.line != 0 && r.line < firstHostedLine:
-		found.Advice += fmt.Sprintf("The new one has nothing older than %d, so moving means an upgrade from %d: remove that entry, and upgrade the master first.", firstHostedLine, r.line)
+	case r.line != 0 && r.line < salt.OldestHostedLine:
+		found.Advice += fmt.Sprintf("The new one has nothing older than %d, so moving means an upgrade from %d: remove that entry, and upgrade the master first.", salt.OldestHostedLine, r.line)
 		found.Commands = []string{"saltup install lts --method package"}
 	default:
 		found.Advice += "Replace that entry with one for " + r.defaultURL() + ", held to the line that is installed."

@@ -21,7 +21,7 @@ const aptLogin = "/etc/apt/auth.conf.d/saltup.conf"
 
 func (p *packageJob) addAptRepository(key repo.Key) {
 	r := repositoryFiles{p, map[string]bool{}}
-	address := withoutCredentials(p.repo.DebURL())
+	address := text.WithoutCredentials(p.repo.DebURL())
 	r.addKey(sources.AptKeyring, key, key.Binary)
 	if login := aptLoginEntry(p.repo.DebURL()); login != nil {
 		r.addChange(plan.Step{

@@ -9,6 +9,7 @@ import (
 	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/repo"
 	"github.com/saltup/saltup/internal/sources"
+	"github.com/saltup/saltup/internal/text"
 )
 
 // rpmKey is a local copy, so that dnf imports the key that saltup has checked.
@@ -20,7 +21,7 @@ func (p *packageJob) addRPMRepository(key repo.Key) {
 	r := repositoryFiles{p, map[string]bool{}}
 	address := p.repo.RPMURL()
 	mode := fs.FileMode(0o644)
-	if address != withoutCredentials(address) {
+	if address != text.WithoutCredentials(address) {
 		mode = 0o600
 	}
 	write := func(title string, pattern func() string) plan.Step {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/text"
@@ -142,7 +143,7 @@ func (j *job) treeVersion(ctx context.Context, dir, binDir string) salt.Version 
 
 // glob matches a pattern under a directory whose own name is no pattern.
 func (j *job) glob(dir, pattern string) []string {
-	return j.h.Glob(strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(dir) + "/" + pattern)
+	return j.h.Glob(host.QuoteGlob(dir) + "/" + pattern)
 }
 
 // binDir is where the launchers of a onedir or a venv are.
@@ -158,7 +159,7 @@ func (j *job) launcher(name string) string {
 	if j.Method != salt.Package {
 		return j.binDir(j.dir) + "/" + name
 	}
-	dirs := []string{"/usr/bin", salt.OnedirDir, "/opt/salt"}
+	dirs := []string{"/usr/bin", salt.OnedirDir, salt.AUROnedirDir}
 	if j.platform.OS == "freebsd" {
 		dirs = []string{"/usr/local/bin"}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/saltup/saltup/doctor"
 	"github.com/saltup/saltup/internal/plan"
+	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/remedy"
 	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/text"
@@ -27,7 +28,7 @@ func (j *job) pythonHome() string {
 	case j.Method != salt.Package:
 		return j.dir
 	case slices.Contains(j.found.packages, aurOnedir):
-		return "/opt/salt"
+		return salt.AUROnedirDir
 	}
 	return salt.OnedirDir
 }
@@ -92,21 +93,18 @@ func (j *job) extrasStep() plan.Step {
 func (j *job) recordExtras() {
 	pip := slices.Clone(j.record.Pip)
 	for _, requirement := range j.req.Pip {
-		requirement = credentials.ReplaceAllString(requirement, "$1")
+		requirement = text.WithoutCredentials(requirement)
 		pip = append(slices.DeleteFunc(pip, func(old string) bool { return projectOf(old) == projectOf(requirement) }), requirement)
 	}
 	j.record.Pip = pip
 }
 
-var (
-	credentials     = regexp.MustCompile(`(https?://)[^/\s]*@`)
-	requirementName = regexp.MustCompile(`^\s*([A-Za-z0-9][\w.-]*)\s*(?:$|[\[<>=!~;@(])`)
-)
+var requirementName = regexp.MustCompile(`^\s*([A-Za-z0-9][\w.-]*)\s*(?:$|[\[<>=!~;@(])`)
 
 // projectOf returns the project that a requirement names. A path or a URL stands for itself.
 func projectOf(requirement string) string {
 	if m := requirementName.FindStringSubmatch(requirement); m != nil {
-		return remedy.Normalize(m[1])
+		return python.Normalize(m[1])
 	}
 	return requirement
 }
@@ -122,7 +120,7 @@ func (j *job) lacking(requirements []string) []string {
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(requirements), func(requirement string) bool {
-		return slices.Contains(j.record.Pip, credentials.ReplaceAllString(requirement, "$1")) &&
+		return slices.Contains(j.record.Pip, text.WithoutCredentials(requirement)) &&
 			(slices.Contains(present, projectOf(requirement)) || (!requirementName.MatchString(requirement) && !j.replaced))
 	})
 }
@@ -140,7 +138,7 @@ func (j *job) projectsIn(dir string, requested bool) []string {
 	var projects []string
 	for _, info := range infos {
 		name, _, _ := strings.Cut(filepath.Base(info), "-")
-		projects = append(projects, remedy.Normalize(name))
+		projects = append(projects, python.Normalize(name))
 	}
 	return projects
 }

@@ -12,13 +12,9 @@ import (
 	"github.com/saltup/saltup/internal/service"
 )
 
-// portOrigin is Salt's port. Its package is named after a Python flavour, which
-// changes with FreeBSD's default Python, so only the origin is known beforehand.
-const portOrigin = "sysutils/py-salt"
-
 func (j *job) installedPorts(ctx context.Context) map[string]string {
 	installed := map[string]string{}
-	for _, port := range pkgmgr.InstalledPorts(ctx, j.h, portOrigin) {
+	for _, port := range pkgmgr.InstalledPorts(ctx, j.h, salt.PortOrigin) {
 		installed[port.Name] = port.Version
 	}
 	return installed
@@ -27,7 +23,7 @@ func (j *job) installedPorts(ctx context.Context) map[string]string {
 // offeredPorts returns the flavours in the catalogue, the preferred one first.
 func (j *job) offeredPorts(ctx context.Context) []offer {
 	var offers []offer
-	for _, port := range pkgmgr.OfferedPorts(ctx, j.h, portOrigin) {
+	for _, port := range pkgmgr.OfferedPorts(ctx, j.h, salt.PortOrigin) {
 		offers = append(offers, offer{port.Name, port.Version})
 	}
 	return offers
@@ -35,7 +31,7 @@ func (j *job) offeredPorts(ctx context.Context) []offer {
 
 // portPython returns the Python of the installed port, as "3.12", or "".
 func (j *job) portPython(ctx context.Context) string {
-	for _, port := range pkgmgr.InstalledPorts(ctx, j.h, portOrigin) {
+	for _, port := range pkgmgr.InstalledPorts(ctx, j.h, salt.PortOrigin) {
 		if digits := strings.TrimPrefix(port.Flavour(), "py"); len(digits) > 1 {
 			return digits[:1] + "." + digits[1:]
 		}
@@ -53,7 +49,7 @@ func (p *packageJob) replacedFlavour() string {
 
 func (p *packageJob) flavourDetails() []string {
 	switch {
-	case p.baseName() == portOrigin:
+	case p.baseName() == salt.PortOrigin:
 		return []string{"Only one Python flavour is installed. The catalogue decides which."}
 	case p.replacedFlavour() != "":
 		return []string{"It replaces " + p.replacedFlavour() + ". The daemons are stopped meanwhile."}

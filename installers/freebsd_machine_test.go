@@ -100,7 +100,7 @@ func (m *freeBSD) pkg(args []string) host.Result {
 	case verb == "rquery" && last == "python3":
 		return host.Result{Stdout: "python311\n"}
 	case verb == "rquery":
-		return listPorts(m.catalogue, last, " "+portOrigin+" FreeBSD")
+		return listPorts(m.catalogue, last, " "+salt.PortOrigin+" FreeBSD")
 	case verb == "which" && strings.Contains(last, "salt"):
 		return host.Result{Stdout: "py311-salt-3006.9_1,1\n"}
 	case verb == "query" && args[1] == "%n %v":
@@ -117,7 +117,7 @@ func (m *freeBSD) pkg(args []string) host.Result {
 
 func listPorts(ports map[string]string, pattern, suffix string) (result host.Result) {
 	for _, name := range slices.Sorted(maps.Keys(ports)) {
-		if name == pattern || pattern == "%n %v" || (pattern == portOrigin && strings.HasSuffix(name, "-salt")) {
+		if name == pattern || pattern == "%n %v" || (pattern == salt.PortOrigin && strings.HasSuffix(name, "-salt")) {
 			result.Stdout += name + " " + ports[name] + suffix + "\n"
 		}
 	}

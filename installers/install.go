@@ -124,8 +124,8 @@ func (j *job) decide(ctx context.Context) error {
 	j.openRepository()
 	*j.record = salt.Record{
 		Method: j.Method, Request: j.want.String(), Roles: j.roles, Pip: j.previous.Pip, Dir: j.dir,
-		Repo: withoutCredentials(j.req.Repo), IndexURL: withoutCredentials(j.req.IndexURL),
-		GitURL: withoutCredentials(j.req.GitURL), GitRef: j.req.GitRef, From: j.previous.From, SHA256: j.previous.SHA256,
+		Repo: text.WithoutCredentials(j.req.Repo), IndexURL: text.WithoutCredentials(j.req.IndexURL),
+		GitURL: text.WithoutCredentials(j.req.GitURL), GitRef: j.req.GitRef, From: j.previous.From, SHA256: j.previous.SHA256,
 	}
 	if j.repo.IsDefault() {
 		// Reaching it by plain http is for the one run that asks.

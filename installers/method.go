@@ -61,7 +61,7 @@ func (j *job) checkRivals() error {
 
 // warnOfIdleOptions names what was asked for and means nothing to the method.
 func (j *job) warnOfIdleOptions() {
-	mirror := withoutCredentials(j.req.Repo)
+	mirror := text.WithoutCredentials(j.req.Repo)
 	switch {
 	case j.req.ConfigOnly:
 	case j.Method == salt.Venv && mirror != "" && j.req.IndexURL == "" && j.req.GitRef == "":

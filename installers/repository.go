@@ -13,6 +13,7 @@ import (
 	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/repo"
 	"github.com/saltup/saltup/internal/sources"
+	"github.com/saltup/saltup/internal/text"
 )
 
 // hasSaltRepository reports whether Salt publishes packages for this package manager.
@@ -114,14 +115,10 @@ func (r repositoryFiles) addKey(path string, key repo.Key, data []byte) {
 			now, _ := r.h.ReadFile(path)
 			have, err := repo.ParseKey(now)
 			// The same key may come with newer signatures, which apt needs.
-			return err == nil && (data == nil || (slices.Equal(have.Binary, key.Binary) && r.isReadable(path) && r.isArmored(now) == r.isArmored(data)))
+			return err == nil && (data == nil || (slices.Equal(have.Binary, key.Binary) && r.isReadable(path) && repo.IsArmored(now) == repo.IsArmored(data)))
 		},
 		Apply: func(_ context.Context, tx *plan.Tx) error { return tx.WriteFile(path, data, 0o644) },
 	})
-}
-
-func (r repositoryFiles) isArmored(key []byte) bool {
-	return strings.Contains(string(key), "-----BEGIN PGP")
 }
 
 // isReadable matters because apt reads its keys as an unprivileged user.
@@ -152,7 +149,7 @@ func (r repositoryFiles) addOlderEntries(ours, url string) {
 }
 
 func sameURL(a, b string) bool {
-	return strings.TrimSuffix(withoutCredentials(a), "/") == strings.TrimSuffix(withoutCredentials(b), "/")
+	return strings.TrimSuffix(text.WithoutCredentials(a), "/") == strings.TrimSuffix(text.WithoutCredentials(b), "/")
 }
 
 func (r repositoryFiles) addRefresh(sourceFile string) {

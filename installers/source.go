@@ -2,7 +2,6 @@ package installers
 
 import (
 	"context"
-	"net/url"
 	"strings"
 
 	"github.com/saltup/saltup/internal/fetch"
@@ -19,7 +18,7 @@ func (j *job) openRepository() {
 	j.repo = repo.New(j.client, j.req.Repo)
 }
 
-func (j *job) repoName() string { return withoutCredentials(j.repo.URL()) }
+func (j *job) repoName() string { return text.WithoutCredentials(j.repo.URL()) }
 
 // noteRepository tells the user where Salt comes from.
 func (j *job) noteRepository() {
@@ -60,18 +59,4 @@ func (j *job) proxyEnv() []string {
 		}
 	}
 	return env
-}
-
-// withoutCredentials makes a URL fit to store where anyone can read it. An ssh
-// URL keeps its user, which is no secret.
-func withoutCredentials(raw string) string {
-	u, err := url.Parse(raw)
-	if err != nil {
-		return text.Redact(raw)
-	}
-	if _, secret := u.User.Password(); u.User == nil || (!secret && strings.HasSuffix(u.Scheme, "ssh")) {
-		return raw
-	}
-	u.User = nil
-	return u.String()
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/saltup/saltup/internal/fetch"
 	"github.com/saltup/saltup/internal/pkgmgr"
@@ -72,9 +71,8 @@ func (r *Request) checkNames() error {
 			return fmt.Errorf("--master: %w", err)
 		}
 	}
-	// A master stores each key in a file that is named after the id.
-	if strings.ContainsFunc(r.ID, unicode.IsControl) || strings.ContainsAny(r.ID, `/\`) || !utf8.ValidString(r.ID) {
-		return fmt.Errorf("--id %q cannot name a key on the master: leave out slashes and control characters", r.ID)
+	if !salt.IsMinionID(r.ID) {
+		return fmt.Errorf("--id %q cannot name a key on the master: give a file name, without slashes or control characters", r.ID)
 	}
 	if r.Settle < 0 {
 		return errors.New("--settle cannot be negative: give a time such as 2s, or 0")

@@ -112,7 +112,7 @@ func (j *job) gitLabel(ctx context.Context) string {
 	command.Timeout = time.Minute
 	result, _ := j.h.Run(ctx, command)
 	commit, _, _ := strings.Cut(result.Stdout, "\t")
-	return "git:" + withoutCredentials(gitURL(j.req.GitURL)) + "@" + j.req.GitRef + "#" + commit
+	return "git:" + text.WithoutCredentials(gitURL(j.req.GitURL)) + "@" + j.req.GitRef + "#" + commit
 }
 
 // venvIsCurrent asks the installed venv's own pip what the index has.

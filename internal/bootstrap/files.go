@@ -8,10 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/saltup/saltup/installers"
+	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/saltconf"
 	"github.com/saltup/saltup/internal/text"
 )
@@ -130,7 +129,7 @@ func (t *translation) readID() error {
 	if id == "" {
 		return nil
 	}
-	if !utf8.ValidString(id) || strings.ContainsFunc(id, unicode.IsControl) || strings.ContainsAny(id, `/\`) || id == "." || id == ".." {
+	if !salt.IsMinionID(id) {
 		return fmt.Errorf("-i: %q cannot be a minion's id: the master uses it as a file name, so give one line of text without a slash", id)
 	}
 	t.write("minion_id", "minion", []byte(id+"\n"), false)

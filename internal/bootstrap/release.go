@@ -9,9 +9,6 @@ import (
 	"github.com/saltup/saltup/internal/salt"
 )
 
-// oldestHosted is the first line that Salt's repository has.
-const oldestHosted = 3006
-
 var releaseLine = regexp.MustCompile(`^3\d{3}$`)
 
 // readType reads the install type and its argument.
@@ -59,8 +56,8 @@ func checkVersion(version string) error {
 	switch v, err := salt.ParseVersion(version); {
 	case err != nil:
 		return fmt.Errorf("unknown version %q: give latest, lts, a line such as 3006, or a release such as 3006.9", version)
-	case v.Line < oldestHosted:
-		return fmt.Errorf("version %s is not available: Salt's repository has nothing older than %d", version, oldestHosted)
+	case v.Line < salt.OldestHostedLine:
+		return fmt.Errorf("version %s is not available: Salt's repository has nothing older than %d", version, salt.OldestHostedLine)
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/remedy"
 	"github.com/saltup/saltup/internal/salt"
 )
@@ -38,7 +39,7 @@ func installedElsewhere(s scene, t remedy.Target, library remedy.Library) *verdi
 
 // whereIs returns where the log shows a library to be, or to have been put by pip.
 func (s scene) whereIs(library remedy.Library, t remedy.Target) (place, bool) {
-	project := remedy.Normalize(library.Project)
+	project := python.Normalize(library.Project)
 	if at, ok := s.installed[project]; ok && at.site != "" {
 		return at, true
 	}

@@ -117,7 +117,7 @@ func TestBinaryInputIsRefused(t *testing.T) {
 		"\x7fELF\x02\x01\x01\x00": "give the text",
 		"\x00\x00\x00":            "only zeros",
 	} {
-		if _, err := Read(strings.NewReader(input)); !errors.Is(err, ErrBinary) || !strings.Contains(err.Error(), want) {
+		if _, err := Read(strings.NewReader(input)); !errors.Is(err, errBinary) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.8q: got %v, want advice with %q", input, err, want)
 		}
 	}
@@ -147,7 +147,7 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, log string) {
 		findings, err := Read(strings.NewReader(log))
-		if err != nil && !errors.Is(err, ErrBinary) {
+		if err != nil && !errors.Is(err, errBinary) {
 			t.Fatal(err)
 		}
 		for _, f := range findings {

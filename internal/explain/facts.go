@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/remedy"
 )
 
@@ -41,20 +42,20 @@ func (f *facts) has(note string) bool { return f.notes[note] > 0 }
 
 func (f *facts) note(name string, found fields, line int) {
 	f.notes[name] = line
-	switch project := remedy.Normalize(found["project"]); name {
+	switch project := python.Normalize(found["project"]); name {
 	case "path":
 		p := locate(found["path"])
 		if f.notePath(p); p.pkg != "" {
-			remember(f.installed, remedy.Normalize(remedy.ByModule(p.pkg).Project), p)
+			remember(f.installed, python.Normalize(remedy.ByModule(p.pkg).Project), p)
 		}
 	case "installed":
 		// `pip show` gives the name some lines before the place.
-		remember(f.installed, cmp.Or(project, remedy.Normalize(f.fields["shown"])), locate(found["path"]))
+		remember(f.installed, cmp.Or(project, python.Normalize(f.fields["shown"])), locate(found["path"]))
 	case "installed-by-pip":
 		for word := range strings.FieldsSeq(found["text"]) {
 			if i := strings.LastIndex(word, "-"); i > 0 {
-				remember(f.versions, remedy.Normalize(word[:i]), word[i+1:])
-				remember(f.pipInstalled, remedy.Normalize(word[:i]), true)
+				remember(f.versions, python.Normalize(word[:i]), word[i+1:])
+				remember(f.pipInstalled, python.Normalize(word[:i]), true)
 			}
 		}
 	case "onedir-python":

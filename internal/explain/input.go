@@ -11,8 +11,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// ErrBinary is the error for input that is not text.
-var ErrBinary = errors.New("binary data, not a text log")
+// errBinary is the error for input that is not text.
+var errBinary = errors.New("binary data, not a text log")
 
 const (
 	// sampleSize is how much of the input decides its encoding.
@@ -22,14 +22,14 @@ const (
 	pieceSize, overlap = 8 << 10, 512
 )
 
-// decode returns the input as UTF-8, or ErrBinary.
+// decode returns the input as UTF-8, or errBinary.
 func decode(r io.Reader) (io.Reader, error) {
 	in := bufio.NewReaderSize(r, 64<<10)
 	head, err := in.Peek(sampleSize)
 	// Rotating a log with copytruncate can leave a hole of zeros at its start.
 	for hole := false; len(bytes.Trim(head, "\x00")) == 0; hole = true {
 		if err != nil && (hole || len(head) > 0) && errors.Is(err, io.EOF) {
-			return nil, fmt.Errorf("%w: it holds only zeros", ErrBinary)
+			return nil, fmt.Errorf("%w: it holds only zeros", errBinary)
 		}
 		if err != nil {
 			break
@@ -42,7 +42,7 @@ func decode(r io.Reader) (io.Reader, error) {
 	}
 	for _, f := range binaryFormats {
 		if bytes.HasPrefix(head, []byte(f.magic)) {
-			return nil, fmt.Errorf("%w: %s", ErrBinary, f.advice)
+			return nil, fmt.Errorf("%w: %s", errBinary, f.advice)
 		}
 	}
 	var decoder transform.Transformer = transform.Nop
@@ -50,7 +50,7 @@ func decode(r io.Reader) (io.Reader, error) {
 		decoder = unicode.UTF16(order, unicode.UseBOM).NewDecoder()
 	}
 	if sample, _, _ := transform.Bytes(decoder, head); isBinary(sample) {
-		return nil, fmt.Errorf("%w: give the text of a log, a traceback or a bug report", ErrBinary)
+		return nil, fmt.Errorf("%w: give the text of a log, a traceback or a bug report", errBinary)
 	}
 	return transform.NewReader(in, decoder), nil
 }

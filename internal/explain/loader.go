@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/remedy"
 	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/text"
@@ -179,7 +180,7 @@ func leftCore(s scene, t remedy.Target, module, extension string) *verdict {
 
 // reportedConflict looks in the log's own list of versions for a known-bad pair.
 func reportedConflict(s scene, t remedy.Target, library remedy.Library) *verdict {
-	installed := func(project string) string { return s.versions[remedy.Normalize(project)] }
+	installed := func(project string) string { return s.versions[python.Normalize(project)] }
 	for _, c := range salt.Conflicts(s.saltVersion(), installed) {
 		if c.Module == library.Module {
 			return fault(doctor.IncompatibleDependency, c.Project, fmt.Sprintf("%s %s does not work with this %s", c.Project, installed(c.Project), cmp.Or(c.Other, "Salt")),

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/remedy"
 	"github.com/saltup/saltup/internal/salt"
 )
@@ -71,7 +72,7 @@ func missingModule(s scene, l lack) *verdict {
 // ownsLauncher reports whether a launcher's failed import is that of its own
 // program, and not that of a library which a plain script wants.
 func (s scene) ownsLauncher(library remedy.Library) bool {
-	name, module := remedy.Normalize(s.trace.launcher().program), remedy.Normalize(library.Module)
+	name, module := python.Normalize(s.trace.launcher().program), python.Normalize(library.Module)
 	return strings.HasPrefix(name, module) || strings.HasPrefix(module, name) || strings.Contains(s.trace.blame().source, "import main")
 }
 
@@ -127,7 +128,7 @@ func (s scene) install(t remedy.Target, library remedy.Library) remedy.Remedy {
 		r.Advice = fmt.Sprintf("Install %s the way that this Python's other packages came. /usr/local is pkg's directory on FreeBSD (`pkg install %s`), and pip's elsewhere (`%s`).",
 			library.Project, library.Package(t), strings.Join(t.Pip("install", library.Project), " "))
 	}
-	if at := s.installed[remedy.Normalize(library.Project)]; at.site != "" && at.site == s.home().site {
+	if at := s.installed[python.Normalize(library.Project)]; at.site != "" && at.site == s.home().site {
 		r.Advice += " The log shows it in " + at.site + ": if it is still there, it is damaged or fails to import."
 	}
 	if !library.Known && t.Owner != remedy.Distribution {

@@ -3,6 +3,7 @@ package host
 
 import (
 	"context"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -10,6 +11,8 @@ import (
 	"strings"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
+
+	"github.com/saltup/saltup/internal/text"
 )
 
 // SystemPath is searched after PATH, which cron, sudo and cloud-init often
@@ -88,6 +91,27 @@ func (h *Host) Resolve(path string) (string, error) {
 // ReadFile returns the contents of a file.
 func (h *Host) ReadFile(path string) ([]byte, error) { return os.ReadFile(h.Path(path)) }
 
+// ReadStart returns the first bytes of a regular file. Anything else is empty,
+// since opening a named pipe would block.
+func (h *Host) ReadStart(path string, limit int64) ([]byte, error) {
+	if info, err := h.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return nil, err
+	}
+	file, err := h.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, limit))
+}
+
+// ReadText returns the first 4 MiB of a regular file as text.Decode reads them,
+// or "" when it cannot.
+func (h *Host) ReadText(path string) string {
+	data, _ := h.ReadStart(path, 4<<20)
+	return text.Decode(data)
+}
+
 // Open opens a file for reading.
 func (h *Host) Open(path string) (*os.File, error) { return os.Open(h.Path(path)) }
 
@@ -129,6 +153,11 @@ func (h *Host) Glob(pattern string) []string {
 		paths = next
 	}
 	return paths
+}
+
+// QuoteGlob returns the pattern that matches only path.
+func QuoteGlob(path string) string {
+	return strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`).Replace(path)
 }
 
 func (h *Host) match(dir, pattern string) []string {

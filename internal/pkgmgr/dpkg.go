@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/saltup/saltup/internal/host"
 )
 
 const dpkgDir = "/var/lib/dpkg"
@@ -54,10 +56,7 @@ func (a apt) installed(ctx context.Context, names []string) map[string]string {
 // interrupted reports whether dpkg left a journal, which makes apt refuse to run.
 func (a apt) interrupted() bool { return len(a.h.Glob(dpkgDir+"/updates/[0-9]*")) > 0 }
 
-var (
-	diversionLine = regexp.MustCompile(`^(?:local diversion|diversion by (\S+)) (from|to)$`)
-	globCharacter = regexp.MustCompile(`[*?[\\]`)
-)
+var diversionLine = regexp.MustCompile(`^(?:local diversion|diversion by (\S+)) (from|to)$`)
 
 // dpkgSearch is the answer of `dpkg-query -S` about one file.
 type dpkgSearch struct {
@@ -70,7 +69,7 @@ type dpkgSearch struct {
 func (a apt) search(ctx context.Context, paths []string) dpkgSearch {
 	args := []string{"dpkg-query", "-S"}
 	for _, path := range paths {
-		args = append(args, globCharacter.ReplaceAllString(path, `\$0`))
+		args = append(args, host.QuoteGlob(path))
 	}
 	var found dpkgSearch
 	for line := range strings.Lines(ask(ctx, a.h, inRoot(a.h, "--admindir=", dpkgDir, args...)).Stdout) {

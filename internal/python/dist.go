@@ -73,7 +73,7 @@ func first[T any](list []T, match func(T) bool) (T, bool) {
 
 // Modules returns the top-level modules that a distribution installed.
 func (s *Site) Modules(d Dist) []string {
-	if listed := text.Lines(readText(s.host, filepath.Join(d.Path, "top_level.txt"))); len(listed) > 0 {
+	if listed := text.Lines(s.host.ReadText(filepath.Join(d.Path, "top_level.txt"))); len(listed) > 0 {
 		return slices.DeleteFunc(listed, func(name string) bool { return !IsModuleName(name) })
 	}
 	var modules []string
@@ -91,7 +91,7 @@ func (s *Site) Modules(d Dist) []string {
 
 // Files returns the modules' files that a distribution's RECORD lists.
 func (s *Site) Files(d Dist) []string {
-	reader := csv.NewReader(strings.NewReader(readText(s.host, filepath.Join(d.Path, "RECORD"))))
+	reader := csv.NewReader(strings.NewReader(s.host.ReadText(filepath.Join(d.Path, "RECORD"))))
 	reader.FieldsPerRecord, reader.LazyQuotes = -1, true
 	rows, _ := reader.ReadAll()
 	var files []string
@@ -105,7 +105,7 @@ func (s *Site) Files(d Dist) []string {
 
 func (s *Site) metadata(d Dist) string {
 	for _, file := range []string{"METADATA", "PKG-INFO", ""} {
-		if content := readText(s.host, filepath.Join(d.Path, file)); content != "" {
+		if content := s.host.ReadText(filepath.Join(d.Path, file)); content != "" {
 			header, _, _ := strings.Cut(content, "\n\n")
 			return header
 		}
@@ -128,7 +128,7 @@ func fields(header, name string) []string {
 func (s *Site) Requires(d Dist) []Requirement {
 	lines := fields(s.metadata(d), "Requires-Dist")
 	if len(lines) == 0 {
-		lines = eggRequirements(readText(s.host, filepath.Join(d.Path, "requires.txt")))
+		lines = eggRequirements(s.host.ReadText(filepath.Join(d.Path, "requires.txt")))
 	}
 	var needed []Requirement
 	for _, line := range lines {
@@ -160,13 +160,13 @@ func (s *Site) VersionOf(c Copy) string {
 	if d, ok := s.DistOf(c.Module, c.Dir); ok {
 		return d.Version
 	}
-	return s.SourceVersion(c)
+	return s.sourceVersion(c)
 }
 
-// SourceVersion returns the version that a copy's source states, or "".
-func (s *Site) SourceVersion(c Copy) string {
+// sourceVersion returns the version that a copy's source states, or "".
+func (s *Site) sourceVersion(c Copy) string {
 	for _, file := range []string{"", "__init__.py", "_version.py", "version.py", "__version__.py"} {
-		if m := versionLine.FindStringSubmatch(readText(s.host, filepath.Join(c.Path, file))); m != nil {
+		if m := versionLine.FindStringSubmatch(s.host.ReadText(filepath.Join(c.Path, file))); m != nil {
 			return m[1]
 		}
 	}

@@ -112,7 +112,7 @@ func (f *Failure) Traceback(h *host.Host) []string {
 
 // Source returns the frame's line of code, or "".
 func (f Frame) Source(h *host.Host) string {
-	lines := strings.Split(readText(h, f.File), "\n")
+	lines := strings.Split(h.ReadText(f.File), "\n")
 	if f.Line < 1 || f.Line > len(lines) || len(lines[f.Line-1]) > 200 {
 		return ""
 	}

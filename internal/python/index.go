@@ -10,7 +10,7 @@ func (s *Site) PipOption(name string) (value, source string) {
 		return value, variable
 	}
 	for _, file := range s.pipConfigs() {
-		if set, ok := pipSetting(readText(s.host, file), name); ok {
+		if set, ok := pipSetting(s.host.ReadText(file), name); ok {
 			value, source = set, file
 		}
 	}

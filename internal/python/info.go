@@ -3,14 +3,10 @@
 package python
 
 import (
-	"io"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/saltup/saltup/internal/host"
-	"github.com/saltup/saltup/internal/text"
 )
 
 // Info is what an interpreter says about itself.
@@ -95,25 +91,3 @@ var moduleName = regexp.MustCompile(`^[\pL_][\pL\pN_]*(\.[\pL\pN_]+)*$`)
 
 // IsModuleName reports whether s could follow the word import.
 func IsModuleName(s string) bool { return moduleName.MatchString(s) }
-
-// maxText is the most that is read of a script, a module or a metadata file.
-const maxText = 4 << 20
-
-// readText returns the start of a regular file, or "".
-func readText(h *host.Host, path string) string {
-	data, _ := readStart(h, path, maxText)
-	return text.Decode(data)
-}
-
-func readStart(h *host.Host, path string, limit int64) ([]byte, error) {
-	// Opening a named pipe would block.
-	if info, err := h.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return nil, err
-	}
-	file, err := h.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, limit))
-}

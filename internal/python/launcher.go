@@ -93,7 +93,7 @@ func Follow(ctx context.Context, h *host.Host, path string) (Launcher, error) {
 		if err != nil {
 			return l, err
 		}
-		data, err := readStart(h, file, 64<<10)
+		data, err := h.ReadStart(file, 64<<10)
 		if err != nil {
 			return l, err
 		}
@@ -199,7 +199,7 @@ func (l *Launcher) settle(h *host.Host, python string, args []string) error {
 			if l.Script, err = h.Resolve(from(l.dir, arg)); err != nil {
 				return err
 			}
-			source := readText(h, l.Script)
+			source := h.ReadText(l.Script)
 			if m := loadEntryPoint.FindStringSubmatch(source); m != nil {
 				l.entry = m[1] + "=" + m[2]
 			}

@@ -15,7 +15,7 @@ func (s *Site) Pip() (string, bool) {
 	if !ok {
 		return "", false
 	}
-	if version := s.SourceVersion(c); version != "" {
+	if version := s.sourceVersion(c); version != "" {
 		return version, true
 	}
 	return s.VersionOf(c), true
@@ -25,7 +25,7 @@ func (s *Site) Pip() (string, bool) {
 // it refuses. It decides as pip does.
 func (s *Site) Exemption() string {
 	const variable = "PIP_BREAK_SYSTEM_PACKAGES"
-	if version, _ := s.Pip(); Satisfies(version, "<23") {
+	if version, _ := s.Pip(); satisfies(version, "<23") {
 		return "pip " + version + " is older than that rule"
 	}
 	if value := s.host.Getenv(variable); value != "" {
@@ -36,7 +36,7 @@ func (s *Site) Exemption() string {
 	}
 	exemption := ""
 	for _, file := range s.pipConfigs() {
-		if value, ok := pipSetting(readText(s.host, file), "break-system-packages"); ok && truth(value) {
+		if value, ok := pipSetting(s.host.ReadText(file), "break-system-packages"); ok && truth(value) {
 			exemption = file + " overrides the rule"
 		} else if ok {
 			exemption = ""
@@ -93,7 +93,7 @@ func VenvOf(h *host.Host, python string) (dir string, settings map[string]string
 		return "", nil
 	}
 	settings = map[string]string{}
-	for _, line := range text.Lines(readText(h, config)) {
+	for _, line := range text.Lines(h.ReadText(config)) {
 		if key, value, ok := strings.Cut(line, "="); ok {
 			settings[strings.TrimSpace(key)] = strings.TrimSpace(value)
 		}

@@ -27,11 +27,11 @@ var (
 // mark starts each line that the probe writes. Any other line is noise.
 const mark = "@saltup "
 
-// DefaultPatience is how long one import may take.
-const DefaultPatience = 20 * time.Second
+// defaultPatience is how long one import may take.
+const defaultPatience = 20 * time.Second
 
-// ErrHung is the cause of a probe that fell silent.
-var ErrHung = errors.New("no answer")
+// errHung is the cause of a probe that fell silent.
+var errHung = errors.New("no answer")
 
 // Task is one thing for the probe to do.
 type Task struct{ verb, argument string }
@@ -64,7 +64,7 @@ type Probe struct {
 	Env []string
 	// Prefer maps a top-level module to the directory to take it from.
 	Prefer map[string]string
-	// Patience is DefaultPatience when zero.
+	// Patience is defaultPatience when zero.
 	Patience time.Duration
 }
 
@@ -142,7 +142,7 @@ func (p Probe) start(ctx context.Context, tasks []Task, outcome *Outcome) (int, 
 		return done, nil
 	case ctx.Err() != nil:
 		return 0, ctx.Err()
-	case errors.Is(err, ErrHung):
+	case errors.Is(err, errHung):
 		return 0, &HungError{Module: heard.importing, After: p.patience()}
 	case done < 0 || done >= len(tasks):
 		return 0, startError(p.Launcher.Python, result)
@@ -178,7 +178,7 @@ func scratchDir() string {
 
 func (p Probe) patience() time.Duration {
 	if p.Patience == 0 {
-		return DefaultPatience
+		return defaultPatience
 	}
 	return p.Patience
 }
@@ -190,7 +190,7 @@ func (p Probe) execute(ctx context.Context, tasks []Task) (host.Result, error) {
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	watchdog := time.AfterFunc(p.patience(), func() { cancel(ErrHung) })
+	watchdog := time.AfterFunc(p.patience(), func() { cancel(errHung) })
 	defer watchdog.Stop()
 	return p.Host.Run(ctx, host.Cmd{
 		Args: args, Stdin: []byte(skimSource + probeSource), Dir: "/", User: p.User, CleanEnv: p.Env != nil,

@@ -39,8 +39,8 @@ func (r Requirement) Ceiling() string {
 	return strings.Join(slices.DeleteFunc(strings.Split(r.Specifier, ","), func(limit string) bool { return strings.HasPrefix(limit, ">") }), ",")
 }
 
-// Satisfies reports whether a version is certainly inside a range such as ">=3.1".
-func Satisfies(version, specifier string) bool {
+// satisfies reports whether a version is certainly inside a range such as ">=3.1".
+func satisfies(version, specifier string) bool {
 	inside, _ := inRange(version, specifier)
 	return inside
 }

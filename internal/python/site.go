@@ -87,7 +87,7 @@ func (s *Site) copyIn(dir, module string) (Copy, bool) {
 		}
 		c := Copy{Module: module, Dir: dir, Path: filepath.Join(dir, name)}
 		switch {
-		case suffix == "" && len(s.host.Glob(escapeGlob(c.Path)+"/__init__.*")) > 0:
+		case suffix == "" && len(s.host.Glob(host.QuoteGlob(c.Path)+"/__init__.*")) > 0:
 			return c, true
 		case suffix == "" && s.isDir(c.Path):
 			found, found.Hollow = c, true
@@ -101,10 +101,6 @@ func (s *Site) copyIn(dir, module string) (Copy, bool) {
 func (s *Site) isDir(path string) bool {
 	info, err := s.host.Stat(path)
 	return err == nil && info.IsDir()
-}
-
-func escapeGlob(path string) string {
-	return strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`).Replace(path)
 }
 
 // Find returns the copy of a top-level module that wins, unless it is hollow.
@@ -199,7 +195,7 @@ func (s *Site) Siblings() []string {
 		if own == "" || s.Place(own) == Stdlib {
 			continue
 		}
-		for _, dir := range s.host.Glob(widen.Replace(escapeGlob(own))) {
+		for _, dir := range s.host.Glob(widen.Replace(host.QuoteGlob(own))) {
 			if !slices.Contains(dirs, dir) && !s.onPath(dir) && VersionIn(dir) != "" && VersionIn(dir) != s.Minor() {
 				dirs = append(dirs, dir)
 			}

@@ -179,7 +179,7 @@ func FuzzRequirement(f *testing.F) {
 		if ok && (r.Name == "" || r.Name[0] == '-') {
 			t.Errorf("%q could be taken for an option", r.Name)
 		}
-		if debian().holds(r.marker); r.Refuses("1.0") && Satisfies("1.0", r.Specifier) {
+		if debian().holds(r.marker); r.Refuses("1.0") && satisfies("1.0", r.Specifier) {
 			t.Errorf("1.0 is both in and out of %q", r.Specifier)
 		}
 	})

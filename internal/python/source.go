@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/saltup/saltup/internal/host"
 )
 
 // Use says how much some code depends on a module.
@@ -110,7 +112,7 @@ func (s *Site) Uses(module string, paths ...string) Use {
 			case entry.IsDir() && path != resolved && slices.Contains([]string{"tests", "test", "__pycache__"}, entry.Name()):
 				return filepath.SkipDir
 			case path == resolved || strings.HasSuffix(path, ".py"):
-				strongest = max(strongest, useIn(readText(s.host, path), module))
+				strongest = max(strongest, useIn(s.host.ReadText(path), module))
 			}
 			return nil
 		})
@@ -154,7 +156,7 @@ func (s *Site) Absent(files ...string) []string {
 			continue
 		}
 		seen[file] = true
-		for _, st := range imports(readText(s.host, file)) {
+		for _, st := range imports(s.host.ReadText(file)) {
 			if st.use != Always {
 				continue
 			}
@@ -227,5 +229,5 @@ func (s *Site) Has(module string) bool {
 		return ok
 	}
 	path := filepath.Join(c.Dir, strings.ReplaceAll(module, ".", "/"))
-	return s.host.Exists(path) || len(s.host.Glob(escapeGlob(path)+".*")) > 0
+	return s.host.Exists(path) || len(s.host.Glob(host.QuoteGlob(path)+".*")) > 0
 }

@@ -80,7 +80,7 @@ func (s *shell) prepare(words []string) bool {
 		s.exported = append(s.exported, "PATH="+s.vars["PATH"])
 	case s.sourced < maxWrappers:
 		s.sourced++
-		s.read(readText(s.host, path))
+		s.read(s.host.ReadText(path))
 	}
 	return true
 }

@@ -108,7 +108,7 @@ func Reinstall(t Target, l Library) Remedy {
 		return advise("Reinstall "+l.Project+" with the pip of this same Python.", t.Pip("install", "--force-reinstall", "--no-deps", l.Project))
 	}
 	if name := l.Package(t); name != "" && t.Owner == Distribution {
-		return advise("Reinstall the distribution's "+name+" to put its files back.", t.ReinstallPackages(name))
+		return advise("Reinstall the distribution's "+name+" to put its files back.", t.reinstallPackages(name))
 	}
 	return advise("Reinstall " + l.Project + " with the tool that installed it.")
 }
@@ -118,9 +118,9 @@ func ReinstallOnedir(t Target) Remedy {
 	const advice = "The onedir ships with it, so the install is damaged. Reinstall Salt; its keys and configuration stay."
 	switch t.Family {
 	case "debian":
-		return advise(advice, t.ReinstallPackages("salt-common"))
+		return advise(advice, t.reinstallPackages("salt-common"))
 	case "rhel":
-		return advise(advice, t.ReinstallPackages("salt"))
+		return advise(advice, t.reinstallPackages("salt"))
 	}
 	return advise(advice, []string{"saltup", "doctor", "--fix"})
 }

@@ -6,10 +6,10 @@ package remedy
 import (
 	"cmp"
 	_ "embed"
-	"regexp"
 	"strings"
 	"sync"
 
+	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/salt"
 )
 
@@ -58,22 +58,15 @@ func ByModule(module string) Library {
 
 // ByProject returns the library with a name on PyPI, however it is spelled.
 func ByProject(project string) Library {
-	found := Library{Module: strings.ReplaceAll(Normalize(project), "-", "_"), Project: project}
-	want := Normalize(project)
+	found := Library{Module: strings.ReplaceAll(python.Normalize(project), "-", "_"), Project: project}
+	want := python.Normalize(project)
 	for _, l := range libraries() {
 		// Of a project's several modules, the one named after it is the main one.
-		if Normalize(l.Project) == want && (!found.Known || found.Module[0] == '_' || Normalize(l.Module) == want) {
+		if python.Normalize(l.Project) == want && (!found.Known || found.Module[0] == '_' || python.Normalize(l.Module) == want) {
 			found = l
 		}
 	}
 	return found
-}
-
-var separators = regexp.MustCompile(`[-_.]+`)
-
-// Normalize spells a project's name as PEP 503 does, so that names can be compared.
-func Normalize(project string) string {
-	return separators.ReplaceAllString(strings.ToLower(project), "-")
 }
 
 // Package returns the name of the library in the target's distribution. It is

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/saltup/saltup/internal/pkgmgr"
 	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/text"
 )
@@ -125,32 +126,24 @@ var families = map[string]struct{ manager, prefix, prefix2 string }{
 	"suse":    {"zypper", "python3-", "python2-"},
 }
 
-var managers = map[string]struct{ install, reinstall string }{
-	"apt":    {"apt-get install", "apt-get install --reinstall"},
-	"pacman": {"pacman -S --needed", "pacman -S"},
-	"pkg":    {"pkg install", "pkg install -f"},
-	"dnf":    {"dnf install", "dnf reinstall"},
-	"yum":    {"yum install", "yum reinstall"},
-	"apk":    {"apk add", "apk fix"},
-	"zypper": {"zypper install", "zypper install --force"},
-}
-
 func (t Target) manager() string { return cmp.Or(t.Manager, families[t.Family].manager) }
 
 // InstallPackages returns the command that installs packages of the target's
 // distribution, or nil when there are none or its package manager is unknown.
 func (t Target) InstallPackages(names ...string) []string {
-	return command(managers[t.manager()].install, names)
+	return t.command(pkgmgr.Install, names)
 }
 
-// ReinstallPackages is like InstallPackages, for packages whose files are damaged.
-func (t Target) ReinstallPackages(names ...string) []string {
-	return command(managers[t.manager()].reinstall, names)
+// reinstallPackages is like InstallPackages, for packages whose files are damaged.
+func (t Target) reinstallPackages(names ...string) []string {
+	return t.command(pkgmgr.Reinstall, names)
 }
 
-func command(verb string, names []string) []string {
-	if verb == "" || len(names) == 0 {
+func (t Target) command(op pkgmgr.Op, names []string) []string {
+	// Spelling a command needs no machine.
+	manager := pkgmgr.For(nil, t.manager())
+	if manager == nil || len(names) == 0 {
 		return nil
 	}
-	return append(strings.Fields(verb), names...)
+	return manager.Command(op, names...)
 }

@@ -96,16 +96,20 @@ func parseKey(data []byte) (Key, error) {
 	return newKey(fingerprints, parts)
 }
 
+const armorStart = "-----BEGIN PGP "
+
+// IsArmored reports whether a key file is text, and not binary.
+func IsArmored(data []byte) bool { return bytes.Contains(data, []byte(armorStart)) }
+
 // dearmor joins the content of every armored block. Binary data stays as it is.
 func dearmor(data []byte) ([]byte, error) {
-	const begin = "-----BEGIN PGP "
-	blocks := strings.Split(text.Decode(data), begin)[1:]
+	blocks := strings.Split(text.Decode(data), armorStart)[1:]
 	if len(blocks) == 0 {
 		return data, nil
 	}
 	var binary []byte
 	for _, armored := range blocks {
-		block, err := armor.Decode(strings.NewReader(begin + armored))
+		block, err := armor.Decode(strings.NewReader(armorStart + armored))
 		if err != nil {
 			return nil, err
 		}

@@ -1,5 +1,11 @@
 package salt
 
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
 // The ways to install Salt.
 const (
 	Package = "package"
@@ -13,6 +19,13 @@ const (
 	VenvDir   = "/opt/saltstack/venv"
 	LinkDir   = "/usr/local/bin"
 )
+
+// AUROnedirDir is where the AUR's package salt-onedir puts Salt.
+const AUROnedirDir = "/opt/salt"
+
+// PortOrigin is Salt's FreeBSD port. Its package is named after a Python flavour,
+// which changes with FreeBSD's default Python, so only the origin is known beforehand.
+const PortOrigin = "sysutils/py-salt"
 
 // The ports of a master.
 const (
@@ -43,4 +56,9 @@ func ConfigDir(goos string) string {
 		return "/usr/local/etc/salt"
 	}
 	return "/etc/salt"
+}
+
+// IsMinionID reports whether a master could store a key under this name.
+func IsMinionID(id string) bool {
+	return utf8.ValidString(id) && !strings.ContainsFunc(id, unicode.IsControl) && !strings.ContainsAny(id, `/\`) && id != "." && id != ".."
 }

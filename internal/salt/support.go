@@ -35,6 +35,9 @@ func SupportOf(line int) (Support, bool) {
 	return lifecycle[i], true
 }
 
+// OldestHostedLine is the first line that Salt's present repository has.
+const OldestHostedLine = 3006
+
 // IsLTS reports whether a line has long-term support. From 3006 on, every
 // second line does.
 func IsLTS(line int) bool { return line >= 3006 && line%2 == 0 }

@@ -144,7 +144,7 @@ func validate(node *yaml.Node, depth int, budget *int) *Error {
 	if depth > MaxDepth {
 		return errorAt(node.Line, "values are nested more than %d deep", MaxDepth)
 	}
-	node = Target(node)
+	node = aliased(node)
 	if node.Style&yaml.TaggedStyle != 0 && !knownTag.MatchString(node.Tag) {
 		return errorAt(node.Line, "Salt does not know the YAML tag %s: put the value in quotes", node.Tag)
 	}
@@ -164,7 +164,7 @@ var knownTag = regexp.MustCompile(`^!(?:!(?:null|bool|int|float|binary|timestamp
 func validateKeys(mapping *yaml.Node) *Error {
 	seen := map[any]int{}
 	for pair := range slices.Chunk(mapping.Content, 2) {
-		key, line := Target(pair[0]), pair[0].Line
+		key, line := aliased(pair[0]), pair[0].Line
 		switch {
 		case key.Kind != yaml.ScalarNode:
 			return errorAt(line, "a list or a mapping is used as a key: put text that starts with a bracket in quotes")

@@ -16,8 +16,8 @@ type Pair struct {
 	Value *yaml.Node
 }
 
-// Target returns the node that an alias stands for, or else node itself.
-func Target(node *yaml.Node) *yaml.Node {
+// aliased returns the node that an alias stands for, or else node itself.
+func aliased(node *yaml.Node) *yaml.Node {
 	if node.Kind == yaml.AliasNode {
 		return node.Alias
 	}
@@ -27,14 +27,14 @@ func Target(node *yaml.Node) *yaml.Node {
 // Pairs returns the entries of a mapping from Parse: its own in order, then
 // those that "<<" merges in. Anything but a mapping has none.
 func Pairs(node *yaml.Node) []Pair {
-	if node = Target(node); node.Kind != yaml.MappingNode {
+	if node = aliased(node); node.Kind != yaml.MappingNode {
 		return nil
 	}
 	var own, inherited []Pair
 	for pair := range slices.Chunk(node.Content, 2) {
-		key := Target(pair[0])
+		key := aliased(pair[0])
 		if !isMerge(key) {
-			own = append(own, Pair{Key: key.Value, Line: pair[0].Line, Value: Target(pair[1])})
+			own = append(own, Pair{Key: key.Value, Line: pair[0].Line, Value: aliased(pair[1])})
 			continue
 		}
 		for _, mapping := range merged(pair[1]) {
@@ -53,12 +53,12 @@ func isMerge(key *yaml.Node) bool { return key.Tag == "!!merge" }
 
 // merged returns the mappings that the value of a "<<" names.
 func merged(value *yaml.Node) []*yaml.Node {
-	if value = Target(value); value.Kind != yaml.SequenceNode {
+	if value = aliased(value); value.Kind != yaml.SequenceNode {
 		return []*yaml.Node{value}
 	}
 	mappings := make([]*yaml.Node, len(value.Content))
 	for i, item := range value.Content {
-		mappings[i] = Target(item)
+		mappings[i] = aliased(item)
 	}
 	return mappings
 }
@@ -66,7 +66,7 @@ func merged(value *yaml.Node) []*yaml.Node {
 // Value returns what Salt makes of a node from Parse: nil, a bool, an int64, a
 // float64, a string, a []any or a map[string]any.
 func Value(node *yaml.Node) any {
-	switch node = Target(node); node.Kind {
+	switch node = aliased(node); node.Kind {
 	case yaml.SequenceNode:
 		list := make([]any, len(node.Content))
 		for i, item := range node.Content {

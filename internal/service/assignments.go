@@ -13,9 +13,8 @@ var assignment = regexp.MustCompile(`^(?:export\s+)?([A-Za-z_]\w*)\s*=\s*(.*)$`)
 // readAssignments returns the NAME=value lines of an environment file or a
 // script, without their quotes. Nothing is expanded or run.
 func readAssignments(h *host.Host, path string) []string {
-	data, _ := h.ReadFile(path)
 	var env []string
-	for _, line := range text.Lines(strings.ReplaceAll(text.Decode(data), "\\\n", "")) {
+	for _, line := range text.Lines(strings.ReplaceAll(h.ReadText(path), "\\\n", "")) {
 		m := assignment.FindStringSubmatch(line)
 		if m == nil {
 			continue

@@ -91,5 +91,5 @@ stop() {
 	start-stop-daemon --stop --oknodo --retry 20 --pidfile "$pidfile"
 	eend $?
 }
-`, Mark, role, shellWord(program), name, after)
+`, signature, role, shellWord(program), name, after)
 }

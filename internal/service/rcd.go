@@ -102,5 +102,5 @@ pidfile=/var/run/salt-%[5]s.pid
 export PATH=%[6]s
 
 run_rc_command "$1"
-`, Mark, name, shellWord(program), salt.ConfigDir("freebsd"), role, host.SystemPath)
+`, signature, name, shellWord(program), salt.ConfigDir("freebsd"), role, host.SystemPath)
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/saltup/saltup/internal/salt"
 )
 
-// Mark is a line in every file that Unit returns, by which saltup knows its own.
-const Mark = "# Written by saltup."
+// signature is a line in every file that Unit returns, to tell people where it came from.
+const signature = "# Written by saltup."
 
 // Mode returns the mode for a file that Unit returned: a script must be executable.
 func Mode(data []byte) fs.FileMode {
@@ -51,7 +51,7 @@ LimitNOFILE=%d
 
 [Install]
 WantedBy=multi-user.target
-`, Mark, name, strings.Join(unit, "\n"), after, strings.Join(service, "\n"), files)
+`, signature, name, strings.Join(unit, "\n"), after, strings.Join(service, "\n"), files)
 }
 
 // startType is "notify" unless Salt could not report ready, which would hang the

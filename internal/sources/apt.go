@@ -98,7 +98,7 @@ func AptPinned(h *host.Host) bool {
 		if !preferencesName.MatchString(path.Base(file)) {
 			continue
 		}
-		for _, b := range stanzas(readText(h, file)) {
+		for _, b := range stanzas(h.ReadText(file)) {
 			if strings.HasPrefix(strings.ToLower(b.fields["pin"]), "version") && slices.ContainsFunc(strings.Fields(b.fields["package"]), coversSalt) {
 				return true
 			}

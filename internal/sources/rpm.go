@@ -93,11 +93,11 @@ func sections(source string) []block {
 // lines after this one. Salt's own file looks no further ahead.
 func RPMUnpinned(h *host.Host, found []Source, line int) []Source {
 	var everywhere []string
-	for _, b := range sections(readText(h, "/etc/dnf/dnf.conf") + "\n" + readText(h, "/etc/yum.conf")) {
+	for _, b := range sections(h.ReadText("/etc/dnf/dnf.conf") + "\n" + h.ReadText("/etc/yum.conf")) {
 		everywhere = append(everywhere, excludes(b)...)
 	}
 	for _, lock := range []string{"/etc/dnf/plugins/versionlock.list", "/etc/dnf/versionlock.toml", "/etc/yum/pluginconf.d/versionlock.list"} {
-		if slices.ContainsFunc(text.Lines(readText(h, lock)), func(l string) bool { return l[0] != '#' && strings.Contains(l, "salt") }) {
+		if slices.ContainsFunc(text.Lines(h.ReadText(lock)), func(l string) bool { return l[0] != '#' && strings.Contains(l, "salt") }) {
 			return nil
 		}
 	}

@@ -57,7 +57,7 @@ func Find(h *host.Host, manager string) []Source {
 	var found []Source
 	read := func(pattern string, parse func(string) []Source) {
 		for _, path := range h.Glob(pattern) {
-			for _, s := range parse(readText(h, path)) {
+			for _, s := range parse(h.ReadText(path)) {
 				s.Path = path
 				found = append(found, s)
 			}
@@ -72,14 +72,6 @@ func Find(h *host.Host, manager string) []Source {
 		read("/etc/yum.repos.d/*.repo", parseRepo)
 	}
 	return found
-}
-
-func readText(h *host.Host, path string) string {
-	if info, err := h.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	data, _ := h.ReadFile(path)
-	return text.Decode(data)
 }
 
 // Without returns a file without the given entries of it.

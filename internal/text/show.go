@@ -25,6 +25,20 @@ func Redact(s string) string {
 	return privateKey.ReplaceAllString(s, "[private key]")
 }
 
+var urlLogin = regexp.MustCompile(`(?i)[a-z][a-z0-9+.-]*://[^\s/]*@`)
+
+// WithoutCredentials makes a URL, or text that holds one, fit to store where anyone
+// can read it and to use again. An ssh URL keeps a user alone, which is no secret.
+func WithoutCredentials(s string) string {
+	return Redact(urlLogin.ReplaceAllStringFunc(s, func(start string) string {
+		scheme, login, _ := strings.Cut(start, "://")
+		if strings.HasSuffix(scheme, "ssh") && !strings.Contains(login, ":") {
+			return start
+		}
+		return scheme + "://"
+	}))
+}
+
 // StripEscapes removes terminal escape sequences, such as colour codes.
 func StripEscapes(s string) string {
 	return escapeSequence.ReplaceAllString(s, "")

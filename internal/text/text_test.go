@@ -30,3 +30,19 @@ func TestCommandQuotesWhatAShellWouldRead(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestWithoutCredentials(t *testing.T) {
+	for given, want := range map[string]string{
+		"https://me:p@ss@mirror.test:8443/salt":     "https://mirror.test:8443/salt",
+		"HTTPS://token@mirror.test":                 "HTTPS://mirror.test",
+		"lib @ git+ssh://me:secret@git.test/lib@v1": "lib @ git+ssh://git.test/lib@v1",
+		"ssh://git@git.test/salt.git":               "ssh://git@git.test/salt.git",
+		"git@git.test:salt.git":                     "git@git.test:salt.git",
+		"https://git.test:8443/lib@v1":              "https://git.test:8443/lib@v1",
+		"https://me:se/cret@mirror.test":            "https://me:xxxxx@mirror.test",
+	} {
+		if got := WithoutCredentials(given); got != want {
+			t.Errorf("%s gives %s, want %s", given, got, want)
+		}
+	}
+}

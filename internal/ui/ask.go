@@ -17,8 +17,8 @@ import (
 // ErrNoTerminal is returned by a question that nobody is there to answer.
 var ErrNoTerminal = errors.New("there is no terminal to ask on: add --yes to go ahead, or --dry-run to see the plan")
 
-// ErrNoAnswer is returned when input ends in place of an answer, as on Ctrl-D.
-var ErrNoAnswer = errors.New("no answer was given, so nothing was changed")
+// errNoAnswer is returned when input ends in place of an answer, as on Ctrl-D.
+var errNoAnswer = errors.New("no answer was given, so nothing was changed")
 
 // Confirm asks a question whose answer is no unless the user says yes.
 func (t Terminal) Confirm(ctx context.Context, question string) (bool, error) {
@@ -84,7 +84,7 @@ func readLine(ctx context.Context, keys *os.File) (string, error) {
 		}
 		var key [1]byte
 		if _, err := io.ReadFull(keys, key[:]); err != nil {
-			return "", ErrNoAnswer
+			return "", errNoAnswer
 		}
 		if key[0] == '\n' || key[0] == '\r' {
 			return string(line), nil

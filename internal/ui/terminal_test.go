@@ -109,7 +109,7 @@ func TestQuestions(t *testing.T) {
 	if role, err := c.Ask(t.Context(), "Role", "minion", func(string) error { return nil }); role != "minion" || err != nil {
 		t.Errorf("got %q, %v; want the default", role, err)
 	}
-	if yes, err := c.Confirm(t.Context(), "Go?"); yes || !errors.Is(err, ErrNoAnswer) {
+	if yes, err := c.Confirm(t.Context(), "Go?"); yes || !errors.Is(err, errNoAnswer) {
 		t.Errorf("Ctrl-D gave %v, %v", yes, err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
