@@ -123,7 +123,7 @@ func (q *inquiry) label(c python.Copy) string {
 
 func (q *inquiry) stdlibRemoved(ctx context.Context, r python.Result, removal remedy.Removal) fault {
 	user := q.name()
-	if c, ok := q.culprit(r); ok && c.Module != q.module {
+	if c, ok := q.culprit(r); ok && c.Module != q.module && q.site.Place(c.Dir) != python.Stdlib {
 		user = c.Module
 	}
 	return q.bringBack(ctx, removal, user).onto(Finding{

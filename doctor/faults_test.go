@@ -32,6 +32,9 @@ func TestFaultsOfSalt(t *testing.T) {
 		{name: "healthy, with a module that loads", modules: []string{"test", "yaml"}},
 		{name: "healthy, with a module under a virtual name", modules: []string{"pkg"}, changes: changes{"site/salt/modules/aptpkg.py": "__virtualname__ = 'pkg'\n"}},
 
+		{name: "healthy, and all in its launcher", changes: changes{"site/salt": "gone", "bin/salt-call": "#!VENV\nimport yaml\nprint(yaml)\n"}},
+		{name: "a project's name for a module", modules: []string{"PyYAML"}, changes: changes{"site/PyYAML-6.0.dist-info/top_level.txt": "yaml\n"}, want: []string{"missing-module PyYAML"}, says: []string{"`import`: yaml"}},
+		{name: "an unknown library that only main imports", changes: changes{"site/salt/scripts.py": "def salt_call():\n    import novelty\n"}, want: []string{"missing-module novelty"}},
 		{name: "tornado missing", changes: changes{"site/tornado": "gone"}, want: []string{"missing-module tornado"}, says: []string{"TOP/bin/python -m pip install tornado"}},
 		{
 			name: "three missing", changes: changes{"site/tornado": "gone", "site/yaml": "gone", "site/jinja2": "gone"},
@@ -159,6 +162,7 @@ func TestFaultsOfAnotherProgram(t *testing.T) {
 		"a namespace package":                           {changes{"site/second.py": "gone", "site/second/part.py": ""}, nil},
 		"an exception wrapped in another":               {changes{"site/first.py": "try:\n    import yaml\nexcept ImportError:\n    raise SystemExit('install things')\n"}, []string{"missing-module yaml"}},
 		"a library that does not compile":               {changes{"site/inner.py": "def (\n"}, []string{"incompatible-dependency inner"}},
+		"healthy, and reads its arguments on import":    {changes: changes{"site/second.py": "import argparse\nargparse.ArgumentParser().error('no arguments')\n"}},
 		"a file beside the launcher":                    {changes{"bin/second.py": "raise ValueError\n"}, []string{"shadowed-package second"}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -167,6 +171,16 @@ func TestFaultsOfAnotherProgram(t *testing.T) {
 			s.write(t, c.changes)
 			s.wantProblems(t, s.diagnose(t, Options{Program: s.path("bin/tool")}), c.want)
 		})
+	}
+}
+
+func TestALauncherIsGivenAPythonOnWhichItImports(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, "3.6", changes{"site/only_here.py": "", "path/pip": "#!VENV\n", "tool": "#!/nowhere/python3 -u\nimport only_here\n"})
+	report := s.diagnose(t, Options{Program: s.path("tool")})
+	s.wantProblems(t, report, []string{"interpreter-mismatch TOP/tool"}, "1s|.*|#!TOP/bin/python -u|")
+	if !report.Findings[0].Fixable {
+		t.Error("it is not fixable")
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -87,8 +88,18 @@ func (e *exam) imports(ctx context.Context) ([]fault, error) {
 
 // excused reports whether a failure of an entry point is no fault.
 func (e *exam) excused(r python.Result) bool {
-	// Our list of Salt's entry points names a module that this Salt never had.
+	// A module that reads its command line as it is imported has not been given one.
+	if r.Failure.Type == "SystemExit" && slices.ContainsFunc(r.Failure.Files(), func(file string) bool {
+		return slices.Contains([]string{"argparse.py", "optparse.py"}, filepath.Base(file))
+	}) {
+		return true
+	}
+	// Our list of Salt's entry points names a module that this Salt never had. A
+	// launcher that holds the whole program has none of them.
 	_, installed := e.site.Find("salt")
+	if script := e.probe.Launcher.Script; !installed && script != "" && !e.probe.Launcher.Thin {
+		installed = e.site.Uses("salt", script) == python.Unused
+	}
 	return installed && r.Task == python.Import(r.Module) && python.Top(r.Module) == "salt" &&
 		r.Failure.Missing() != "" && len(r.Failure.Frames) == 0 && !e.site.Has(r.Module) &&
 		!e.recorded(r.Module) && e.site.Uses(r.Module, e.code...) < python.Deferred

@@ -116,7 +116,23 @@ func (e *exam) interpreterGone(ctx context.Context) fault {
 		return e.restoreInterpreter(ctx).onto(f)
 	}
 	f.Advice = "That Python was removed or renamed after the launcher was written. "
-	return e.repoint(ctx, "a Python that has the program installed").onto(f)
+	return e.repoint(ctx, e.successor(ctx)).onto(f)
+}
+
+// successor returns another Python on which the launcher's imports work, or else
+// words for one. Python 3 is no successor of Python 2.
+func (e *exam) successor(ctx context.Context) string {
+	for _, site := range e.others(ctx) {
+		if strings.HasPrefix(filepath.Base(e.python()), "python2") != strings.HasPrefix(site.Version, "2.") {
+			continue
+		}
+		trial := e.probe
+		trial.Launcher.Python = site.Executable
+		if outcome, err := trial.Run(ctx, trial.Launcher.Tasks()...); err == nil && len(outcome.Failed()) == 0 {
+			return site.Executable
+		}
+	}
+	return "a Python that has the program installed"
 }
 
 // repoint is for a launcher that names the wrong interpreter.
@@ -133,6 +149,8 @@ func (e *exam) repoint(ctx context.Context, right string) cure {
 	c := cure{advice: fmt.Sprintf("Make the first line of %s name %s, or install the program again.", script, right)}
 	if filepath.IsAbs(right) && strings.Contains(shebang, e.python()) {
 		mended := strings.Replace(string(data), e.python(), right, 1)
+		line, _, _ := strings.Cut(mended, "\n")
+		c.commands = []string{text.Command("sed", "-i.orig", "1s|.*|"+strings.NewReplacer(`\`, `\\`, "|", `\|`, "&", `\&`).Replace(line)+"|", script)}
 		c.repair.steps = []plan.Step{{Title: "Make " + script + " run on " + right, Apply: func(_ context.Context, tx *plan.Tx) error {
 			info, err := e.host.Stat(script)
 			if err != nil {

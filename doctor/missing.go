@@ -9,6 +9,7 @@ import (
 
 	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/remedy"
+	"github.com/saltup/saltup/internal/text"
 )
 
 // missing tells apart the ways in which a module is not there. It returns
@@ -18,6 +19,13 @@ func (q *inquiry) missing(ctx context.Context, r python.Result, name string) []f
 	f := Finding{Kind: MissingModule, Severity: Error, Subject: lib.Module, Evidence: r.Failure.Traceback(q.host)}
 	if c, whole := q.site.Find(python.Top(name)); whole && !strings.Contains(lib.Module, ".") {
 		return q.incomplete(ctx, r, f, c, name)
+	}
+	if dist, ok := q.site.Dist(name); ok && slices.Contains(q.opts.Modules, name) {
+		if modules := q.site.Modules(dist); !slices.Contains(modules, name) && slices.ContainsFunc(modules, q.site.Has) {
+			f.Summary = fmt.Sprintf("%s is the name of a project, which is installed, and not of a module", name)
+			f.Advice = "Give --module the name that follows `import`: " + text.List(modules, "or") + "."
+			return []fault{{Finding: f}}
+		}
 	}
 	if lib.Module == q.module {
 		if mismatch, ok := q.wrongInterpreter(ctx, f); ok {
