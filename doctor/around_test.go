@@ -19,7 +19,7 @@ import (
 // scene is a Debian machine under systemd, made of files and canned answers.
 type scene struct {
 	files map[string]string
-	// answers has the output of each command whose line holds the key.
+	// answers has the output of each command whose line holds the words of the key.
 	answers map[string]string
 	env     []string
 }
@@ -44,8 +44,9 @@ func (s scene) facts(t *testing.T, opts Options) *facts {
 		write(path, data)
 	}
 	h.Runner = func(_ context.Context, c host.Cmd) host.Result {
+		lacks := func(word string) bool { return !strings.Contains(strings.Join(c.Args, " "), word) }
 		for key, output := range s.answers {
-			if strings.Contains(strings.Join(c.Args, " "), key) {
+			if !slices.ContainsFunc(strings.Fields(key), lacks) {
 				return host.Result{Stdout: output}
 			}
 		}
@@ -137,7 +138,7 @@ func TestServiceStates(t *testing.T) {
 		"unwanted":     {unit: "LoadState=loaded\n", want: []string{"info service: None of Salt's daemons is running."}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := scene{files: map[string]string{"/etc/salt/minion": c.config}, answers: map[string]string{"Paths salt-minion": c.unit, "journalctl": c.journal}}
+			s := scene{files: map[string]string{"/etc/salt/minion": c.config}, answers: map[string]string{"show salt-minion": c.unit, "journalctl": c.journal}}
 			wantFaults(t, s.facts(t, Options{}), checkServices, c.want...)
 		})
 	}
@@ -182,7 +183,7 @@ func TestMasterStates(t *testing.T) {
 		"old key removed":           {config: up, log: []string{logChanged}, want: []string{"info"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := scene{files: map[string]string{"/etc/salt/minion": c.config}, answers: map[string]string{"Paths salt-minion": unitRunning, "journalctl": journalOf(c.log...)}}
+			s := scene{files: map[string]string{"/etc/salt/minion": c.config}, answers: map[string]string{"show salt-minion": unitRunning, "journalctl": journalOf(c.log...)}}
 			if c.known {
 				s.files["/etc/salt/pki/minion/minion_master.pub"] = ""
 			}

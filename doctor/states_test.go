@@ -70,6 +70,6 @@ func TestIndexIsAskedOnlyWhereItMatters(t *testing.T) {
 	}
 
 	dead := fmt.Sprintf("http://127.0.0.1:%d/simple", loopbackPort(t, false))
-	s.answers = map[string]string{"Paths salt-minion": unitRunning + "Environment=PIP_INDEX_URL=" + dead + "\n"}
+	s.answers = map[string]string{"show salt-minion": unitRunning + "Environment=PIP_INDEX_URL=" + dead + "\n"}
 	wantFaults(t, s.facts(t, Options{}), checkIndex, "warning index-unreachable: pip's package index "+dead+" cannot be reached")
 }
