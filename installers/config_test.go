@@ -99,3 +99,12 @@ func TestTheScriptsMasterFileIsTakenOver(t *testing.T) {
 	c.set(Request{Master: "new.test"})
 	c.want("master", "new.test")
 }
+
+func TestUntidyPathsNeverReachTheReceipt(t *testing.T) {
+	c := configured{host.New(t.TempDir()), t}
+	c.set(Request{Master: "a.test", ConfigDir: "/etc/salt/"})
+	c.want("master", "a.test")
+	if (Request{Files: []File{{Path: "minion"}}}).Validate() == nil {
+		t.Error("a relative path is accepted")
+	}
+}

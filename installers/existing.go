@@ -66,14 +66,24 @@ func (j *job) installations(ctx context.Context) []installation {
 		}
 		all = append(all, found)
 	}
-	// Salt's own packages put their files where a onedir goes.
-	if _, ours := plan.TreeLabel(j.h, salt.OnedirDir); ours || (len(all) == 0 && j.hasSalt(salt.OnedirDir)) {
+	// Salt's own packages put their files where a onedir goes, also over one of saltup's.
+	_, ours := plan.TreeLabel(j.h, salt.OnedirDir)
+	if (len(all) == 0 && j.hasSalt(salt.OnedirDir)) || (ours && (len(packaged) == 0 || !j.isPackaged(ctx, salt.OnedirDir))) {
 		all = append(all, installation{method: salt.Onedir, dir: salt.OnedirDir, version: j.treeVersion(ctx, salt.OnedirDir, salt.OnedirDir)})
 	}
 	if dir := j.findVenv(); dir != "" {
 		all = append(all, installation{method: salt.Venv, dir: dir, version: j.treeVersion(ctx, dir, dir+"/bin")})
 	}
 	return all
+}
+
+// isPackaged reports whether the Salt in a directory belongs to a package.
+func (j *job) isPackaged(ctx context.Context, dir string) bool {
+	if j.packages == nil {
+		return false
+	}
+	_, owned := j.packages.Owner(ctx, dir+"/salt-call")
+	return owned
 }
 
 func (j *job) findVenv() string {

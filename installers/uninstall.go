@@ -40,7 +40,7 @@ func uninstall(ctx context.Context, h *host.Host, removal Removal) (*Change, err
 	if j.Method != "" {
 		j.addStops(ctx)
 		j.addPackageRemoval(ctx, removal.Purge)
-		j.addTreeRemoval()
+		j.addTreeRemoval(ctx)
 		j.addFileRemoval(staying != "")
 	} else {
 		j.note("saltup has installed no Salt here.")
@@ -84,7 +84,7 @@ func (j *job) whatStays(ctx context.Context) string {
 		if foreign || j.found.method != j.Method {
 			return fmt.Sprintf("%s. saltup did not put it there, so it stays: %s would remove it.", j.found, j.removalAdvice())
 		}
-		if j.found.method == salt.Venv && j.found.dir != salt.VenvDir && !slices.Contains(j.receipt.Trees, j.found.dir) {
+		if _, ours := plan.TreeLabel(j.h, j.found.dir); j.found.method == salt.Venv && j.found.dir != salt.VenvDir && !ours {
 			return fmt.Sprintf("%s. saltup did not make that venv, so it stays.", j.found)
 		}
 	}
@@ -193,8 +193,8 @@ func (j *job) clearPackagedOnedir(tx *plan.Tx) error {
 
 // addTreeRemoval keeps the libraries that were added to a onedir, and a whole
 // tree that saltup only adopted.
-func (j *job) addTreeRemoval() {
-	if j.Method == salt.Package || !j.h.Occupied(j.dir) {
+func (j *job) addTreeRemoval(ctx context.Context) {
+	if j.Method == salt.Package || !j.h.Occupied(j.dir) || j.isPackaged(ctx, j.dir) {
 		return
 	}
 	dir, err := j.h.Resolve(j.dir)

@@ -27,7 +27,7 @@ func (r Request) Validate() error {
 // normalised returns the request with one spelling for each value, and an empty
 // Method for "auto".
 func (r Request) normalised() (Request, error) {
-	for _, check := range []func() error{r.checkRoles, r.checkNames, r.checkSources, r.checkMethod, r.checkExtras} {
+	for _, check := range []func() error{r.checkRoles, r.checkNames, r.checkSources, r.checkPaths, r.checkMethod, r.checkExtras} {
 		if err := check(); err != nil {
 			return r, &UsageError{err.Error()}
 		}
@@ -119,7 +119,19 @@ func (r *Request) checkSources() (err error) {
 			return fmt.Errorf("%q is neither a git ref nor a git URL", text.Redact(word))
 		}
 	}
-	for _, path := range []*string{&r.From, &r.VenvDir} {
+	return nil
+}
+
+// checkPaths lets through only the paths that the engine can store and read back.
+func (r *Request) checkPaths() (err error) {
+	for _, file := range r.Files {
+		for _, path := range append([]string{file.Path}, file.PrivateDirs...) {
+			if !filepath.IsAbs(path) || filepath.Clean(path) != path {
+				return fmt.Errorf("%q cannot be the place of a file: give a clean, absolute path", path)
+			}
+		}
+	}
+	for _, path := range []*string{&r.From, &r.VenvDir, &r.ConfigDir} {
 		if *path != "" && err == nil {
 			*path, err = filepath.Abs(*path)
 		}
