@@ -3,7 +3,9 @@ package installers
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"regexp"
 	"slices"
 	"strings"
@@ -35,10 +37,28 @@ func (j *job) addConfiguration() {
 	if j.req.ID != "" {
 		j.addSetting(setting{"minion", "id", []string{j.req.ID}}, "minion")
 	}
+	if len(j.req.Files) == 0 {
+		j.warnOfUnreadableFiles()
+	}
 	if isMinion && len(masters)+len(j.req.Files) == 0 {
 		config := j.config("minion")
 		if _, set := config.Get("master"); !set && !config.Masterless() {
 			j.warn("No master is configured, so the minion will look for a host named \"salt\". --master names another.")
+		}
+	}
+}
+
+// warnOfUnreadableFiles speaks before a restart makes a running daemon read them.
+// A dry run by an ordinary user may merely lack the right to.
+func (j *job) warnOfUnreadableFiles() {
+	for _, role := range []string{"master", "minion"} {
+		if !slices.Contains(j.roles, role) {
+			continue
+		}
+		for _, fault := range j.config(role).Errors {
+			if !errors.Is(fault, fs.ErrPermission) {
+				j.warn("Salt cannot use %v. Mend that file, or the %s may not start.", fault, role)
+			}
 		}
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"io/fs"
+	"regexp"
+	"slices"
 	"strconv"
 
 	"github.com/saltup/saltup/internal/plan"
@@ -21,15 +23,22 @@ func (p *packageJob) addRPMRepository(key repo.Key) {
 	r := repositoryFiles{p, map[string]bool{}}
 	address := p.repo.RPMURL()
 	mode := fs.FileMode(0o644)
-	if address != text.WithoutCredentials(address) {
+	if info, err := p.h.Stat(sources.RPMSource); address != text.WithoutCredentials(address) || (err == nil && info.Mode()&0o004 == 0) {
+		// The URL, or a line that the user has added, may hold a password.
 		mode = 0o600
 	}
 	write := func(title string, pattern func() string) plan.Step {
 		entry := func() []byte { return sources.RPMEntry(address, "file://"+rpmKey, pattern()) }
+		merged := func() []byte {
+			now, _ := p.h.ReadFile(sources.RPMSource)
+			return relined(text.Decode(now), entry())
+		}
 		return plan.Step{
 			Title: title, Details: []string{sources.RPMSource},
-			Done:  func(context.Context) bool { return p.settled(sources.RPMSource, entry()) },
-			Apply: func(_ context.Context, tx *plan.Tx) error { return tx.WriteFile(sources.RPMSource, entry(), mode) },
+			Done: func(context.Context) bool {
+				return p.settled(sources.RPMSource, entry()) || p.holds(sources.RPMSource, merged())
+			},
+			Apply: func(_ context.Context, tx *plan.Tx) error { return tx.WriteFile(sources.RPMSource, merged(), mode) },
 		}
 	}
 	r.addKey(rpmKey, key, key.Armored)
@@ -39,6 +48,19 @@ func (p *packageJob) addRPMRepository(key repo.Key) {
 	if p.line() == "" {
 		p.add(write("Hold the repository to the line of the chosen release", p.line))
 	}
+}
+
+var includeLine = regexp.MustCompile(`(?m)^includepkgs=.*$`)
+
+// relined changes only the line of Salt in a file that saltup wrote for the same
+// repository, and so keeps what the user has added. Any other gives way to entry.
+func relined(file string, entry []byte) []byte {
+	include, lines := includeLine.FindString(string(entry)), text.Lines(file)
+	lacks := func(line string) bool { return line != include && !slices.Contains(lines, line) }
+	if include == "" || len(includeLine.FindAllString(file, -1)) != 1 || slices.ContainsFunc(text.Lines(string(entry)), lacks) {
+		return entry
+	}
+	return []byte(includeLine.ReplaceAllLiteralString(file, include))
 }
 
 // installedLine stands in where a mirror lists no versions, so that a second run

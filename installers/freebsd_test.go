@@ -88,6 +88,9 @@ func TestFreeBSDAdoptsTheFlavourThatIsThere(t *testing.T) {
 		m.repository = map[string]string{"py311-salt": "3008.5,1", "py312-salt": "3008.5,1"}
 		m.install(Request{}, "pkg update", "pkg install -y py312-salt", "sysrc salt_minion_enable=YES", "service salt_minion onestart")
 		m.uninstall(false)
+		if record, _ := salt.ReadRecord(m.Host); record.Method != salt.Package {
+			m.t.Errorf("saltup has forgotten a Salt that stays: %+v", record)
+		}
 	})
 }
 

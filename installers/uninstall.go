@@ -3,6 +3,7 @@ package installers
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -51,15 +52,26 @@ func uninstall(ctx context.Context, h *host.Host, removal Removal) (*Change, err
 	} else if j.h.Exists(j.configDir()) {
 		j.note("Keys and configuration stay in %s. --purge removes them too.", j.configDir())
 	}
-	j.forgetAtEnd()
+	j.forgetAtEnd(j.lastingRecord(staying != ""))
 	return j.Change, nil
+}
+
+// lastingRecord is empty, unless packages of the user's stay. saltup's files for
+// them stay too, and a run after the packages have gone must find those.
+func (j *job) lastingRecord(saltStays bool) salt.Record {
+	if !saltStays || j.Method != salt.Package {
+		return salt.Record{}
+	}
+	record := j.previous
+	record.Roles = slices.DeleteFunc(slices.Clone(record.Roles), j.loses)
+	return record
 }
 
 // forgetAtEnd keeps the record until the last step is done, so that the run
 // after a killed one still knows what to remove.
-func (j *job) forgetAtEnd() {
+func (j *job) forgetAtEnd(lasting salt.Record) {
 	if len(j.Plan.Steps) == 0 {
-		if j.Method == "" {
+		if *j.record = lasting; j.Method == "" {
 			j.Plan.Record = nil
 		}
 		return
@@ -70,7 +82,7 @@ func (j *job) forgetAtEnd() {
 	last.Apply = func(ctx context.Context, tx *plan.Tx) error {
 		err := apply(ctx, tx)
 		if err == nil {
-			*j.record = salt.Record{}
+			*j.record = lasting
 			tx.Paid(j.receipt.Pending...)
 		}
 		return err
@@ -91,10 +103,10 @@ func (j *job) whatStays(ctx context.Context) string {
 	return ""
 }
 
-// loses reports whether a role's program is among what is being removed.
+// loses reports whether a role's program is gone, or among what is being removed.
 func (j *job) loses(role string) bool {
 	switch {
-	case j.Method != salt.Package:
+	case j.Method != salt.Package || !j.h.Exists(j.launcher(salt.Program(role))):
 		return true
 	case basePackages[j.packages.Name()].split:
 		return slices.Contains(j.receipt.Packages, salt.Program(role))
@@ -185,10 +197,23 @@ func (j *job) clearPackagedOnedir(tx *plan.Tx) error {
 	if err := j.setAside(tx, j.glob(salt.OnedirDir, "extras-*")); err != nil {
 		return err
 	}
-	for _, dir := range []string{salt.OnedirDir, filepath.Dir(salt.OnedirDir)} {
-		_ = unix.Rmdir(j.h.Path(dir)) // One that holds anything else stays.
+	if j.holdsOnlyBytecode(salt.OnedirDir) {
+		if err := tx.Destroy(salt.OnedirDir); err != nil {
+			return err
+		}
 	}
+	_ = unix.Rmdir(j.h.Path(filepath.Dir(salt.OnedirDir))) // It stays if it holds anything.
 	return nil
+}
+
+// holdsOnlyBytecode is true of a directory in which Python has left nothing but its caches.
+func (j *job) holdsOnlyBytecode(dir string) bool {
+	return filepath.WalkDir(j.h.LinkPath(dir), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && filepath.Base(filepath.Dir(path)) != "__pycache__" {
+			return fs.ErrExist
+		}
+		return err
+	}) == nil
 }
 
 // addTreeRemoval keeps the libraries that were added to a onedir, and a whole
