@@ -3,15 +3,18 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"github.com/saltup/saltup/doctor"
 	"github.com/saltup/saltup/internal/explain"
+	"github.com/saltup/saltup/internal/text"
 	"github.com/saltup/saltup/internal/ui"
 )
 
@@ -56,6 +59,9 @@ func (a *app) explain(ctx context.Context, names []string) ([]doctor.Finding, er
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 			err = pathErr.Err
 		}
+		if errors.Is(err, syscall.EISDIR) {
+			err = fmt.Errorf("%w: name the logs in it", err)
+		}
 		if err != nil {
 			failures = append(failures, usagef("cannot read %s: %w", name, err))
 		}
@@ -86,8 +92,12 @@ func (a *app) explainFile(ctx context.Context, name string) ([]doctor.Finding, e
 	defer context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })()
 	go func() {
 		n, err := io.Copy(w, log)
-		if n == 0 && err == nil && name == "-" {
+		switch {
+		case n > 0 || err != nil:
+		case name == "-":
 			a.term.Aside().Say("standard input is empty. Errors go to standard error: put 2>&1 before the pipe.")
+		default:
+			a.term.Aside().Say(text.Safe(name) + " is empty. Errors go to standard error: save them with > FILE 2>&1.")
 		}
 		w.CloseWithError(err)
 	}()

@@ -79,6 +79,8 @@ func (s scene) onedirPythons() (oldest, newest string) {
 // programGone explains a launcher whose Python does not have the program itself.
 func programGone(s scene, module string) *verdict {
 	t, launcher := s.target(), s.trace.launcher()
+	// Where Salt lies is no sign of the Python that cannot find it.
+	t.PythonVersion = cmp.Or(s.trace.python(), s.get("python_version"), t.PythonVersion)
 	python := strings.Replace(pythonName(t)+",", "its Python,", "a Python", 1)
 	switch {
 	case launcher.zone == venv:

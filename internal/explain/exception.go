@@ -104,10 +104,15 @@ func (s scene) wantedModule() bool {
 func removedFromPython(s scene, l lack) *verdict {
 	t, blame := s.target(), s.trace.blame()
 	name := l.String()
+	var decoy string
 	switch {
+	case discardedModule(s) != "":
+		name, decoy = discardedModule(s), "The error from importing it was discarded, so it fails later as a NameError."
+	case l.name == "" && strings.Contains(l.module, "six.moves") && salt.AtLeast(t.PythonVersion, "3.12"), importerHook.MatchString(s.trace.message):
+		name, decoy = "importlib.abc.Finder.find_module", "Old import hooks, such as the one behind six.moves, rely on it."
 	case l.module == "crypt" && l.name != "":
 		// With crypt gone, Salt's loader finds its own utils/crypt.py under that name.
-		name = "crypt"
+		name, decoy = "crypt", "What was imported under that name is Salt's own utils/crypt.py."
 	case l.module == "backports" && (strings.HasSuffix(blame.path, "netutil.py") || (s.aboutSalt() && blame.path == "")):
 		name = "backports.ssl_match_hostname"
 	case l.name == "" && remedy.SplitOff(t, name) != "", strings.HasPrefix(name, "distutils.") && !salt.AtLeast(t.PythonVersion, "3.12"):
@@ -126,16 +131,31 @@ func removedFromPython(s scene, l lack) *verdict {
 		summary += "; this is Python " + t.Minor()
 	}
 	r := remedy.Restore(t, gone, user)
-	switch {
-	case strings.HasPrefix(l.module, "backports"):
-		r = because("The name backports is a decoy: it is only what the code falls back to.", r)
-	case name != l.String():
-		r = because("What was imported under that name is Salt's own utils/crypt.py.", r)
+	if strings.HasPrefix(l.module, "backports") {
+		decoy = "The name backports is a decoy: it is only what the code falls back to."
+	}
+	if decoy != "" {
+		r = because(decoy, r)
 	}
 	if s.home().zone == thin {
 		r.Advice += " With salt-ssh it is the target's Python that counts, and the master's Salt that needs the upgrade."
 	}
 	return fault(doctor.StdlibRemoved, gone.Name, summary, r)
+}
+
+var importerHook = regexp.MustCompile(`(?:Finder|[Ii]mporter)' object has no attribute 'find_module'`)
+
+// discardedModule returns the removed standard module that a NameError in
+// installed code stands for. Some have names that any variable may have.
+func discardedModule(s scene) string {
+	m := notDefined.FindStringSubmatch(s.trace.message)
+	if m == nil || slices.Contains([]string{"parser", "formatter", "symbol", "chunk", "pipes"}, m[1]) {
+		return ""
+	}
+	if _, gone := remedy.Removed(m[1], ""); !gone || (s.trace.blame().pkg == "" && !s.aboutSalt()) {
+		return ""
+	}
+	return m[1]
 }
 
 func knownConflict(s scene, _ lack) *verdict {
@@ -201,10 +221,12 @@ func wrongSyntax(s scene, _ lack) *verdict {
 
 // forkServer explains Salt's crash under the start method that Python 3.14 made the default.
 func forkServer(s scene, _ lack) *verdict {
-	if _, ok := s.trace.lastIn(func(f frame) bool { return strings.HasSuffix(f.path, "forkserver.py") }); !ok || !s.has("salt") {
+	_, named := s.trace.lastIn(func(f frame) bool { return strings.HasSuffix(f.path, "forkserver.py") })
+	_, pickling := s.trace.lastIn(func(f frame) bool { return strings.HasSuffix(f.path, "multiprocessing/reduction.py") })
+	if !s.has("salt") || (!named && (!pickling || !salt.AtLeast(s.target().PythonVersion, "3.14"))) {
 		return nil
 	}
-	return fault(doctor.UnsupportedVersion, "python", "Python 3.14 starts processes through a fork server, which this Salt does not survive",
+	return fault(doctor.UnsupportedVersion, "python", "Python 3.14 makes forkserver the start method of multiprocessing, which this Salt does not survive",
 		advise("Upgrade Salt to a release made for Python 3.14, or run it on an older Python; a onedir brings one that fits.", installOnedir()))
 }
 

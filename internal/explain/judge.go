@@ -56,6 +56,7 @@ var judges = map[string]func(scene) *verdict{
 	"build":              judgeBuild,
 	"wants-library":      judgeWantsLibrary,
 	"old-release":        judgeOldRelease,
+	"other-version":      judgeOtherVersion,
 	"not-found":          judgeNotFound,
 }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-	"time"
 
 	"github.com/saltup/saltup/doctor"
 	"github.com/saltup/saltup/internal/python"
@@ -17,9 +16,9 @@ import (
 var (
 	onlyUnavailable = regexp.MustCompile(`^'(\w+\.\w+)' is not available`)
 	wrongPlatform   = regexp.MustCompile(`(?i)\bonly\b|windows|macos|darwin|solaris|not (?:a |an )?(?:supported|enabled|configured)|unsupported (?:os|platform)|proxy minion|configur|superseded|deprecated`)
-	wantsLibrary    = regexp.MustCompile(`(?i)import|librar|python|dependenc|install|missing|require|upgrade|available|too old|not found|binary|binaries|in the path|\bcommand\b`)
+	wantsLibrary    = regexp.MustCompile(`(?i)import|librar|python|dependenc|install|missing|require|upgrade|version is|available|too old|not found|binary|binaries|in the path|\bcommand\b`)
 	wantsProgram    = regexp.MustCompile(`(?i)binary|binaries|executable|in (?:the |\$)?path|\bcommand\b`)
-	wrongVersion    = regexp.MustCompile(`(?i)insufficient .*version|too old|removed in|newer version|should upgrade|at least \d|version.*(?:less than|or newer|or later|at least)`)
+	wrongVersion    = regexp.MustCompile(`(?i)insufficient .*version|too old|removed in|newer version|should upgrade|version is earlier|at least \d|version.*(?:less than|or newer|or later|at least)`)
 )
 
 // judgeNotLoaded explains a module, state or backend that Salt's loader left
@@ -132,25 +131,19 @@ func judgeWantsLibrary(s scene) *verdict {
 		return nil
 	}
 	v := absent(s, library, library.Module)
-	if v.Kind == doctor.MissingModule && !salt.Bundles(library.Module) {
+	shipped := salt.Bundles(library.Module) && s.target().Owner == remedy.Onedir
+	if v.Kind == doctor.MissingModule && !salt.EverNeeds(library.Module) && !shipped {
 		v.Kind = doctor.OptionalDependency
 	}
 	return v
 }
 
-var libraryWord = regexp.MustCompile(`(?i)librar|import|dependenc|bindings|requires`)
+var libraryWord = regexp.MustCompile(`(?i)librar|import|dependenc|bindings|requires|module|consider installing|if \w+ is installed`)
 
-// judgeOldRelease remarks on a Salt that gets no more fixes. That is no fault in the log.
-func judgeOldRelease(s scene) *verdict {
-	v := salt.LooseVersion(s.found["version"])
-	if !salt.Ended(v, time.Now()) {
-		return nil
-	}
-	return fault(doctor.UnsupportedVersion, "salt", "Salt "+v.String()+" is past its end of support",
-		advise("It gets no more security fixes. Upgrade to a supported line, the master first."))
-}
-
-var reasonWord = regexp.MustCompile(`[A-Za-z][\w.-]*\w`)
+var (
+	reasonWord    = regexp.MustCompile(`[A-Za-z][\w.-]*\w`)
+	packagePrefix = regexp.MustCompile(`^(?:python[23]?|py\d+)-`)
+)
 
 // libraryIn returns the first known library that a loader's reason asks for.
 func libraryIn(reason string) remedy.Library {
@@ -158,9 +151,10 @@ func libraryIn(reason string) remedy.Library {
 		return remedy.Library{}
 	}
 	for _, word := range reasonWord.FindAllString(reason, -1) {
-		for _, l := range []remedy.Library{remedy.ByProject(word), remedy.ByModule(word)} {
+		for _, l := range []remedy.Library{remedy.ByProject(word), remedy.ByModule(word), remedy.ByProject(packagePrefix.ReplaceAllString(word, ""))} {
 			// These are also the names of programs and systems.
-			if l.Known && !strings.Contains(" git apt debian systemd selinux acme pip wheel rich click magic serial dns ", " "+l.Module+" ") {
+			ambiguous := strings.Contains(" git apt debian systemd selinux acme pip wheel rich click magic serial dns ", " "+l.Module+" ")
+			if l.Known && (!ambiguous || strings.Contains(strings.ToLower(word), "python")) {
 				return l
 			}
 		}

@@ -24,12 +24,16 @@ var (
 	compiled      = regexp.MustCompile(`\._\w+$|^apt_pkg$|^_\w+_bindings$|\.backend\.`)
 )
 
-// missingModule explains "No module named".
+// missingModule explains "No module named", and what stands for it.
 func missingModule(s scene, l lack) *verdict {
+	t, library, blame := s.target(), remedy.ByModule(l.module), s.trace.blame()
+	// A package that imports its own compiled part by name reports it as a circular import.
+	if strings.Contains(s.trace.message, "partially initialized") && library.Known && (strings.HasPrefix(l.name, "_") || compiled.MatchString(l.module)) {
+		return compiledPartMissing(s, library)
+	}
 	if l.module == "" || l.name != "" {
 		return nil
 	}
-	t, library, blame := s.target(), remedy.ByModule(l.module), s.trace.blame()
 	nested := l.module != library.Module && !slices.Contains(namespaces, l.top()) &&
 		(strings.Contains(s.trace.message, "'") || !strings.Contains(s.trace.message, "named "+l.top()))
 	switch split := remedy.SplitOff(t, l.module); {
@@ -46,8 +50,7 @@ func missingModule(s scene, l lack) *verdict {
 	case l.top() == "salt", s.trace.inLauncher() && l.top() != "pkg_resources" && !s.aboutSalt() && s.ownsLauncher(library):
 		return programGone(s, l.top())
 	case compiled.MatchString(l.module) && (blame.pkg == l.top() || (l.module == "apt_pkg" && blame.zone == system)):
-		return fault(doctor.InterpreterMismatch, library.Project, fmt.Sprintf("The compiled part of %s does not load in %s", library.Project, pythonName(t)),
-			advise("Likely causes, in order: it was built for another version of Python, as after python3 is pointed at a new one; its files are damaged. Run the Python that it was installed for, or reinstall it for this one.", s.doctorCommand()))
+		return compiledPartMissing(s, library)
 	case python2Module.MatchString(l.module) && !strings.HasPrefix(t.PythonVersion, "2"):
 		return fault(doctor.StdlibRemoved, l.module, l.module+" is a module of Python 2, and this is Python 3",
 			advise("No package brings it back. Upgrade "+cmp.Or(blame.pkg, blame.path, "the code that imports it")+" to a release for Python 3."))
@@ -67,6 +70,11 @@ func missingModule(s scene, l lack) *verdict {
 		library.Module = library.Project
 	}
 	return absent(s, library, l.module)
+}
+
+func compiledPartMissing(s scene, library remedy.Library) *verdict {
+	return fault(doctor.InterpreterMismatch, library.Project, fmt.Sprintf("The compiled part of %s does not load in %s", library.Project, pythonName(s.target())),
+		advise("Likely causes, in order: it was built for another version of Python, as after python3 is pointed at a new one; its files are damaged. Run the Python that it was installed for, or reinstall it for this one.", s.doctorCommand()))
 }
 
 // ownsLauncher reports whether a launcher's failed import is that of its own

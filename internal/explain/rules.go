@@ -123,7 +123,7 @@ var field = regexp.MustCompile(`\{([a-z_]+)(?:\|([^}]*))?\}`)
 // shapes gives what a field matches, by the last word of its name. None starts
 // with a dash, so that none can become an option in a command.
 var shapes = map[string]string{
-	"path":    `/[^\s'"(),:;]*[^\s'"(),:;.]`,
+	"path":    `/[^\s'"(),:;]*[^\s'"(),:;.?!]`,
 	"url":     `(?:https?|ftp|pkg\+https?)://[^\s'"]*[^\s'".,:;)\]]`,
 	"unit":    `salt[-_](?:minion|master|syndic|api|proxy(?:@[\w-]+)?)`,
 	"version": `\d+(?:\.\d+)*(?:rc\d+)?`,

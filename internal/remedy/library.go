@@ -56,8 +56,12 @@ func ByModule(module string) Library {
 	return Library{Module: top, Project: strings.Trim(strings.ReplaceAll(top, "_", "-"), "-")}
 }
 
+// formerNames gives today's name of projects that old metadata still asks for.
+var formerNames = map[string]string{"msgpack-python": "msgpack", "docker-py": "docker", "mysql-python": "mysqlclient"}
+
 // ByProject returns the library with a name on PyPI, however it is spelled.
 func ByProject(project string) Library {
+	project = cmp.Or(formerNames[strings.ToLower(project)], project)
 	found := Library{Module: strings.ReplaceAll(python.Normalize(project), "-", "_"), Project: project}
 	want := python.Normalize(project)
 	for _, l := range libraries() {
@@ -71,14 +75,15 @@ func ByProject(project string) Library {
 
 // Package returns the name of the library in the target's distribution. It is
 // empty when the family is unknown, or is known to lack the library. The name
-// of a library that is not in the table follows the family's rule.
+// of a library that is not in the table follows the family's rule; Salt's
+// extensions are taken to be on PyPI only.
 func (l Library) Package(t Target) string {
 	name := cmp.Or(l.packages[t.Family], strings.TrimPrefix(strings.ToLower(l.Project), "python-"))
 	if whole, ok := strings.CutPrefix(name, "="); ok {
 		return whole
 	}
 	prefix := t.prefix()
-	if name == "-" || name == "" || prefix == "" || t.tooOldFor(l) {
+	if name == "-" || name == "" || prefix == "" || t.tooOldFor(l) || strings.HasPrefix(name, "saltext") {
 		return ""
 	}
 	return prefix + name

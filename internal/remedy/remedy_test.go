@@ -21,6 +21,8 @@ func TestPackageNames(t *testing.T) {
 		{"looseversion", "debian", "3.11.2", ""},
 		{"looseversion", "debian", "3.13", "python3-looseversion"},
 		{"not_listed", "debian", "", "python3-not-listed"},
+		{"libcloud", "freebsd", "3.11", "py311-libcloud"},
+		{"saltext_vault", "debian", "3.11", ""},
 		{"yaml", "gentoo", "3.12", ""},
 	} {
 		if got := ByModule(c[0]).Package(Target{Family: c[1], PythonVersion: c[2]}); got != c[3] {

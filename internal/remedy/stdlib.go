@@ -28,7 +28,7 @@ var removals = []struct{ in, names string }{
 	{"3.11", "binhex inspect.getargspec inspect.formatargspec asyncio.coroutine gettext.bind_textdomain_codeset"},
 	{"3.12", `asyncore=pyasyncore asynchat=pyasynchat distutils=setuptools imp=zombie-imp smtpd=standard-smtpd
 		ssl.match_hostname ssl.wrap_socket ssl.RAND_pseudo_bytes configparser.SafeConfigParser pkgutil.ImpImporter
-		pkgutil.ImpLoader locale.format importlib.find_loader`},
+		pkgutil.ImpLoader locale.format importlib.find_loader importlib.abc.Finder.find_module`},
 	{"3.13", `aifc=standard-aifc audioop=audioop-lts cgi=legacy-cgi cgitb=legacy-cgi chunk=standard-chunk crypt=crypt-r
 		imghdr=standard-imghdr lib2to3 mailcap=standard-mailcap msilib nis nntplib=standard-nntplib ossaudiodev
 		pipes=standard-pipes sndhdr=standard-sndhdr spwd sunau=standard-sunau telnetlib=standard-telnetlib uu=standard-uu

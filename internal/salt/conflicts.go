@@ -63,7 +63,7 @@ var conflicts = []Conflict{
 		Module: "msgpack", Project: "msgpack", Good: "<1.0", releases: span{fixed: "3001"}, OnUse: true,
 		Cause:  "msgpack 1.0 removed the encoding argument, which Salt before 3001 passes.",
 		Breaks: "messages and caches", Source: saltIssues + "56450",
-		signs: []string{"unexpected keyword argument 'encoding' & pack", "_publish_daemon & unpackb & UnicodeDecodeError"},
+		signs: []string{"unexpected keyword argument 'encoding' & pack", "_publish_daemon & unpackb & UnicodeDecodeError", "unpackage & unpackb & UnicodeDecodeError"},
 	},
 	{
 		Module: "docker", Project: "docker", Good: "<6", releases: span{fixed: "3006"}, OnUse: true,

@@ -13,6 +13,7 @@
   cured: connected
   match: |
     (?:DNS lookup (?:or connection check )?of|Master hostname:|Master address:) '?(?P<master>\w[^\s']*)'? (?:failed|not found|could not be resolved)
+    Failed to resolve (?:address for )?master '?(?P<master>\w[^\s']*)
   subject: "{master}"
   summary: The master's name, {master}, does not resolve, or the master does not answer there
   advice: "Check `master:` in {etc}/minion, then DNS or /etc/hosts, and that the firewall lets TCP 4505 and 4506 through to the master."
@@ -71,6 +72,13 @@
   commands: [salt-call --version]
 
 - kind: master-connection
+  match: |
+    Rejected authentication attempt (?:from minion '{minion}' )?using protocol version \d+
+  subject: auth protocol
+  summary: The master refuses {minion|a minion}, whose authentication protocol is below its minimum_auth_version
+  advice: "Masters from 3006.17 and 3007.9 on want protocol 3. Upgrade the minions. `minimum_auth_version: 0` on the master lets them in meanwhile, and reopens the hole that it closed."
+
+- kind: master-connection
   role: effect
   cured: connected
   match: |
@@ -78,6 +86,7 @@
     Error while bringing up (?:minion|syndic) for multi-|Minion could not connect to Master|Failed to authenticate with the master after|Master Ping failed
     SaltReqTimeoutError|Request timed out while waiting for a response|minion failed to return the job information|Failed to send msg SaltReq
     AuthenticationError: message authentication failed|Nonce verification error|Master did not return a session key
+    SaltMasterUnresolvableError|exception while connecting to (?P<master>[\w.-]+):450[56]|ping_interval reached without response|Sign-in attempt failed|Timeout encountered while sending
   subject: "{master|master}"
   summary: The minion gets no answer from {master|its master}
   advice: >-

@@ -13,6 +13,7 @@
 - kind: native-library
   match: |
     version .(?P<name>GLIBC(?:XX)?|CXXABI)_{version}' not found
+    (?:Requires:|nothing provides) lib[\w.+]+\((?P<name>GLIBC(?:XX)?)_{version}\)|Depends: (?P<name>libc6) \(>= {version}\) but
   subject: glibc
   summary: The program was built for a newer glibc or libstdc++ than this system has; it needs {name} {version}
   advice: Install the build that was made for this release of the system, or upgrade the system. Salt's onedirs from 3006 on need only an old glibc. Never replace glibc by hand.
@@ -21,6 +22,7 @@
 - kind: native-library
   match: |
     (?P<library>[\w.+-]+\.so[\d.]*): version .(?P<symbol>[\w.]+)' not found
+    (?P<library>[\w.+-]+\.so[\d.]*): version (?P<symbol>[\w.]+) required by \S+ not (?:found|defined)
   subject: "{library}"
   summary: The {library} that was loaded lacks {symbol}
   advice: >-
@@ -72,14 +74,37 @@
   match: |
     {path}: (?:undefined symbol:? "?(?P<symbol>\w+)|(?P<symbol>\w+): symbol not found|wrong ELF class|invalid ELF header)
   subject: "{path}"
-  summary: "{path} does not load: it was built for other libraries than the ones here"
+  summary: "{path} does not load: it was built for other libraries than the ones here, going by the symbol {symbol|table or the ELF header}"
   advice: Reinstall the package that owns it, from a build for this system and this Python. If that does not help, a stray copy of a library, through LD_LIBRARY_PATH or in /usr/local/lib, comes first.
   commands: ["ldd {path}"]
 
 - kind: native-library
   match: |
     {path}: (?:cannot execute binary file|Exec format error)|Exec format error: '{path}'
+    '{path}' \(mach-o file, but is an incompatible architecture
   subject: "{path}"
-  summary: "{path} was built for another CPU or system"
+  summary: "{path} was built for another CPU architecture or system"
   advice: Install the build for this machine. Salt's onedirs and packages are for x86_64 and arm64 with glibc; elsewhere use a venv.
   commands: [uname -m]
+
+- kind: native-library
+  when: alpine alpine-tools
+  match: |
+    /saltstack/salt/\S+: (?:not found|No such file)|Error relocating /opt/saltstack
+  subject: glibc
+  summary: The onedir needs glibc, and Alpine has musl
+  advice: The file is there; what is not found is glibc's loader. Install Salt into a venv instead.
+  commands: [saltup install --method venv]
+
+- kind: native-library
+  role: effect
+  when: salt
+  unless: own-command
+  match: |
+    (?P<signal>Illegal instruction|Segmentation fault)(?: +\(core dumped\)|$)|{unit}\.service.*status=\d+/(?P<signal>ILL|SEGV)
+  subject: crash
+  summary: "Compiled code crashed: {signal}"
+  advice: >-
+    Likely causes, in order: a library was built for another CPU, or against another version of OpenSSL or ZeroMQ than the one that is loaded; Python
+    itself is a faulty build. With PYTHONFAULTHANDLER=1 set, Python names the module as it dies.
+  commands: [saltup doctor]

@@ -31,7 +31,7 @@
     \bpacman\b|target not found:
 - note: freebsd-tools
   match: |
-    \bpkg (?:install|info|upgrade)\b|\bpy\d\d\d?-(?:salt|pip)\b|service salt_
+    \bpkg (?:install|info|upgrade)\b|\bpy\d\d\d?-(?:salt|pip)\b|service salt_|Starting salt_
 - note: alpine-tools
   match: |
     \bapk add\b|ld-musl
@@ -58,6 +58,7 @@
 - note: salt
   match: |
     \bsalt|__virtual__|\bminion\b|LazyLoad|Function: \w+\.\w+|_\|-(?:installed|managed|present|running)
+    \[(?:ERROR   |WARNING |CRITICAL)\]|Rendering SLS
 - note: salt-version
   match: |
     \bsalt: +(?P<salt_version>(?:30\d|201)\d(?:\.\d+)*(?:rc\d+)?)\b
@@ -76,7 +77,7 @@
     (?:extras-|/saltstack/salt/(?:bin|lib)/python)(?P<version>3\.\d+)
 - note: salt-upgrade
   match: |
-    Unpacking salt-common \S+ over|Upgrading +: salt-|(?:upgrade|install|update)\W.*\bsalt-(?:minion|common)
+    Unpacking salt-common \S+ over|'salt(?:-\w+)?' changed from '\d|Upgrading +: salt-|(?:upgrade|install|update)\W.*\bsalt-(?:minion|common)
 - note: unavailable
   match: |
     (?:state '|^'|Comment: '|Module function |\] ')(?P<unavailable>\w+)\.\w+'? (?:was not found|is not available)
@@ -114,6 +115,12 @@
 - note: failure
   match: |
     \[(?:ERROR|CRITICAL) *\]|Result: False|KeyError|is not available|was not found
+- note: own-command
+  match: |
+    \bcmd\.(?:run|script|shell)|\bcmd_\|-
+- note: failure-to-start
+  match: |
+    was not found running|Failed to run daemons_running
 
 # pip.
 - note: pip
@@ -155,10 +162,13 @@
     Installing collected packages: salt$|salt==3008\.0$
 - note: building
   match: |
-    Building wheel for {built_project}|Running setup\.py install for {built_project}
+    Building wheel for {built_project}|Running setup\.py install for {built_project}|salt-pip install {built_project}$
 - note: index
   match: |
     Looking in indexes: {index_url}
+- note: releases
+  match: |
+    \(from versions: \d
 - note: certificate
   match: |
     CERTIFICATE_VERIFY_FAILED|certificate verify failed|problem confirming the ssl certificate
@@ -176,6 +186,13 @@
 - note: bootstrap
   match: |
     bootstrap[-_]salt|install_salt|salt-bootstrap|deploy\.sh|Running install_\w+\(\)|Failed to run \w+\(\)|bootstrap\.salt(?:stack|project)
+- note: asked
+  match: |
+    (?:bootstrap|install)[-_]salt\.sh.* (?:stable|onedir) {asked_version}
+- note: manager-error
+  match: |
+    (?:^|\s)(?-i:(?:error|Error|pkg): ){manager_text}
+    (?:^|\s)(?-i:E: )(?P<manager_text>(?:Package|Unable|Sub-process|Some|There|The |Could|Failed|You ).{0,200})
 - note: distribution
   match: |
     Distribution: +{distribution_text}

@@ -57,6 +57,15 @@
   advice: Run it with sudo, or as the user that `user:` names in the configuration. For other users, set up publisher_acl, and let them read the master's cache and sockets.
 
 - kind: permissions
+  when: salt
+  match: |
+    repository path '{path}' is not owned by current user|detected dubious ownership in repository at '{path}'
+  subject: "{path}"
+  summary: git refuses {path}, which another user owns
+  advice: Give the directory to the user that Salt runs as. For a repository that must stay another's, list it under safe.directory in that user's git configuration.
+  commands: ["namei -l {path}"]
+
+- kind: permissions
   match: |
     SELinux is preventing {text}|avc: +denied.*comm="?(?:salt|python)
   when: salt

@@ -3,6 +3,7 @@
 - judge: externally-managed
   match: |
     externally-managed-environment|This environment is externally managed|interpreter at \S+ is externally managed
+    See PEP 668 for the detailed|by passing --break-system-packages
 
 - judge: no-pip
   match: |
@@ -72,6 +73,8 @@
   role: symptom
   match: |
     satisfies the requirement {project}\S* (?:\(from [^)]*\) )?\(from versions: (?:none)?\)
+    No matching distribution found for {project}
+  unless: releases
   subject: package index
   summary: pip found no release of {project} at all
   advice: >-
@@ -79,12 +82,28 @@
     no release fits this Python. The verbose output shows which.
   commands: ["{python} -m pip index versions -v {project}"]
 
+# Salt's pip state passes on an empty answer from the index.
+- judge: index
+  when: pip-state
+  role: effect
+  match: |
+    argument to reversed\(\) must be a sequence|'NoneType' object is not reversible
+
+- kind: native-library
+  role: symptom
+  cured: installed-by-pip
+  match: |
+    Failed (?:building wheel for|to build) {project}$|Could not build wheels for {project}
+  subject: "{project}"
+  summary: pip found no wheel of {project} for this Python, and could not compile it
+  advice: Install a compiler and the development packages of the C libraries that it uses, or choose a release that has a wheel. The compiler's first error, further up, names what it lacks.
+
 - judge: build
   match: |
     fatal error: '?(?:\w+/)*(?P<need>[\w-]+\.h)'?(?:: No such file| file not found)
     (?:unable to execute|error: command) '(?:\S*/)?(?P<need>(?:[\w-]+-)?gcc|g\+\+|cc|swig)'(?: failed)?: No such file
     \b(?P<need>pg_config|mysql_config|pkg-config)(?: executable|:)? (?:command )?not found|No such file or directory: '(?P<need>patchelf|gcc)'
-    can't find (?P<need>Rust) compiler
+    can't find (?P<need>Rust) compiler|You need a compatible (?P<need>libgit2) version|Can not find valid (?P<need>pkg-config) name
 
 - kind: pip-unusable
   when: salt-pip

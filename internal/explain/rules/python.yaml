@@ -29,6 +29,7 @@
     Could not find a pip binary (?:in virtualenv|within) {path}
     Path '{path}' does not appear to be a virtualenv
     No such file or directory: '(?P<path>/\S*(?:env|envs)\b[^\s']*)/bin/(?:python|pip)[\d.]*'
+    Error: \[Errno 2\] No such file or directory: '(?P<path>/(?:srv|home|var|root)/[^\s']*)/bin/(?:python|pip)[\d.]*'
     (?P<path>/\S*(?:env|envs)\b[^\s']*)/bin/(?:python|pip)[\d.]*'?: (?:No such file or directory|not found|Too many levels)
   subject: "{path}"
   summary: The venv {path} has no working Python or pip
@@ -86,6 +87,30 @@
   summary: requests warns that its urllib3 or chardet is not a version that it was made for
   advice: That alone breaks nothing. It often means that pip put a newer copy in /usr/local, in front of the distribution's.
 
+- kind: incompatible-dependency
+  match: |
+    urllib3 v2(?:\.0)? only supports OpenSSL 1\.1\.1\+, currently the 'ssl' module is compiled with '?(?P<have>OpenSSL [\w.]+)
+  subject: urllib3
+  summary: urllib3 2 needs OpenSSL 1.1.1, and this Python has {have}
+  advice: Install urllib3<2 for that Python, or remove the copy that pip put in front of the distribution's. A onedir brings its own OpenSSL.
+  commands: [saltup doctor]
+
+- kind: incompatible-dependency
+  match: |
+    InvalidVersion: Invalid version: '(?P<given>[^']+)'
+  subject: setuptools
+  summary: setuptools or packaging refuses the version {given}, which does not follow PEP 440
+  advice: setuptools 66 and packaging 22 stopped accepting such versions, which some distribution packages have. Upgrade the package with that version, or go back to the distribution's setuptools.
+  commands: [saltup doctor]
+
+- kind: incompatible-dependency
+  match: |
+    PY_SSIZE_T_CLEAN macro must be defined
+  subject: compiled library
+  summary: A compiled library is too old for Python 3.10 and later
+  advice: Upgrade the library in the traceback's last frame. For Salt it is most often PyCrypto, which pycryptodomex replaces.
+  commands: [saltup doctor]
+
 - judge: exception
   match: |
     No module named|cannot import name|has no attribute|' is not defined|unexpected keyword argument|URL scheme http\+docker
@@ -126,7 +151,15 @@
     urllib3 in /usr/local or ~/.local hides the right one; the daemon was not restarted after an upgrade. On that machine, the doctor shows which.
   commands: [saltup doctor]
 
+- kind: optional-dependency
+  match: |
+    The git command line utility is required|gitfs.*git (?:binary|executable) (?:is )?not
+  subject: git
+  summary: GitPython needs the git program, which is not on the daemon's PATH
+  advice: Install git with the system's package manager and restart Salt, or use pygit2 as the provider.
+
 - judge: wants-library
   role: symptom
   match: |
     not installed|not available|unavailable|please install|must install|missing dependenc|is required|requires |(?:could not|unable to|cannot|failed to) import|should upgrade|too old
+    missing python|consider installing|is installed \(False\)|version is earlier|please upgrade

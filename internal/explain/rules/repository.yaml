@@ -42,6 +42,44 @@
 
 - kind: repository
   match: |
+    end of file on stdin at conffile prompt|EOF on stdin at conffile prompt
+  subject: conffile
+  summary: dpkg asked what to do with a changed configuration file, and nobody could answer
+  advice: Let it finish and keep your file. For unattended runs, give apt `-o Dpkg::Options::=--force-confold`.
+  commands: [dpkg --configure -a --force-confold]
+
+- kind: repository
+  match: |
+    contains packages for wrong OS version|Newer FreeBSD version for package|wrong architecture: FreeBSD:\d+
+  subject: FreeBSD version
+  summary: pkg's repository was built for another version of FreeBSD than this one
+  advice: Packages are built only for supported releases. Upgrade the base system with freebsd-update, then run `pkg bootstrap -f`; packages for a newer release may not run on this one.
+  commands: [freebsd-version -ku]
+
+- kind: repository
+  when: salt-package bootstrap
+  match: |
+    Packages were downgraded and -y was used without|Held packages were changed and -y was used without
+  subject: pin
+  summary: apt refuses to downgrade a package, or to change a held one, without being asked
+  advice: The pin or the version that was asked for is not the one installed. See which apt chooses; `saltup install VERSION` moves Salt up or down.
+  commands: [apt-cache policy salt-common]
+
+- kind: repository
+  match: |
+    trying to overwrite '{path}', which is also in package (?P<name>salt[\w-]*)|file {path} from install of salt\S* conflicts with file from package {name}
+  subject: "{name}"
+  summary: A new package of Salt's holds {path}, which still belongs to the installed {name}
+  advice: Packages from two sources are mixed, and they share the files out differently between salt-common and the rest. Remove the old ones without purging, so that keys and configuration stay, and install again from one source.
+  commands: [saltup doctor]
+
+- judge: other-version
+  when: asked
+  match: |
+    \bsalt-(?:call|minion|master) {version} \(|Setting up salt-(?:minion|master) \({version}|\bSalt: +{version}
+
+- kind: repository
+  match: |
     target not found: (?:python2?-)?salt
   subject: salt
   summary: Arch's official repositories no longer carry Salt
@@ -124,13 +162,14 @@
   match: |
     NO_PUBKEY {key}|EXPKEYSIG {key}|\bBADSIG {key}|KEYEXPIRED|Missing key {key}, which is needed|no valid OpenPGP data found|Signing key on \w+ is not bound
     GPG check FAILED|Public key for \S+ is not installed|GPG key retrieval failed|GPG keys listed for the .* are already installed|Hash algorithm SHA1 not available|key \d+ import failed|Key import failed
+    not an armored public key|import read failed|The repository '.*' is not signed|does not verify: no (?:digest|signature)
     signature from ".*" is (?:unknown trust|marginal trust|invalid)|invalid or corrupted package \(PGP signature\)|required key missing from keyring
   role: effect
   subject: signing key
   summary: The package manager lacks a valid key for a repository, so it refuses its packages
   advice: >-
     The key is missing, expired or replaced, or what was saved as the keyring is not a key. Fetch the repository's current key, check its fingerprint, and keep it where
-    Signed-By or gpgkey points; on Arch, upgrade archlinux-keyring first. Do not turn signature checks off.
+    Signed-By or gpgkey points; on Arch, upgrade archlinux-keyring first. In FIPS mode, rpm refuses old packages of Salt for their digests. Do not turn signature checks off.
   commands: [saltup doctor]
 
 - kind: repository
@@ -227,5 +266,5 @@
     Failed to run (?P<step>install_\w+_(?:deps|stable|onedir|git))\(\)
   subject: bootstrap
   summary: Bootstrap failed in {step}, while it installed packages
-  advice: This log does not say why. The package manager's own error stands just before this line in /tmp/bootstrap-salt.log.
+  advice: "The last error before it: {manager_text|none in this log}. The package manager's whole output is in /tmp/bootstrap-salt.log."
   commands: [saltup explain /tmp/bootstrap-salt.log]

@@ -35,6 +35,24 @@
   advice: That is usual in a container, a chroot or WSL. Install without starting (`saltup install --no-start`; bootstrap's -X -d), and run the daemon in the foreground.
 
 - kind: service
+  role: effect
+  cured: bootstrapped
+  when: failure-to-start
+  match: |
+    Running in chroot, ignoring|policy-rc\.d (?:denied execution|returned 101)
+  subject: chroot
+  summary: No service is started here, because this is a chroot or a container image
+  advice: Install without starting (`saltup install --no-start`; bootstrap's -X -d). The daemon starts when the system boots.
+
+- kind: service
+  match: |
+    {unit}\.service: Failed (?:at step (?:USER|GROUP)|to determine (?:user|group) credentials)
+  subject: "{unit}"
+  summary: The unit of {unit} names a user or a group that does not exist
+  advice: Create it, or change User= and Group= in the unit.
+  commands: ["systemctl cat {unit}"]
+
+- kind: service
   match: |
     {unit}\.service: (?:Failed (?:to locate executable|at step EXEC spawning)|Unable to locate executable) '?{path}|status=203/EXEC
   subject: "{unit|unit}"

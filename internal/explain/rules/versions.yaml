@@ -34,13 +34,6 @@
   summary: "{project} does not support this Python: {text}"
   advice: Use a Python in that range, or a release of {project} that was made for this one. For Salt, a onedir brings a Python that fits.
 
-- kind: unsupported-version
-  match: |
-    Rejected authentication attempt from minion '{minion}' using protocol version \d+
-  subject: auth protocol
-  summary: The master refuses {minion}, whose authentication protocol is below its minimum_auth_version
-  advice: "Masters from 3006.17 and 3007.9 on want protocol 3. Upgrade the minions. `minimum_auth_version: 0` on the master lets them in meanwhile, and reopens the hole that it closed."
-
 - judge: old-release
   role: symptom
   severity: info

@@ -1,0 +1,32 @@
+package explain
+
+import (
+	"strings"
+	"time"
+
+	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/internal/salt"
+)
+
+// judgeOldRelease remarks on a Salt that gets no more fixes. That is no fault in the log.
+func judgeOldRelease(s scene) *verdict {
+	v := salt.LooseVersion(s.found["version"])
+	if !salt.Ended(v, time.Now()) {
+		return nil
+	}
+	return fault(doctor.UnsupportedVersion, "salt", "Salt "+v.String()+" is past its end of support",
+		advise("It gets no more security fixes. Upgrade to a supported line, the master first."))
+}
+
+// judgeOtherVersion explains a Salt that is not the one that bootstrap was asked for.
+func judgeOtherVersion(s scene) *verdict {
+	asked, got := s.clue.before["asked_version"], s.found["version"]
+	// A report that follows a failed run shows the Salt that was there before.
+	if asked == "" || !s.has("bootstrapped") || strings.HasPrefix(got+".", asked+".") {
+		return nil
+	}
+	v := fault(doctor.Repository, "pin", "Bootstrap was asked for Salt "+asked+", but "+got+" is installed",
+		advise("One repository holds every line, so the newest wins unless Salt is pinned. saltup installs the version that is named, and writes the pin.", []string{"saltup", "install", asked}))
+	v.Severity = doctor.Warning
+	return v
+}
