@@ -81,7 +81,7 @@ func proxyFor(o Options) func(*url.URL) (*url.URL, error) {
 		}
 		proxy, err := url.Parse(raw)
 		if err != nil || proxy.Hostname() == "" {
-			return nil, fail(Proxy, "write it as http://proxy.example.com:3128", "the proxy %q is not a usable URL", withoutCredentials(raw))
+			return nil, fail(Proxy, "write it as http://proxy.example.com:3128", "the proxy %q is not a usable URL", masked(raw))
 		}
 		return proxy, nil
 	}

@@ -11,7 +11,7 @@ import (
 func ParseURL(raw string) (*url.URL, error) {
 	raw = strings.TrimSpace(raw)
 	bad := func(why, advice string) (*url.URL, error) {
-		return nil, fail(BadURL, advice, "%q is not a usable URL: %s", withoutCredentials(raw), why)
+		return nil, fail(BadURL, advice, "%q is not a usable URL: %s", masked(raw), why)
 	}
 	const example = "write it as https://mirror.example.com/artifactory or file:///srv/mirror"
 	const escape = "percent-encode any of / ? # % and space in the user name and password"
@@ -42,8 +42,8 @@ func ParseURL(raw string) (*url.URL, error) {
 	return u, nil
 }
 
-// withoutCredentials hides all that may be a password in a URL too malformed to parse.
-func withoutCredentials(raw string) string {
+// masked hides all that may be a password in a URL too malformed to parse.
+func masked(raw string) string {
 	at := strings.LastIndex(raw, "@")
 	if at < 0 {
 		return raw

@@ -76,15 +76,7 @@ func stanzas(source string) []block {
 		case name == "":
 			blocks = append(blocks, block{line: i + 1, fields: map[string]string{}})
 		}
-		b := &blocks[len(blocks)-1]
-		b.end = i + 1
-		if name != "" && (line[0] == ' ' || line[0] == '\t') {
-			b.fields[name] += line
-			continue
-		}
-		key, value, _ := strings.Cut(line, ":")
-		name = strings.ToLower(strings.TrimSpace(key))
-		b.fields[name] = strings.TrimSpace(value)
+		name = blocks[len(blocks)-1].read(i+1, line, ":", name)
 	}
 	return blocks
 }

@@ -76,15 +76,7 @@ func sections(source string) []block {
 		if trimmed == "" || trimmed[0] == '#' || trimmed[0] == ';' || len(blocks) == 0 {
 			continue
 		}
-		b := &blocks[len(blocks)-1]
-		b.end = i + 1
-		if name != "" && (line[0] == ' ' || line[0] == '\t') {
-			b.fields[name] += line
-			continue
-		}
-		key, value, _ := strings.Cut(trimmed, "=")
-		name = strings.ToLower(strings.TrimSpace(key))
-		b.fields[name] = strings.TrimSpace(value)
+		name = blocks[len(blocks)-1].read(i+1, line, "=", name)
 	}
 	return blocks
 }

@@ -94,6 +94,20 @@ type block struct {
 	fields map[string]string
 }
 
+// read takes in a line, which continues the field named last if it is indented.
+// It returns the name of the line's field.
+func (b *block) read(number int, line, separator, last string) string {
+	b.end = number
+	if last != "" && (line[0] == ' ' || line[0] == '\t') {
+		b.fields[last] += line
+		return last
+	}
+	key, value, _ := strings.Cut(line, separator)
+	name := strings.ToLower(strings.TrimSpace(key))
+	b.fields[name] = strings.TrimSpace(value)
+	return name
+}
+
 func (b block) off(name string) bool {
 	return slices.Contains([]string{"no", "false", "off", "0"}, strings.ToLower(b.fields[name]))
 }
