@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -110,6 +111,23 @@ func (q *inquiry) denied(r python.Result) (fault, bool) {
 		}
 	}
 	return fault{}, false
+}
+
+// shutOut finds the packages that imported as empty ones, because the user cannot
+// look into their folders.
+func (e *exam) shutOut() []fault {
+	var faults []fault
+	for _, module := range slices.Sorted(maps.Keys(e.outcome.Wanted)) {
+		if e.loaded(module) || slices.Contains(e.outcome.Abandoned, module) || slices.Contains(e.site.Builtin, module) {
+			continue
+		}
+		if copies := e.site.Copies(module); len(copies) > 0 {
+			if closed := closedIn(e.host, e.account(), copies[0].Path); slices.Contains(closed, copies[0].Path) {
+				faults = append(faults, e.unreadable(closed, []string{module + " imports, and has nothing in it"}))
+			}
+		}
+	}
+	return faults
 }
 
 // unreadableCode looks at what Salt imports only when it is used: its own

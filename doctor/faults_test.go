@@ -163,7 +163,11 @@ func TestFaultsOfAnotherProgram(t *testing.T) {
 		"an exception wrapped in another":               {changes{"site/first.py": "try:\n    import yaml\nexcept ImportError:\n    raise SystemExit('install things')\n"}, []string{"missing-module yaml"}},
 		"a library that does not compile":               {changes{"site/inner.py": "def (\n"}, []string{"incompatible-dependency inner"}},
 		"healthy, and reads its arguments on import":    {changes: changes{"site/second.py": "import argparse\nargparse.ArgumentParser().error('no arguments')\n"}},
-		"a file beside the launcher":                    {changes{"bin/second.py": "raise ValueError\n"}, []string{"shadowed-package second"}},
+		"a broken library behind a missing one":         {changes{"site/inner.py": "gone", "pythonpath/second.py": "raise ValueError\n"}, []string{"missing-module inner", "shadowed-package second"}},
+		"healthy, and imports a part after setting it up": {changes: changes{
+			"site/kit/cli.py": "import kit\ndef main():\n    setattr(kit, 'ready', 1)\n    from kit import part\n", "site/kit/part.py": "import kit\nkit.ready\n",
+		}},
+		"a file beside the launcher": {changes{"bin/second.py": "raise ValueError\n"}, []string{"shadowed-package second"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

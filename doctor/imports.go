@@ -69,7 +69,7 @@ func (e *exam) imports(ctx context.Context) ([]fault, error) {
 	entries := slices.DeleteFunc(e.outcome.Failed(), e.excused)
 	q.explain(ctx, entries)
 
-	modules, notes := q.libraries(len(entries) > 0)
+	modules, notes := q.libraries(ctx, len(entries) > 0)
 	if len(entries) > 0 {
 		modules = append(modules, q.behindTheFirst()...)
 	}
@@ -81,7 +81,7 @@ func (e *exam) imports(ctx context.Context) ([]fault, error) {
 	}
 	q.try(ctx, modules...)
 	if !e.opts.ImportsOnly {
-		q.add(e.unreadableCode()...)
+		q.add(append(e.shutOut(), e.unreadableCode()...)...)
 	}
 	return slices.Concat(q.conclude(), notes, e.hung(q.err)), cmp.Or(append(q.crashes, q.err)...)
 }
@@ -92,6 +92,9 @@ func (e *exam) excused(r python.Result) bool {
 	if r.Failure.Type == "SystemExit" && slices.ContainsFunc(r.Failure.Files(), func(file string) bool {
 		return slices.Contains([]string{"argparse.py", "optparse.py"}, filepath.Base(file))
 	}) {
+		return true
+	}
+	if r.Inner && e.unprepared(r.Failure) {
 		return true
 	}
 	// Our list of Salt's entry points names a module that this Salt never had. A
@@ -105,8 +108,28 @@ func (e *exam) excused(r python.Result) bool {
 		!e.recorded(r.Module) && e.site.Uses(r.Module, e.code...) < python.Deferred
 }
 
-// behindTheFirst returns the absent modules that Python has not come to yet,
-// because it stops at the first.
+// unprepared reports whether the program's own code failed in a way that the
+// statements which the probe left out might have prevented.
+func (e *exam) unprepared(failure *python.Failure) bool {
+	lacking, _ := member(failure)
+	if c, ok := e.site.Find(python.Top(lacking)); lacking != "" && (!ok || (c.Module != e.module && e.site.Place(c.Dir) != python.Stdlib)) {
+		return false
+	}
+	if slices.ContainsFunc(failure.Chain(), func(f *python.Failure) bool {
+		return slices.Contains([]string{"ImportError", "ModuleNotFoundError", "SyntaxError", python.Crashed, python.Exited}, f.Type)
+	}) {
+		return false
+	}
+	for _, file := range failure.Files() {
+		if c, ok := e.site.Holder(file); ok && e.site.Place(c.Dir) != python.Stdlib {
+			return c.Module == e.module
+		}
+	}
+	return false
+}
+
+// behindTheFirst returns the modules that Python has not come to yet, because
+// it stops at the first that fails.
 func (q *inquiry) behindTheFirst() []string {
 	var files []string
 	if script := q.probe.Launcher.Script; script != "" {
@@ -115,7 +138,9 @@ func (q *inquiry) behindTheFirst() []string {
 	for _, result := range q.outcome.Results {
 		files = append(files, q.site.Sources(result.Module)...)
 	}
-	return slices.DeleteFunc(q.site.Absent(files...), q.loaded)
+	present, absent := q.site.Reach(files...)
+	present = slices.DeleteFunc(present, func(module string) bool { return q.attempted[module] })
+	return slices.DeleteFunc(append(absent, present...), q.loaded)
 }
 
 // emptied returns the modules that the program imports without an error, although

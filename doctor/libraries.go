@@ -2,11 +2,13 @@ package doctor
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/saltup/saltup/internal/pkgmgr"
 	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/remedy"
 	"github.com/saltup/saltup/internal/salt"
@@ -15,7 +17,7 @@ import (
 // libraries returns the modules that the program needs and that its entry points
 // did not prove. A table or metadata only says where to look: a module is needed
 // when the program's own code imports it.
-func (q *inquiry) libraries(entryFailed bool) (modules []string, notes []fault) {
+func (q *inquiry) libraries(ctx context.Context, entryFailed bool) (modules []string, notes []fault) {
 	if hasSalt(q.facts) {
 		return q.saltLibraries(entryFailed), nil
 	}
@@ -34,7 +36,30 @@ func (q *inquiry) libraries(entryFailed bool) (modules []string, notes []fault) 
 			notes = append(notes, q.declaredOnly(module))
 		}
 	}
+	for _, module := range q.dependedOn(ctx) {
+		if !q.loaded(module) && !q.site.Has(module) && q.site.Uses(module, q.code...) >= needed {
+			modules = append(modules, module)
+		}
+	}
 	return modules, notes
+}
+
+// dependedOn guesses the modules behind what the program's Debian package depends
+// on. Debian takes those requirements out of Python's own metadata.
+func (q *inquiry) dependedOn(ctx context.Context) (modules []string) {
+	if q.target.Manager != "apt" || q.target.Owner != remedy.Distribution || len(q.code) == 0 {
+		return nil
+	}
+	owner, ok := q.owner(ctx, q.code[len(q.code)-1])
+	if !ok {
+		return nil
+	}
+	for _, name := range pkgmgr.DebDepends(ctx, q.host, owner) {
+		if library, ok := strings.CutPrefix(name, "python3-"); ok {
+			modules = append(modules, q.moduleOf(library))
+		}
+	}
+	return modules
 }
 
 func (q *inquiry) declaredOnly(module string) fault {

@@ -178,9 +178,12 @@ func idleServices(f *facts, daemons []saltDaemon) fault {
 		Advice:  "salt-call works without them. Start the ones that this machine needs.",
 	}
 	for _, d := range daemons {
-		if d.Exists {
+		switch {
+		case d.role != "minion" && d.role != "master":
+			// A syndic or an API does not start without settings of its own.
+		case d.Exists:
 			found.Commands = append(found.Commands, f.serviceCommands(d.name, service.Enable, service.Start)...)
-		} else {
+		default:
 			found.Commands = append(found.Commands, text.Command(d.name, "-d"))
 		}
 	}

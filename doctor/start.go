@@ -64,8 +64,15 @@ func (f *facts) serviceStart(ctx context.Context, role string) start {
 	daemon := f.daemons[role]
 	env := slices.Concat([]string{"PATH=" + host.SystemPath}, daemon.Env)
 	s := start{service: salt.Program(role), probe: python.Probe{Host: f.host, Launcher: f.launcher, Env: env}}
-	if filepath.Base(daemon.Program) == s.service && f.opts.Python == "" {
-		s.probe.Launcher, _ = f.follow(ctx, &host.Host{Root: f.host.Root, Env: env, Runner: f.host.Runner}, daemon.Program)
+	h := &host.Host{Root: f.host.Root, Env: env, Runner: f.host.Runner}
+	switch {
+	case f.opts.Python != "" || daemon.Program == "":
+	case filepath.Base(daemon.Program) == s.service:
+		s.probe.Launcher, _ = f.follow(ctx, h, daemon.Program)
+	default:
+		if l, err := python.FollowCommand(ctx, h, append([]string{daemon.Program}, daemon.Args...)); err == nil {
+			s.probe.Launcher = l
+		}
 	}
 	return s
 }

@@ -70,6 +70,9 @@ func TestDoctorIsSilentOnHealthyPrograms(t *testing.T) {
 		saltup(t, r, 1, "doctor", "--python", "python3", "--module", "tornado").find(t, "missing-module", "tornado")
 	})
 	r.Run(t, "runuser", "-u", "user", "--", "saltup", "doctor", "--program", "yamllint", "--fail-on", "warning").Want(t, 0)
+	// A folder that is closed to the user imports as an empty package.
+	r.Must(t, "chmod", "700", debianSite+"/pathspec")
+	r.Run(t, "runuser", "-u", "user", "--", "saltup", "doctor", "--program", "yamllint").Want(t, 1, "permissions:"+debianSite+"/pathspec")
 }
 
 func TestDoctorMendsCertbot(t *testing.T) {

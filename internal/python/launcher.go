@@ -123,6 +123,24 @@ func Follow(ctx context.Context, h *host.Host, path string) (Launcher, error) {
 	return l, fmt.Errorf("%s is %w: its wrappers call each other", l.Path, ErrNotPython)
 }
 
+// FollowCommand is Follow for a command line, which may name env or an interpreter
+// before the program.
+func FollowCommand(ctx context.Context, h *host.Host, command []string) (Launcher, error) {
+	var l Launcher
+	if command = l.withoutEnv(command); len(command) == 0 {
+		return l, ErrNotPython
+	}
+	l.Path = cmp.Or(l.lookPath(h, command[0]), command[0])
+	if IsInterpreter(l.Path) {
+		err := l.settle(h, l.Path, command[1:])
+		l.Path = cmp.Or(l.Script, l.Path)
+		return l, err
+	}
+	inner, err := Follow(ctx, &host.Host{Root: h.Root, Env: slices.Concat(h.Env, l.Env), Runner: h.Runner}, l.Path)
+	inner.Env = append(l.Env, inner.Env...)
+	return inner, err
+}
+
 // command returns what the kernel, env and a shell make of starting a file.
 func (l *Launcher) command(h *host.Host, path, file, source string) ([]string, error) {
 	first, _, _ := strings.Cut(source, "\n")

@@ -65,6 +65,21 @@ func TestFollow(t *testing.T) {
 	}
 }
 
+func TestFollowCommand(t *testing.T) {
+	t.Parallel()
+	h := &host.Host{Root: tree(t, map[string]string{"usr/bin/python3": "#!", "opt/python3": "#!", "usr/bin/tool": "#!/usr/bin/python3\n"})}
+	for command, want := range map[string]Launcher{
+		"/usr/bin/env A=b tool -l info": {Python: "/usr/bin/python3", Env: []string{"A=b"}},
+		"/opt/python3 -s /usr/bin/tool": {Python: "/opt/python3", Flags: []string{"-s"}},
+	} {
+		want.Path, want.Script = "/usr/bin/tool", "/usr/bin/tool"
+		got, err := FollowCommand(t.Context(), h, strings.Fields(command))
+		if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(Launcher{})); err != nil || diff != "" {
+			t.Errorf("%s: %v\n%s", command, err, diff)
+		}
+	}
+}
+
 func TestFollowRefuses(t *testing.T) {
 	t.Parallel()
 	h := &host.Host{Root: tree(t, map[string]string{

@@ -106,7 +106,7 @@ func TestUses(t *testing.T) {
 	}
 }
 
-func TestAbsentSeesPastTheFirstFailure(t *testing.T) {
+func TestReachSeesPastTheFirstFailure(t *testing.T) {
 	s := debianSite(t, map[string]string{
 		"/usr/bin/tool":                   "import sys, os\nfrom tool import cli\n",
 		"/usr/lib/python3.11/os.py":       "import nt\n",
@@ -116,7 +116,8 @@ func TestAbsentSeesPastTheFirstFailure(t *testing.T) {
 		systemSite + "/tool/unreached.py": "import plugin\n",
 		systemSite + "/lib.py":            "import third\n",
 	})
-	got := s.Absent("/usr/bin/tool")
+	present, got := s.Reach("/usr/bin/tool")
+	equal(t, "present", []string{"tool", "lib"}, present)
 	slices.Sort(got)
 	equal(t, "absent", []string{"first", "second.part", "third"}, got)
 }

@@ -63,6 +63,10 @@ def harmless(tree):
     for node in walk(tree):
         if isinstance(node, _ast.Call) and called(node) not in HARMLESS:
             return False
+    for target in getattr(tree, "targets", []):
+        attributes = [getattr(node, "attr", "path") for node in walk(target)]
+        if not set(attributes).issubset(["environ", "path"]):
+            return False
     return not isinstance(tree, _ast.stmt) or isinstance(tree, (_ast.Assign, _ast.Expr))
 
 
@@ -148,6 +152,9 @@ class Skimmer:
                 isinstance(inner, jumps) for inner in walk(node)
             ):
                 return self.rounds(node.target.id, list(items), node.body)
+        if isinstance(node, _ast.With):
+            quiet = any(called(inner) == "suppress" for inner in walk(node))
+            return None if quiet else [node.body]
         if type(node).__name__.startswith("Try"):  # Python 2 has two kinds.
             certain = all(map(stops, getattr(node, "handlers", [])))
             return [node.body, getattr(node, "orelse", [])] if certain else None
@@ -201,10 +208,11 @@ class Skimmer:
 
     def forget(self, tree):
         # type: (Any) -> None
-        """Drop the variables that are set by code which was left out."""
+        """Drop the variables that code which was left out may have changed."""
         for node in walk(tree):
-            if not isinstance(getattr(node, "ctx", None), _ast.Load):
-                name = getattr(node, "id", "") or getattr(node, "arg", "")
+            name = getattr(node, "id", "") or getattr(node, "arg", "")
+            loads = isinstance(getattr(node, "ctx", None), _ast.Load)
+            if not loads or isinstance(self.plain.get(name), list):
                 self.plain.pop(name, None)
                 self.known.pop(name, None)
 

@@ -3,9 +3,10 @@ package python
 import (
 	"archive/zip"
 	"bytes"
-	"os"
 	"slices"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
 )
 
 // lacking returns the modules that the imports of a launcher do not find.
@@ -46,6 +47,11 @@ elif sys.version_info >= (2, 7):
     import b
 if answer:
     import unknown
+sys.meta_path[:] = []
+sys.dont_write_bytecode = False
+kept = []
+client.fill(kept)
+sys.path[:] = kept
 def extend():
     sys.path.append(os.path.join(os.path.dirname(__file__), "share"))
 def unused():
@@ -54,7 +60,10 @@ def main(argv=None):
     extend()
     for name in ("c", "d"):
         importlib.import_module(name)
-    import app.cli
+    with suppress(ImportError):
+        import suppressed
+    with timer():
+        import app.cli
     return app.cli.main(argv)
 if __name__ == "__main__":
     try:
@@ -66,11 +75,12 @@ if __name__ == "__main__":
 			"share/app/__init__.py": "", "share/app/work.py": "import e\n",
 			"share/app/cli.py": "def main(argv):\n    open('DIR/ran', 'w')\n    from . import work\n    if argv:\n        return\n    import later\n",
 		})
+		before := listing(t, dir)
 		if got, want := lacking(t, python, dir+"/tool"), []string{"a", "b", "c", "d", "e"}; !slices.Equal(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
-		if _, err := os.Stat(dir + "/ran"); err == nil {
-			t.Error("a part of the program ran")
+		if diff := cmp.Diff(before, listing(t, dir)); diff != "" {
+			t.Errorf("a part of the program ran:\n%s", diff)
 		}
 	})
 }

@@ -144,11 +144,11 @@ func useIn(source, module string) Use {
 	return use
 }
 
-// Absent follows the imports that always run, from these files on, and returns
-// the top-level modules among them that are not on the module path, or only
-// hollow. Python itself stops at the first.
-func (s *Site) Absent(files ...string) []string {
-	var absent []string
+// Reach follows the imports that always run, from these files on. It returns the
+// top-level modules among them that are on the module path, but for the standard
+// library, and the modules that are not, or only hollow. Python itself stops at
+// the first that fails.
+func (s *Site) Reach(files ...string) (present, absent []string) {
 	seen := map[string]bool{}
 	for queue := slices.Clone(files); len(queue) > 0; queue = queue[1:] {
 		file := queue[0]
@@ -167,13 +167,16 @@ func (s *Site) Absent(files ...string) []string {
 			if dir == "" {
 				continue
 			}
+			if top := Top(st.module); top != "" && s.Has(top) && !slices.Contains(present, top) {
+				present = append(present, top)
+			}
 			queue = append(queue, s.sources(dir, name)...)
 			for _, member := range st.names {
 				queue = append(queue, s.sources(filepath.Join(dir, strings.ReplaceAll(name, ".", "/")), member)...)
 			}
 		}
 	}
-	return absent
+	return present, absent
 }
 
 // base returns the directory in which the module that a file imports lies, and
