@@ -2,12 +2,14 @@ package explain
 
 import (
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/saltup/saltup/doctor"
 	"github.com/saltup/saltup/internal/remedy"
+	"github.com/saltup/saltup/internal/salt"
 )
 
 var (
@@ -44,12 +46,14 @@ func changedLibrary(s scene, l lack) *verdict {
 		module, what = l.top(), "lacks "+l.String()
 	case foreign && s.trace.importing():
 		module, what = blame.pkg, "fails as it is imported"
+	case s.trace.changedInterface() && libraryOfClass(s.trace.message) != "":
+		module, what = libraryOfClass(s.trace.message), "no longer has, or does not yet have, what is asked of it"
 	case foreign && s.trace.changedInterface() && blame.pkg != "jinja2":
 		module, what = blame.pkg, "uses another library in a way that its version does not allow"
 	case badCall.MatchString(s.trace.message) && calledLibrary(blame.source) != "":
 		module, what = calledLibrary(blame.source), "does not take the arguments that it is given"
-	case s.trace.changedInterface() && libraryOfClass(s.trace.message) != "":
-		module, what = libraryOfClass(s.trace.message), "no longer has, or does not yet have, what is asked of it"
+	case strings.HasPrefix(s.trace.message, "__init__() got an unexpected keyword") && wrappedLibrary(blame) != "":
+		module, what = wrappedLibrary(blame), "does not take the arguments that it is given"
 	default:
 		return nil
 	}
@@ -74,6 +78,20 @@ func calledLibrary(source string) string {
 		if remedy.ByModule(m[1]).Known {
 			return m[1]
 		}
+	}
+	return ""
+}
+
+// wrappedLibrary returns the library that a part of Salt exists to call.
+func wrappedLibrary(f frame) string {
+	if f.pkg != "salt" {
+		return ""
+	}
+	if strings.Contains(f.function, "jinja") {
+		return "jinja2"
+	}
+	if b, ok := salt.BackendFor(strings.TrimSuffix(path.Base(f.path), ".py")); ok {
+		return b.Modules[0]
 	}
 	return ""
 }
@@ -110,6 +128,10 @@ func changedSalt(s scene, l lack) *verdict {
 	kind := doctor.IncompatibleDependency
 	if l.name == "" {
 		kind = doctor.MissingModule
+	}
+	if s.home().zone == thin {
+		return fault(kind, l.String(), "The copy of Salt that salt-ssh left on the target has no "+l.String(),
+			advise("It is stale, or a cleaner of temporary files took part of it. Run salt-ssh once with -w, which removes that copy, and again with -t, which builds a new one."))
 	}
 	return fault(kind, l.String(), "Salt's own files do not fit together: "+l.String()+" is not there",
 		advise("Likely causes, in order: the daemon was not restarted after an upgrade, and mixes old code with new; files of two releases lie in one tree; the install is incomplete. "+

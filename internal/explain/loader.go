@@ -60,6 +60,10 @@ func judgeNotLoaded(s scene) *verdict {
 		return fault(doctor.IncompatibleDependency, subject, summary+": "+reason, advise("Install a version of the library that this Salt accepts, for the Python that Salt runs on.", s.doctorCommand("--module", module)))
 	case wantsProgram.MatchString(reason) && !library.Known:
 		return fault(doctor.OptionalDependency, subject, summary+": "+reason, advise("Install that program with the system's package manager, and see that it is on the daemon's PATH. Then restart Salt, or add `reload_modules: true` to the state that installs it."))
+	case !known && reason == "" && salt.ProgramFor(name) != "":
+		return fault(doctor.OptionalDependency, subject, summary, advise("Likely causes, in order: the program "+salt.ProgramFor(name)+
+			" is not installed, or is not on the daemon's PATH; the function's name is misspelt. After installing it, restart Salt, or add `reload_modules: true` to the state that does so.",
+			s.doctorCommand("--module", module))).as(effect)
 	case known:
 		library = remedy.ByModule(backend.Modules[0])
 	case library.Known:

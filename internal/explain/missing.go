@@ -37,6 +37,9 @@ func missingModule(s scene, l lack) *verdict {
 	nested := l.module != library.Module && !slices.Contains(namespaces, l.top()) &&
 		(strings.Contains(s.trace.message, "'") || !strings.Contains(s.trace.message, "named "+l.top()))
 	switch split := remedy.SplitOff(t, l.module); {
+	case l.module == "_contextvars":
+		// Salt tries this first, and falls back to contextvars.
+		return nil
 	case l.module == "ensurepip":
 		return judgeNoEnsurepip(s)
 	case split != "":

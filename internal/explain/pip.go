@@ -69,8 +69,10 @@ func brokenPip(s scene, l lack) *verdict {
 	case (inClass || inState) && t.Owner == remedy.Onedir:
 		return onedirPipBroken(s)
 	case inClass, inState:
-		return fault(doctor.PipUnusable, "pip", "The installed pip is too new or too old for this Salt",
+		v := fault(doctor.PipUnusable, "pip", "The installed pip is too new or too old for this Salt",
 			advise("Salt imports pip's internals, which change between releases. Upgrade Salt, or go back to the pip that it was released with.", s.doctorCommand()))
+		v.grave = true
+		return v
 	case l.module == "pip" && l.name == "" && home.zone == venv:
 		return fault(doctor.BrokenVenv, home.root, "The venv "+home.root+" has no pip",
 			because("Either it was made without one, or its Python was upgraded; in that case make the venv again.", remedy.InstallPip(t)))

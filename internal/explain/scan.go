@@ -76,6 +76,8 @@ func (s *scanner) line(line string) {
 	}
 }
 
+var namesOnly = regexp.MustCompile(`^(?:import|from \S+ import|except) `)
+
 func (s *scanner) scan(line string) {
 	s.open = slices.DeleteFunc(s.open, func(c *clue) bool {
 		c.after = append(c.after, line)
@@ -86,10 +88,12 @@ func (s *scanner) scan(line string) {
 		s.facts.noteFrame(s.stack.last().place, s.number)
 		return
 	}
+	// Code that only names an exception or a module reports no fault.
+	code := s.stack.gap == 1 && len(s.stack.open.frames) > 0 && namesOnly.MatchString(s.stack.last().source)
 	c := clue{line: line, trace: trace, first: s.number, last: s.number, count: 1}
 	for _, id := range s.book.sieve.candidates(line) {
 		p := s.book.patterns[id]
-		if p.once && s.facts.has(p.rule.Note) {
+		if (p.once && s.facts.has(p.rule.Note)) || (code && p.rule.Note == "") {
 			continue
 		}
 		matched, found := match(p.Regexp, line)

@@ -20,6 +20,10 @@ var (
 
 // shadowed looks for a module that was loaded from outside the program's own install.
 func shadowed(s scene, l lack) *verdict {
+	if name := utilityAsStandard(s.trace); name != "" {
+		return fault(doctor.ShadowedPackage, name, "Salt's own utils/"+name+".py hides Python's "+name,
+			advise("Salt's loader has put a utils directory in front of the standard library. Upgrade Salt; if the file is one of yours, in _utils, rename it and sync again."))
+	}
 	if _, known := salt.ConflictIn(s.trace.text()); !known && !s.trace.changedInterface() {
 		return nil
 	}
@@ -44,6 +48,17 @@ func shadowed(s scene, l lack) *verdict {
 			advise("Python looks in the script's directory and on PYTHONPATH first. Rename that file, and remove its .pyc.", s.doctorCommand()))
 	}
 	return nil
+}
+
+// utilityAsStandard returns the standard module whose import led into a file of that name among Salt's utilities.
+func utilityAsStandard(t *traceback) string {
+	for i := 1; i < len(t.frames); i++ {
+		name, ok := strings.CutPrefix(t.frames[i-1].source, "import ")
+		if ok && isStandard(name) && strings.Contains(t.frames[i].path, "salt/") && strings.HasSuffix(t.frames[i].path, "/utils/"+name+".py") {
+			return name
+		}
+	}
+	return ""
 }
 
 // identify names the module of a file that lies in no site directory, as one on

@@ -90,6 +90,21 @@ func BackendOf(module string) (Backend, bool) {
 	return Backend{}, false
 }
 
+// programs gives the program without which a module does not load.
+var programs = map[string]string{
+	"postgres": "psql", "git": "git", "hg": "hg", "svn": "svn", "npm": "npm", "zfs": "zfs", "zpool": "zpool",
+	"lvm": "lvm", "iptables": "iptables", "nftables": "nft", "firewalld": "firewall-cmd", "ipset": "ipset",
+	"nginx": "nginx", "rabbitmq": "rabbitmqctl", "rsync": "rsync", "acl": "getfacl", "dig": "dig", "cron": "crontab",
+}
+
+// ProgramFor returns the program that a module or a state, such as
+// "postgres_user.present", needs on PATH, or "".
+func ProgramFor(name string) string {
+	name, _, _ = strings.Cut(name, ".")
+	stem, _, _ := strings.Cut(name, "_")
+	return programs[stem]
+}
+
 // extensions maps the first word of a module's name to the project that took it over.
 var extensions = map[string]string{
 	"docker": "dockermod", "dockermod": "dockermod", "dockercompose": "dockermod",

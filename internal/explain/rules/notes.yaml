@@ -192,6 +192,7 @@
 - note: manager-error
   match: |
     (?:^|\s)(?-i:(?:error|Error|pkg): ){manager_text}
+    ^(?P<manager_text>(?-i:Error [a-z]).{0,200})
     (?:^|\s)(?-i:E: )(?P<manager_text>(?:Package|Unable|Sub-process|Some|There|The |Could|Failed|You ).{0,200})
 - note: distribution
   match: |

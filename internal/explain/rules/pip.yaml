@@ -22,7 +22,7 @@
     Could not find a .pip. binary|(?:^|[\s:/])pip[\d.]*: (?:command )?not found|command not found: pip|Unable to find a pip binary
   subject: pip
   summary: There is no pip that runs
-  advice: "Likely causes, in order: pip is not installed for Salt's Python; it is, but crashes as it starts, which Salt reports as not found; it is not on the daemon's PATH. On that machine, the doctor shows which."
+  advice: "Likely causes, in order: pip is not installed for Salt's Python; it is, but crashes as it starts, which Salt reports as not found; it is not on the daemon's PATH; the state's bin_env is not the path of a venv or of a pip. On that machine, the doctor shows which."
   commands: [saltup doctor]
 
 - kind: pip-unusable

@@ -252,7 +252,7 @@
   when: salt-package bootstrap
   cured: bootstrapped
   match: |
-    The following packages have unmet dependencies|nothing provides {name}|Error: Package: |Unable to correct problems|Depsolve Error|trying to overwrite '{path}', which is also in package|conflicts with file from package|-\d\S* conflicts with \w\S*-\d|exists in filesystem
+    The following packages have unmet dependencies|nothing provides {name}|Missing Dependency: {name} is needed|Error: Package: |Unable to correct problems|Depsolve Error|trying to overwrite '{path}', which is also in package|conflicts with file from package|-\d\S* conflicts with \w\S*-\d|exists in filesystem
   then: |
     (?:Requires:|Depends:) {name}(?: .*not installable| [<=>].*|$)
   subject: dependencies
