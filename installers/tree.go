@@ -38,6 +38,9 @@ func (j *job) addTree(current bool, build plan.Step, builder treeBuilder) {
 				return err
 			}
 		}
+		if err := j.keepAdditions(tx); err != nil {
+			return err
+		}
 		if err := staging.Switch(label); err != nil {
 			return err
 		}
@@ -45,6 +48,16 @@ func (j *job) addTree(current bool, build plan.Step, builder treeBuilder) {
 	}}, j.roles...)
 	j.addLinks()
 	j.addConfiguration()
+}
+
+// keepAdditions saves what someone put into the live tree by hand. Bytecode is
+// nobody's, and libraries from pip are carried over or installed again.
+func (j *job) keepAdditions(tx *plan.Tx) error {
+	skip := []string{"__pycache__", "extras-*"}
+	if j.Method == salt.Venv {
+		skip = append(skip, "site-packages", "bin")
+	}
+	return tx.KeepAdditions(j.dir, skip...)
 }
 
 func (j *job) addLinks() {

@@ -239,6 +239,9 @@ func (j *job) addTreeRemoval(ctx context.Context) {
 		if err := j.setAside(tx, extras); err != nil {
 			return err
 		}
+		if err := j.keepAdditions(tx); err != nil {
+			return err
+		}
 		return tx.RemoveTree(dir)
 	}
 	j.add(step)
