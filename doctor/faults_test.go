@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/saltup/saltup/internal/service"
 )
 
 type changes = map[string]string
@@ -185,6 +187,20 @@ func TestALauncherIsGivenAPythonOnWhichItImports(t *testing.T) {
 	s.wantProblems(t, report, []string{"interpreter-mismatch TOP/tool"}, "1s|.*|#!TOP/bin/python -u|")
 	if !report.Findings[0].Fixable {
 		t.Error("it is not fixable")
+	}
+}
+
+func TestAServiceThatNamesAnotherPython(t *testing.T) {
+	t.Parallel()
+	s, other := newSandbox(t, "3.6", standIn()), newSandbox(t, "3.6", nil)
+	f, err := gather(t.Context(), Options{Host: s.host, Program: s.path("bin/salt-call")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	f.daemons, f.packages = map[string]service.Status{"minion": {Program: other.python, Args: []string{s.path("bin/salt-call")}}}, nil
+	faults, err := f.examine(t.Context(), f.serviceStart(t.Context(), "minion")).imports(t.Context())
+	if err != nil || len(faults) != 1 || faults[0].Kind != InterpreterMismatch || faults[0].Subject != "salt-minion" || faults[0].repair.possible() {
+		t.Errorf("got %+v, %v", faults, err)
 	}
 }
 

@@ -165,6 +165,13 @@ func (e *exam) others(ctx context.Context) []*python.Site {
 
 // wrongInterpreter is a launcher whose program is installed for another Python.
 func (q *inquiry) wrongInterpreter(ctx context.Context, f Finding) (fault, bool) {
+	// The launcher is sound when its service puts another interpreter in front of it.
+	if shell := q.main(ctx); q.service != "" && shell.probe.Launcher.Script == q.probe.Launcher.Script && shell.site.Has(q.module) && !q.samePython(shell.probe.Launcher, q.probe.Launcher) {
+		f.Kind, f.Subject = InterpreterMismatch, q.service
+		f.Summary = fmt.Sprintf("The %s service runs on %s, but %s is installed for %s", q.service, q.pythonName(), q.module, shell.pythonName())
+		f.Advice = fmt.Sprintf("Have the service start %s on that Python, and restart it.", q.probe.Launcher.Script)
+		return fault{Finding: f}, true
+	}
 	sites := q.others(ctx)
 	i := slices.IndexFunc(sites, func(site *python.Site) bool { return site.Has(q.module) })
 	// A onedir or a venv that has lost its program is damaged, whatever else has a copy.
