@@ -128,6 +128,7 @@ func TestFaultsOfSalt(t *testing.T) {
 		{name: "gitfs has no provider", changes: changes{"etc/master": "fileserver_backend: [roots, git]\n"}, want: []string{"optional-dependency gitfs"}, says: []string{"pygit2 or GitPython"}},
 		{name: "gitfs has one provider", changes: changes{"etc/master": "fileserver_backend: [gitfs]\n", "site/git.py": ""}},
 		{name: "the venv's Python is gone", changes: changes{"bin/python": "-> /nowhere/python3"}, want: []string{"broken-venv TOP"}, says: []string{"/nowhere/python3"}},
+		{name: "a .pth file ends Python", changes: changes{"site/a.pth": "import os; os._exit(1)\n"}, want: []string{"configuration TOP/bin/python"}, says: []string{".pth"}},
 		{name: "the launcher's Python is gone", changes: changes{"bin/salt-call": "#!/nowhere/python3\n"}, want: []string{"interpreter-mismatch TOP/bin/salt-call"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -136,7 +137,7 @@ func TestFaultsOfSalt(t *testing.T) {
 			s.write(t, c.changes)
 			report := s.diagnose(t, Options{Program: s.path("bin/salt-call"), Modules: c.modules})
 			s.wantProblems(t, report, c.want, c.says...)
-			if i := slices.IndexFunc(report.Checks, func(c Check) bool { return c.Status == Failed }); i >= 0 {
+			if i := slices.IndexFunc(report.Checks, func(c Check) bool { return c.Status == Failed && c.ID != "interpreter" }); i >= 0 {
 				t.Errorf("%+v", report.Checks[i])
 			}
 		})

@@ -55,10 +55,22 @@ func (e *exam) interpreter(ctx context.Context) ([]fault, error) {
 	case e.getenv("PYTHONHOME") != "":
 		f.Kind, f.Subject = Configuration, "PYTHONHOME"
 		return []fault{cure{advice: "PYTHONHOME sends it to the standard library of another Python: unset it.", commands: []string{"unset PYTHONHOME"}}.onto(f)}, e.err
+	case e.startsWithoutSite(ctx):
+		f.Kind = Configuration
+		f.Advice += "It starts with -S, so the fault is in a .pth file, a sitecustomize.py or a usercustomize.py, or else in its site.py. This command shows the last file that it reads."
+		f.Commands = []string{text.Command(e.python(), "-v", "-c", "pass")}
+		return []fault{{Finding: f}}, e.err
 	case e.target.Owner == remedy.Venv:
 		f.Kind = BrokenVenv
 	}
 	return []fault{e.restoreInterpreter(ctx).onto(f)}, e.err
+}
+
+func (e *exam) startsWithoutSite(ctx context.Context) bool {
+	bare := e.probe
+	bare.Launcher = python.Launcher{Python: e.python(), Flags: []string{"-S"}, Env: bare.Launcher.Env}
+	_, err := bare.Run(ctx)
+	return err == nil
 }
 
 func (s start) getenv(name string) string {
