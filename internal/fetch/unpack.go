@@ -86,7 +86,7 @@ func (a Archive) unpack(ctx context.Context, r io.Reader, dir string) error {
 	}
 	source := &meter{source: r, archive: a, hash: sha256.New()}
 	defer source.silence()
-	packed := bufio.NewReader(readAhead(ctx, source, 2<<20))
+	packed := bufio.NewReader(readAhead(ctx, source, 1<<20))
 	err = a.decompress(ctx, packed, tree.extract)
 	if err != nil && CauseOf(err) != Damaged {
 		return err

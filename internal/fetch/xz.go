@@ -14,9 +14,9 @@ import (
 const (
 	// Two decoders at once keep within the memory that docs/performance.md promises.
 	decoders = 2
-	// plainAhead is half of one of xz's usual blocks, which keeps both decoders busy.
-	plainAhead  = 12 << 20
-	packedAhead = 4 << 20
+	// How far each decoder may run ahead. More would be faster, but pass that limit.
+	plainAhead  = 8 << 20
+	packedAhead = 3 << 20
 	// sharedDictionary is the largest dictionary of which two may be held at once.
 	sharedDictionary = 8 << 20
 )
