@@ -48,6 +48,13 @@ func (o options) run() error {
 	if err := os.MkdirAll(cache, 0o755); err != nil {
 		return err
 	}
+	// A run that was interrupted has left its machine's disk.
+	stale, _ := filepath.Glob(filepath.Join(cache, "disk*"))
+	for _, disk := range stale {
+		if err := os.RemoveAll(disk); err != nil {
+			return err
+		}
+	}
 	a := archives{oneBlock: o.onedir}
 	if o.onedir == "" {
 		if a, err = buildArchives(cache); err != nil {
