@@ -82,7 +82,12 @@ func (q *inquiry) saltLibraries(entryFailed bool) []string {
 	}
 	var modules []string
 	for _, need := range salt.Needs(cmp.Or(q.version, salt.LooseVersion(newestSalt))) {
-		broke := slices.ContainsFunc(q.outcome.Abandoned, func(module string) bool { return python.Top(module) == need.Module })
+		broke := slices.ContainsFunc(q.outcome.Abandoned, func(module string) bool {
+			// A library may look for an optional part of itself, as pyzmq does. That is
+			// not worth a second interpreter to the installer.
+			optional := q.opts.ImportsOnly && q.loaded(need.Module) && !strings.HasPrefix(need.Proof+".", module+".")
+			return python.Top(module) == need.Module && (!optional || q.site.Has(module))
+		})
 		_, present := q.site.Find(need.Module)
 		switch {
 		case q.loaded(need.Proof), q.loaded(need.Module) && !broke, slices.ContainsFunc(need.Alternatives, q.site.Has):

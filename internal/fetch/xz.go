@@ -15,7 +15,7 @@ const (
 	// Two decoders at once keep within the memory that docs/performance.md promises.
 	decoders = 2
 	// How far each decoder may run ahead. More would be faster, but pass that limit.
-	plainAhead  = 8 << 20
+	plainAhead  = 6 << 20
 	packedAhead = 3 << 20
 	// sharedDictionary is the largest dictionary of which two may be held at once.
 	sharedDictionary = 8 << 20
