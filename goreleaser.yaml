@@ -12,7 +12,9 @@ builds:
   - main: ./cmd/saltup
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
-    # Leaving out HTTP/2, which saltup does not speak, and packing functions closer keep it under 15 MB.
+    # Three things keep it under 15 MB: no HTTP/2, which saltup does not speak, no
+    # inlining in its own code, where no time is spent, and functions packed closer.
+    gcflags: ["github.com/saltup/saltup/...=-l"]
     tags: [nethttpomithttp2]
     ldflags: ["-s -w -funcalign=16 -X main.version={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
