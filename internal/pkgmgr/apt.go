@@ -33,7 +33,7 @@ func (a apt) offered(ctx context.Context, name string) ([]string, bool) {
 	// Every distribution has dpkg, so it shows whether the main lists are there.
 	args := append([]string{"apt-cache", "madison", name, "dpkg", literalNames}, a.readOnly()...)
 	offers := map[string][]string{}
-	for line := range strings.Lines(ask(ctx, a.h, inRoot(a.h, "-oDir=", "/", args...)).Stdout) {
+	for line := range strings.Lines(ask(ctx, a.h, inRoot(a.h, "-oDir=", "/", args...), a.tempDir()...).Stdout) {
 		if cells := strings.Split(strings.TrimSpace(line), " | "); len(cells) == 3 && !strings.HasSuffix(cells[2], "Sources") {
 			offer := strings.TrimSpace(cells[0])
 			offers[offer] = append(offers[offer], strings.TrimSpace(cells[1]))
@@ -63,7 +63,7 @@ func (a apt) readOnly() (options []string) {
 
 func (a apt) everySourceListed(ctx context.Context) bool {
 	args := []string{"apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)$(RELEASE) $(FILENAME)", "Created-By: Packages"}
-	result := ask(ctx, a.h, inRoot(a.h, "-oDir=", "/", append(args, a.readOnly()...)...))
+	result := ask(ctx, a.h, inRoot(a.h, "-oDir=", "/", append(args, a.readOnly()...)...), a.tempDir()...)
 	var sources, listed []string
 	for _, row := range rows(result.Stdout, 2) {
 		sources = append(sources, row[0])
@@ -141,7 +141,7 @@ func (a apt) remove(ctx context.Context, s session, op Op, names []string) error
 		return nil
 	}
 	var doomed []string
-	for line := range strings.Lines(ask(ctx, a.h, append([]string{"apt-get", "remove", "--simulate", literalNames}, names...)).Stdout) {
+	for line := range strings.Lines(ask(ctx, a.h, append([]string{"apt-get", "remove", "--simulate", literalNames}, names...), a.tempDir()...).Stdout) {
 		if words := strings.Fields(line); len(words) > 1 && words[0] == "Remv" {
 			doomed = append(doomed, words[1])
 		}
@@ -166,16 +166,21 @@ func (a apt) environment() []string {
 	env := []string{"DEBIAN_FRONTEND=noninteractive", "APT_LISTCHANGES_FRONTEND=none", "UCF_FORCE_CONFFOLD=1",
 		// Ubuntu's needrestart would restart services that have nothing to do with us.
 		"NEEDRESTART_SUSPEND=1"}
-	// apt cannot check a signature without a temporary file.
-	if a.h.Getenv("TMPDIR") != "" || unix.Access(a.h.Path("/tmp"), unix.W_OK) == nil {
-		return env
+	return append(env, a.tempDir()...)
+}
+
+// tempDir names another directory where /tmp is read-only. Without a temporary
+// file apt cannot read a signed list, not even to answer a question.
+func (a apt) tempDir() []string {
+	if a.h.Root != "" || a.h.Getenv("TMPDIR") != "" || unix.Access("/tmp", unix.W_OK) == nil {
+		return nil
 	}
 	for _, dir := range []string{"/var/tmp", "/dev/shm", "/run/lock"} {
-		if unix.Access(a.h.Path(dir), unix.W_OK) == nil {
-			return append(env, "TMPDIR="+dir)
+		if unix.Access(dir, unix.W_OK) == nil {
+			return []string{"TMPDIR=" + dir}
 		}
 	}
-	return env
+	return nil
 }
 
 func aptTLS(s session) []string {

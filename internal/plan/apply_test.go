@@ -94,9 +94,10 @@ func write(path, content string) Step {
 	return do(func(tx *Tx) error { return tx.WriteFile(path, []byte(content), 0o644) })
 }
 
-func (m *machine) tree(path, content string) Step {
+// tree replaces /opt/tree.
+func (m *machine) tree(content string) Step {
 	return do(func(tx *Tx) error {
-		staging, err := tx.Stage(path)
+		staging, err := tx.Stage("/opt/tree")
 		if err != nil {
 			return err
 		}
@@ -115,7 +116,7 @@ func everyChange(m *machine) []Step {
 		write("/etc/new/deep/file", "new"),
 		write("/etc/users", "ours"),
 		do(func(tx *Tx) error { return tx.Symlink("/opt/tree/code", "/bin/link") }),
-		m.tree("/opt/tree", "v2"),
+		m.tree("v2"),
 		do(func(tx *Tx) error { return tx.Remove("/etc/doomed") }),
 		do(func(tx *Tx) error {
 			if !m.Occupied("/usr/shadow") {
@@ -130,7 +131,7 @@ func everyChange(m *machine) []Step {
 
 func before(t *testing.T) (*machine, map[string]string) {
 	m := newMachine(t, map[string]string{"/etc/users": "theirs", "/etc/doomed": "x", "/usr/shadow/a.py": "a", "/opt/other/b": "b"})
-	m.must(m.tree("/opt/tree", "v1"))
+	m.must(m.tree("v1"))
 	return m, m.files("/")
 }
 
@@ -292,7 +293,7 @@ func TestWhatWasAddedToATreeOutlivesIt(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	result := m.must(do(func(tx *Tx) error { return tx.KeepAdditions("/opt/tree", "cache") }), m.tree("/opt/tree", "v2"))
+	result := m.must(do(func(tx *Tx) error { return tx.KeepAdditions("/opt/tree", "cache") }), m.tree("v2"))
 	if kept := slices.Collect(maps.Values(m.files(BackupDir))); !cmp.Equal(kept, []string{"/opt/tree/lib/patch.py"}) || len(result.Kept) != 1 {
 		t.Errorf("the backups hold %q, and the result names %q", kept, result.Kept)
 	}

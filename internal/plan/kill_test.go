@@ -50,7 +50,7 @@ func TestAKillNeverPutsAUsersFileOnTheReceipt(t *testing.T) {
 
 func TestAPlanMadeBeforeAnUndoIsFinishedIsStale(t *testing.T) {
 	m, original := before(t)
-	m.killAfter(m.tree("/opt/tree", "v2"), do(func(tx *Tx) error {
+	m.killAfter(m.tree("v2"), do(func(tx *Tx) error {
 		tx.journal.State = undoing
 		return tx.log()
 	}))
