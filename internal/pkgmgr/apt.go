@@ -172,11 +172,11 @@ func (a apt) environment() []string {
 // tempDir names another directory where /tmp is read-only. Without a temporary
 // file apt cannot read a signed list, not even to answer a question.
 func (a apt) tempDir() []string {
-	if a.h.Root != "" || a.h.Getenv("TMPDIR") != "" || unix.Access("/tmp", unix.W_OK) == nil {
+	if a.h.Getenv("TMPDIR") != "" || unix.Access(a.h.Path("/tmp"), unix.W_OK) == nil {
 		return nil
 	}
 	for _, dir := range []string{"/var/tmp", "/dev/shm", "/run/lock"} {
-		if unix.Access(dir, unix.W_OK) == nil {
+		if unix.Access(a.h.Path(dir), unix.W_OK) == nil {
 			return []string{"TMPDIR=" + dir}
 		}
 	}
