@@ -54,6 +54,8 @@ func TestKills(t *testing.T) {
 			for left := (kills - i + len(all) - 1) / len(all); left > 0 && !t.Failed(); {
 				if s.round(t) {
 					left--
+				} else if s.root == nil {
+					t.Skip("the lab cannot run here")
 				}
 			}
 		})
