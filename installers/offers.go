@@ -26,12 +26,13 @@ func (p *packageJob) offers(ctx context.Context) []offer {
 	if p.platform.OS == "freebsd" {
 		return append(offers, p.offeredPorts(ctx)...)
 	}
+	if p.installed[aurOnedir] != "" {
+		// The AUR's two packages conflict, and the user has chosen.
+		return offers
+	}
 	base := p.packageNames(nil)[0]
 	for _, version := range p.packages.Versions(ctx, base) {
-		// The AUR's two packages conflict, and the user has chosen.
-		if p.installed[aurOnedir] == "" {
-			offers = append(offers, offer{base, version})
-		}
+		offers = append(offers, offer{base, version})
 	}
 	return offers
 }

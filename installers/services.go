@@ -183,8 +183,12 @@ func (j *job) addStart(role string, running bool) {
 
 // hasNoWork is true of a salt-api with no interface configured: it exits at once.
 func (j *job) hasNoWork(role string) bool {
-	return role == "api" && !slices.ContainsFunc([]string{"rest_cherrypy", "rest_tornado", "rest_wsgi"}, func(key string) bool {
-		_, set := j.config("master").Get(key)
+	if role != "api" {
+		return false
+	}
+	config := j.config("master")
+	return !slices.ContainsFunc([]string{"rest_cherrypy", "rest_tornado", "rest_wsgi"}, func(key string) bool {
+		_, set := config.Get(key)
 		return set
 	})
 }
