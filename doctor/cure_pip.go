@@ -41,7 +41,7 @@ func (e *exam) resolve(c salt.Conflict) cure {
 	if len(r.Commands) == 0 {
 		return advised(r)
 	}
-	return e.pip(r.Advice, r.Commands[0][len(e.target.Pip()):]...)
+	return e.pip(r.Advice, "install", c.Requirement())
 }
 
 // pip runs the pip of the examined Python, after giving it one if it has none.

@@ -10,30 +10,69 @@ import (
 	"github.com/saltup/saltup/internal/text"
 )
 
-// Install says how to add libraries to the target.
+// Install says how to add libraries to the target. A library whose name is only guessed gets no command.
 func Install(t Target, libs ...Library) Remedy {
-	names := projects(libs)
-	list := text.List(names, "and")
-	pip := t.Pip(append([]string{"install"}, names...)...)
-	var r Remedy
-	switch t.Owner {
-	case Onedir:
-		r = advise("Install "+list+" with salt-pip, then restart Salt. A onedir has its own Python, which sees neither the distribution's packages nor what the system's pip installs.", pip)
-	case Venv:
-		r = advise("Install "+list+" with the virtual environment's own pip.", pip)
-	case Pip:
-		r = advise("Install "+list+" with the pip of this same Python.", pip)
-	case Distribution:
-		r = fromDistribution(t, libs)
-	default:
-		r = advise(fmt.Sprintf("Install %s for the Python that runs the program: `%s` in a Salt onedir (Salt's own packages since 3006), the environment's own pip in a venv, or else %s.",
-			list, text.Command(append([]string{"salt-pip", "install"}, names...)...), packageHint(t, libs)))
+	var known []Library
+	var guessed []string
+	for _, l := range libs {
+		if l.Known {
+			known = append(known, l)
+		} else {
+			guessed = append(guessed, l.Module)
+		}
 	}
-	if i := slices.IndexFunc(libs, func(l Library) bool { return !l.Known }); i >= 0 {
-		r.Advice += fmt.Sprintf(" The name %s is not in saltup's table: check that it is the right project first.", libs[i].Project)
+	var r Remedy
+	if len(known) > 0 {
+		r = installKnown(t, known)
+	}
+	if len(guessed) > 0 {
+		r.Advice = strings.TrimSpace(r.Advice + " " + unknownSource(t, guessed))
 	}
 	return r
 }
+
+// unknownSource is the advice for modules that nothing ties to a project. It names no project and no command.
+func unknownSource(t Target, modules []string) string {
+	how := map[Owner]string{
+		Onedir: "with " + t.onedirPip(), Venv: "with the virtual environment's own pip", Pip: "with the pip of this same Python",
+		Distribution: "with the system's package manager", Conda: "with conda",
+	}[t.Owner]
+	return fmt.Sprintf("saltup does not know where %s comes from, and a public project of the same name may be a stranger's. "+
+		"If it is your own code, put it back. Otherwise the documentation of the code that imports it names the project: install that %s.",
+		text.List(modules, "or"), cmp.Or(how, "for the Python that runs the program"))
+}
+
+func installKnown(t Target, libs []Library) Remedy {
+	names := projects(libs)
+	list := text.List(names, "and")
+	t.SaltBroken = t.SaltBroken || slices.ContainsFunc(libs, func(l Library) bool { return salt.EverNeeds(l.Module) })
+	pip := t.Pip(append([]string{"install"}, names...)...)
+	switch t.Owner {
+	case Onedir:
+		return advise("Install "+list+" with "+t.onedirPip()+", then restart Salt. A onedir has its own Python, "+
+			"which sees neither the distribution's packages nor what the system's pip installs.", pip)
+	case Venv:
+		return advise("Install "+list+" with the virtual environment's own pip.", pip)
+	case Pip:
+		return advise("Install "+list+" with the pip of this same Python.", pip)
+	case Conda:
+		var packages []string
+		for _, l := range libs {
+			packages = append(packages, l.condaName())
+		}
+		return advise("Install "+list+" with conda."+notOverConda, t.conda(packages...))
+	case Distribution:
+		return fromDistribution(t, libs)
+	}
+	inOnedir := "`" + text.Command(append([]string{"salt-pip", "install"}, names...)...) + "`"
+	if t.SaltBroken {
+		inOnedir = "a reinstall of Salt"
+	}
+	return advise(fmt.Sprintf("Install %s for the Python that runs the program: %s in a Salt onedir (Salt's own packages since 3006), "+
+		"the environment's own pip in a venv, or else %s.", list, inOnedir, packageHint(t, libs)))
+}
+
+const notOverConda = " Do not use pip here: it would replace conda's packages without conda's knowledge."
 
 func fromDistribution(t Target, libs []Library) Remedy {
 	const notPip = " Do not use pip on this Python: the package manager owns it, and a copy from pip would hide later updates."
@@ -75,7 +114,7 @@ func packageHint(t Target, libs []Library) string {
 		t.Family = c[0]
 		var names []string
 		for _, l := range libs {
-			if name := l.Package(t); name != "" {
+			if name := l.Package(t); name != "" && l.Known {
 				names = append(names, name)
 			}
 		}
@@ -99,16 +138,27 @@ func projects(libs []Library) []string {
 	return names
 }
 
-// Reinstall says how to put back the files of a library that is installed but damaged.
+// Reinstall says how to put back the files of a library that is installed but damaged. It keeps the version, so pip
+// and conda get a command only when that is known.
 func Reinstall(t Target, l Library) Remedy {
-	switch t.Owner {
-	case Onedir:
+	switch {
+	case t.Owner == Onedir:
 		return ReinstallOnedir(t)
-	case Venv, Pip:
-		return advise("Reinstall "+l.Project+" with the pip of this same Python.", t.Pip("install", "--force-reinstall", "--no-deps", l.Project))
-	}
-	if name := l.Package(t); name != "" && t.Owner == Distribution {
-		return advise("Reinstall the distribution's "+name+" to put its files back.", t.reinstallPackages(name))
+	case !l.Known:
+		return advise("Reinstall " + l.Module + " from where it came, with the tool that installed it.")
+	case t.Owner == Conda && l.Version != "":
+		return advise("Reinstall "+l.Project+" with conda."+notOverConda, t.conda("--force-reinstall", "--no-deps", l.condaName()+"=="+l.Version))
+	case t.Owner == Conda:
+		return advise("Reinstall " + l.Project + " with conda, in the version that `conda list` shows." + notOverConda)
+	case (t.Owner == Venv || t.Owner == Pip) && l.Version != "":
+		return advise("Reinstall "+l.Project+" with the pip of this same Python.",
+			t.Pip("install", "--force-reinstall", "--no-deps", l.Project+"=="+l.Version))
+	case t.Owner == Venv || t.Owner == Pip:
+		return advise("Reinstall "+l.Project+" with the pip of this same Python (`--force-reinstall --no-deps`). "+
+			"Name the version that this command shows, or pip takes the newest.", t.Pip("show", l.Project))
+	case t.Owner == Distribution && l.Package(t) != "":
+		return advise("Reinstall the distribution's "+l.Package(t)+", in the version that is installed, to put its files back.",
+			t.reinstallPackage(l.Package(t)))
 	}
 	return advise("Reinstall " + l.Project + " with the tool that installed it.")
 }
@@ -118,9 +168,9 @@ func ReinstallOnedir(t Target) Remedy {
 	const advice = "The onedir ships with it, so the install is damaged. Reinstall Salt; its keys and configuration stay."
 	switch t.Family {
 	case "debian":
-		return advise(advice, t.reinstallPackages("salt-common"))
+		return advise(advice, t.reinstallPackage("salt-common"))
 	case "rhel":
-		return advise(advice, t.reinstallPackages("salt"))
+		return advise(advice, t.reinstallPackage("salt"))
 	}
 	return advise(advice, []string{"saltup", "doctor", "--fix"})
 }
@@ -131,16 +181,23 @@ func Resolve(t Target, c salt.Conflict, v salt.Version) Remedy {
 	if fix := c.FixedIn(v); !fix.IsZero() {
 		advice = fmt.Sprintf("Upgrade Salt to %s or later. Until then, install %s", fix, c.Requirement())
 	}
+	// A pair from our table that does not wait to be used breaks the import of Salt itself.
+	t.SaltBroken = t.SaltBroken || (c.Source != "" && !c.OnUse && salt.Bundles(c.Module))
 	switch t.Owner {
 	case Onedir:
-		// salt-pip installs with --target, which replaces nothing without --upgrade.
-		return advise(advice+" with salt-pip, and restart Salt.", t.Pip("install", "--upgrade", c.Requirement()))
+		// With --upgrade, a onedir's pip would delete a bundled copy that meets the requirement.
+		return advise(advice+" with "+t.onedirPip()+", and restart Salt.", t.Pip("install", c.Requirement()))
+	case Conda:
+		if l := ByProject(c.Project); l.Known {
+			return advise(advice+" with conda."+notOverConda, t.conda(l.condaName()+c.Good))
+		}
+		return advise(advice + " with conda." + notOverConda)
 	case Venv, Pip:
 		return advise(advice+" with the pip of this same Python.", t.Pip("install", c.Requirement()))
 	case Distribution:
 		return advise(advice + " from the distribution. If it has no such version, give the program a Python of its own: a venv, or for Salt `saltup install --method onedir`.")
 	}
-	return advise(advice + " for the Python that runs the program: with salt-pip in a onedir, or with the environment's own pip in a venv.")
+	return advise(advice + " for the Python that runs the program: with " + t.onedirPip() + " in a onedir, or with the environment's own pip in a venv.")
 }
 
 // ExternallyManaged says why pip refuses to touch the target, and how to get
@@ -170,6 +227,8 @@ func InstallPip(t Target) Remedy {
 		return ReinstallOnedir(t)
 	case Venv, Pip:
 		return advise("Install pip into this Python with ensurepip.", []string{t.Interpreter(), "-m", "ensurepip", "--upgrade"})
+	case Conda:
+		return advise("Install pip with conda.", t.conda("pip"))
 	}
 	t.Owner = Distribution
 	return Install(t, ByModule("pip"))

@@ -17,9 +17,11 @@ import (
 type Library struct {
 	// Module is the import name, and Project the name on PyPI.
 	Module, Project string
-	// Known is false when the names are only guessed from one another. Anyone
-	// can register a guessed name on PyPI, so never install one unasked.
+	// Known is true when our table, or metadata that declares it, establishes the project's name. Otherwise the names
+	// are only guessed from one another. Anyone can register a guessed name, so no remedy has a command for one.
 	Known bool
+	// Version is the installed one, where that is known. A reinstall keeps it.
+	Version string
 
 	// packages holds the exceptions to a family's naming rule.
 	packages map[string]string
@@ -88,6 +90,9 @@ func (l Library) Package(t Target) string {
 	}
 	return prefix + name
 }
+
+// condaName returns the name of the library in conda's channels.
+func (l Library) condaName() string { return cmp.Or(l.packages["conda"], strings.ToLower(l.Project)) }
 
 // debianSince gives, for libraries that came late to Debian, the Python of the
 // first release that has them. Going by Python serves the derivatives too.

@@ -34,7 +34,7 @@ func TestPackageNames(t *testing.T) {
 func TestTheTableIsSound(t *testing.T) {
 	for _, l := range libraries() {
 		for family := range l.packages {
-			if _, ok := families[family]; !ok {
+			if _, ok := families[family]; !ok && family != "conda" {
 				t.Errorf("%s names the unknown family %q", l.Module, family)
 			}
 		}
@@ -66,20 +66,21 @@ func TestCommandsFitTheOwner(t *testing.T) {
 		want string
 	}{
 		{Install(debian, zmq, loose), "apt-get install python3-zmq"},
-		{Install(onedir, zmq), "/opt/salt/salt-pip install pyzmq"},
+		{Install(onedir, ByModule("pymysql")), "/opt/salt/salt-pip install PyMySQL"},
 		{Install(venv, zmq), "'/srv/my env/bin/python' -m pip install pyzmq"},
 		{Install(Target{Family: "debian"}, zmq), ""},
 		{Install(Target{Owner: Distribution, Family: "rhel", Manager: "yum"}, zmq), "yum install python3-zmq"},
-		{Reinstall(debian, zmq), "apt-get install --reinstall python3-zmq"},
-		{Reinstall(onedir, zmq), "apt-get install --reinstall salt-common"},
+		{Reinstall(debian, zmq), "apt-get install --reinstall python3-zmq/now"},
+		{Reinstall(Target{Owner: Distribution, Family: "arch"}, zmq), ""},
+		{Reinstall(onedir, zmq), "apt-get install --reinstall salt-common/now"},
 		{Resolve(debian, pin, salt.Version{}), ""},
-		{Resolve(onedir, pin, salt.Version{}), "/opt/salt/salt-pip install --upgrade 'Jinja2<3.1'"},
+		{Resolve(onedir, pin, salt.Version{}), "/opt/salt/salt-pip install 'Jinja2<3.1'"},
 		{ExternallyManaged(debian, zmq, ByModule("not_listed")), "apt-get install python3-zmq"},
 		{InstallPip(debian), "apt-get install python3-pip"},
 		{VenvSupport(debian), "apt-get install python3.11-venv"},
 		{VenvSupport(onedir), "apt-get install python3-virtualenv"},
 		{RebuildVenv("/srv/env"), "mv /srv/env /srv/env.old; python3 -m venv /srv/env"},
-		{Restore(onedir, cgi, "Salt"), "/opt/salt/salt-pip install legacy-cgi"},
+		{Restore(onedir, cgi, "cherrypy"), "/opt/salt/salt-pip install legacy-cgi"},
 		{Restore(debian, cgi, "Salt"), ""},
 		{Native(debian, "libzmq.so.5"), "apt-get install libzmq5"},
 		{Native(venv, "libcrypt.so.1"), "pacman -S --needed libxcrypt-compat"},
@@ -98,6 +99,56 @@ func TestRemovedGoesByThePython(t *testing.T) {
 	} {
 		if got, _ := Removed(c[0], c[1]); got.Name != c[2] {
 			t.Errorf("%q: got %q", c, got.Name)
+		}
+	}
+}
+
+func TestAGuessedNameGetsNoCommand(t *testing.T) {
+	for _, owner := range []Owner{"", Distribution, Onedir, Venv, Pip, Conda} {
+		target := Target{Owner: owner, Family: "debian", PythonVersion: "3.11", Root: "/srv/env"}
+		for _, module := range []string{"corp", "apache_module", "ssl", "ConfigParser"} {
+			r := Install(target, ByModule(module))
+			if len(r.Commands) > 0 || strings.Contains(r.Advice, "install "+module) || !strings.Contains(r.Advice, module) {
+				t.Errorf("%s for %q: %+v", module, owner, r)
+			}
+			if r := Reinstall(target, ByModule(module)); owner != Onedir && len(r.Commands) > 0 {
+				t.Errorf("reinstalling %s for %q: %+v", module, owner, r)
+			}
+		}
+		if got := strings.Join(Install(target, ByModule("corp"), ByModule("pymysql")).Lines(), ""); strings.Contains(got, "corp") {
+			t.Errorf("beside a known library, for %q: %s", owner, got)
+		}
+	}
+}
+
+func TestRemediesDoNoHarm(t *testing.T) {
+	conda := Target{Owner: Conda, Root: "/opt/conda", PythonVersion: "3.12"}
+	onedir := Target{Owner: Onedir, PythonVersion: "3.10.4"}
+	broken, venv := onedir, Target{Owner: Venv, Root: "/srv/env"}
+	broken.SaltBroken = true
+	yaml := ByModule("yaml")
+	yaml.Version = "6.0.1"
+	pin := salt.Conflict{Module: "jinja2", Project: "Jinja2", Good: "<3.1", Source: "a report"}
+	cgi, _ := Removed("cgi", "3.13")
+	const intoExtras = "/opt/saltstack/salt/bin/python3 -m pip install --target /opt/saltstack/salt/extras-3.10 "
+	for name, c := range map[string]struct {
+		got  Remedy
+		want string
+	}{
+		"conda installs":           {Install(conda, ByModule("msgpack")), "conda install --prefix /opt/conda msgpack-python"},
+		"conda reinstalls":         {Reinstall(conda, yaml), "conda install --prefix /opt/conda --force-reinstall --no-deps pyyaml==6.0.1"},
+		"conda resolves":           {Resolve(conda, pin, salt.Version{}), "conda install --prefix /opt/conda 'jinja2<3.1'"},
+		"conda gets no backport":   {Restore(conda, cgi, "app"), ""},
+		"Salt does not import":     {Install(broken, ByModule("pymysql")), intoExtras + "PyMySQL"},
+		"Salt needs it to import":  {Install(onedir, yaml), intoExtras + "PyYAML"},
+		"the pair breaks Salt":     {Resolve(onedir, pin, salt.Version{}), intoExtras + "'Jinja2<3.1'"},
+		"Salt needs the backport":  {Restore(onedir, cgi, "Salt"), intoExtras + "legacy-cgi"},
+		"the extras are unknown":   {Install(Target{Owner: Onedir}, yaml), ""},
+		"pip keeps the version":    {Reinstall(venv, yaml), "/srv/env/bin/python -m pip install --force-reinstall --no-deps PyYAML==6.0.1"},
+		"the version is not known": {Reinstall(venv, ByModule("yaml")), "/srv/env/bin/python -m pip show PyYAML"},
+	} {
+		if got := strings.Join(c.got.Lines(), "; "); got != c.want || strings.Contains(c.got.Advice, "salt-pip") {
+			t.Errorf("%s: got %q, want %q; the advice is %q", name, got, c.want, c.got.Advice)
 		}
 	}
 }

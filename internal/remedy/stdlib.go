@@ -65,6 +65,7 @@ func Restore(t Target, r Removal, user string) Remedy {
 		return advise(advice)
 	}
 	advice += fmt.Sprintf(" Meanwhile the project %s brings %s back", r.Backport, r.Name)
+	t.SaltBroken = t.SaltBroken || strings.EqualFold(user, "salt")
 	if slices.Contains([]Owner{Onedir, Venv, Pip}, t.Owner) {
 		return advise(advice+".", t.Pip("install", r.Backport))
 	}

@@ -25,6 +25,8 @@ const (
 	Venv Owner = "venv"
 	// Pip is pip, on a Python that is not externally managed.
 	Pip Owner = "pip"
+	// Conda is a conda environment. pip would replace its packages without conda's knowledge.
+	Conda Owner = "conda"
 )
 
 // Target is the Python that needs mending. Any field may be empty: the advice
@@ -39,8 +41,14 @@ type Target struct {
 	Python string
 	// PythonVersion is "3.11" or "3.11.2".
 	PythonVersion string
-	// Root is the top directory of a onedir or a virtual environment.
+	// Root is the top directory of a onedir, a virtual environment or a conda environment.
 	Root string
+	// SaltBroken is true when Salt itself does not import. salt-pip imports Salt first, so it cannot run then.
+	SaltBroken bool
+	// Extras is a onedir's directory for added libraries, where that is not the usual one.
+	Extras string
+	// CondaProgram is the program that manages a conda environment. The default is conda.
+	CondaProgram string
 }
 
 // Remedy is what to tell the user.
@@ -91,12 +99,50 @@ func (t Target) Interpreter() string {
 	return "python3"
 }
 
-// Pip returns a command that runs the pip of the target's own Python.
+// Pip returns a command that runs the pip of the target's own Python. It is nil where pip would do harm: for a change
+// to a conda environment, and for an install into a broken onedir whose extras directory is unknown.
 func (t Target) Pip(args ...string) []string {
-	if t.Owner == Onedir {
+	pip := []string{t.Interpreter(), "-m", "pip"}
+	installs := len(args) > 0 && args[0] == "install"
+	switch {
+	case t.Owner == Conda && (installs || slices.Contains(args, "uninstall")):
+		return nil
+	case t.Owner == Onedir && !t.SaltBroken:
 		return append([]string{path.Join(t.Root, "salt-pip")}, args...)
+	case t.Owner == Onedir && installs && t.ExtrasDir() == "":
+		return nil
+	case t.Owner == Onedir && installs:
+		// This is the last step of salt-pip, which needs no Salt (salt/scripts.py).
+		return slices.Concat(pip, []string{"install", "--target", t.ExtrasDir()}, args[1:])
 	}
-	return append([]string{t.Interpreter(), "-m", "pip"}, args...)
+	return append(pip, args...)
+}
+
+// ExtrasDir returns a onedir's directory for added libraries, or "" when the version of its Python is unknown.
+func (t Target) ExtrasDir() string {
+	if t.Extras != "" || t.Minor() == "" {
+		return t.Extras
+	}
+	return path.Join(cmp.Or(t.Root, salt.OnedirDir), "extras-"+t.Minor())
+}
+
+// onedirPip names the way to install into a onedir, for a sentence.
+func (t Target) onedirPip() string {
+	switch {
+	case !t.SaltBroken:
+		return "salt-pip"
+	case t.ExtrasDir() == "":
+		return "the onedir's own Python (`" + t.Interpreter() + " -m pip install --target DIR`, where DIR is its extras directory)"
+	}
+	return "the onedir's own Python (Salt's pip wrapper cannot run while Salt does not import)"
+}
+
+// conda returns a command that installs into the target's conda environment, or nil when its place is unknown.
+func (t Target) conda(args ...string) []string {
+	if t.Root == "" {
+		return nil
+	}
+	return append([]string{cmp.Or(t.CondaProgram, "conda"), "install", "--prefix", t.Root}, args...)
 }
 
 // prefix starts the name of a Python library's package in the target's family.
@@ -134,9 +180,17 @@ func (t Target) InstallPackages(names ...string) []string {
 	return t.command(pkgmgr.Install, names)
 }
 
-// reinstallPackages is like InstallPackages, for packages whose files are damaged.
-func (t Target) reinstallPackages(names ...string) []string {
-	return t.command(pkgmgr.Reinstall, names)
+// reinstallPackage returns the command that installs a damaged package again in the version that it has. It is nil for
+// the package managers that take the newest unless they are told a version.
+func (t Target) reinstallPackage(name string) []string {
+	switch t.manager() {
+	case "apt":
+		// To apt, the release "now" is whatever is installed.
+		return t.command(pkgmgr.Reinstall, []string{name + "/now"})
+	case "dnf", "yum", "apk":
+		return t.command(pkgmgr.Reinstall, []string{name})
+	}
+	return nil
 }
 
 func (t Target) command(op pkgmgr.Op, names []string) []string {
