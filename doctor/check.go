@@ -105,14 +105,14 @@ func rootCauseFirst(faults []fault) []fault {
 		f.Subject, f.Summary, f.Advice = text.Safe(f.Subject), text.Safe(f.Summary), text.Safe(f.Advice)
 		f.Evidence, f.Commands = safeLines(f.Evidence), safeLines(f.Commands)
 		f.Fixable = f.repair.possible()
-		if !slices.ContainsFunc(kept, func(k fault) bool { return k.same(f.Finding) }) {
+		if !slices.ContainsFunc(kept, func(k fault) bool { return sameFinding(k.Finding, f.Finding) }) {
 			kept = append(kept, f)
 		}
 	}
 	return kept
 }
 
-func (f Finding) same(other Finding) bool {
+func sameFinding(f, other Finding) bool {
 	return f.Kind == other.Kind && f.Subject == other.Subject && f.Summary == other.Summary
 }
 

@@ -1,69 +1,50 @@
 // Package doctor finds out why Salt, or any other Python program, does not run.
 package doctor
 
+import "github.com/saltup/saltup/finding"
+
+// Finding is one fault: what was found, the evidence for it, and what to do about it.
+// [finding.Finding] lists its fields.
+type Finding = finding.Finding
+
 // Kind is the class of a fault. docs/findings.md describes each.
-type Kind string
+type Kind = finding.Kind
 
 // The kinds of finding.
 const (
-	MissingModule          Kind = "missing-module"
-	IncompatibleDependency Kind = "incompatible-dependency"
-	ShadowedPackage        Kind = "shadowed-package"
-	StdlibRemoved          Kind = "stdlib-removed"
-	NativeLibrary          Kind = "native-library"
-	ExternallyManaged      Kind = "externally-managed"
-	InterpreterMismatch    Kind = "interpreter-mismatch"
-	OrphanedSitePackages   Kind = "orphaned-site-packages"
-	OptionalDependency     Kind = "optional-dependency"
-	PipUnusable            Kind = "pip-unusable"
-	IndexUnreachable       Kind = "index-unreachable"
-	BrokenVenv             Kind = "broken-venv"
-	Permissions            Kind = "permissions"
-	Repository             Kind = "repository"
-	Service                Kind = "service"
-	MasterConnection       Kind = "master-connection"
-	Configuration          Kind = "configuration"
-	UnsupportedVersion     Kind = "unsupported-version"
-	NotInstalled           Kind = "not-installed"
+	MissingModule          = finding.MissingModule
+	IncompatibleDependency = finding.IncompatibleDependency
+	ShadowedPackage        = finding.ShadowedPackage
+	StdlibRemoved          = finding.StdlibRemoved
+	NativeLibrary          = finding.NativeLibrary
+	ExternallyManaged      = finding.ExternallyManaged
+	InterpreterMismatch    = finding.InterpreterMismatch
+	OrphanedSitePackages   = finding.OrphanedSitePackages
+	OptionalDependency     = finding.OptionalDependency
+	PipUnusable            = finding.PipUnusable
+	IndexUnreachable       = finding.IndexUnreachable
+	BrokenVenv             = finding.BrokenVenv
+	Permissions            = finding.Permissions
+	Repository             = finding.Repository
+	Service                = finding.Service
+	MasterConnection       = finding.MasterConnection
+	Configuration          = finding.Configuration
+	UnsupportedVersion     = finding.UnsupportedVersion
+	NotInstalled           = finding.NotInstalled
 )
 
 // Kinds lists every kind of finding.
-func Kinds() []Kind {
-	return []Kind{
-		MissingModule, IncompatibleDependency, ShadowedPackage, StdlibRemoved, NativeLibrary,
-		ExternallyManaged, InterpreterMismatch, OrphanedSitePackages, OptionalDependency,
-		PipUnusable, IndexUnreachable, BrokenVenv, Permissions, Repository, Service,
-		MasterConnection, Configuration, UnsupportedVersion, NotInstalled,
-	}
-}
+func Kinds() []Kind { return finding.Kinds() }
 
 // Severity says how much a finding matters.
-type Severity string
+type Severity = finding.Severity
 
 // The severities, worst first.
 const (
 	// Error means that something does not work.
-	Error Severity = "error"
+	Error = finding.Error
 	// Warning means that it works, but needs action.
-	Warning Severity = "warning"
+	Warning = finding.Warning
 	// Info needs no action.
-	Info Severity = "info"
+	Info = finding.Info
 )
-
-// Finding is one fault: what was found, how we know, and what to do about it.
-type Finding struct {
-	Kind     Kind     `json:"kind"`
-	Severity Severity `json:"severity"`
-	// Subject is the module, file, unit or host concerned.
-	Subject  string   `json:"subject"`
-	Summary  string   `json:"summary"`
-	Evidence []string `json:"evidence"`
-	// Advice says why it matters and what to do.
-	Advice string `json:"advice"`
-	// Commands holds only what the user should run, as shell lines.
-	Commands []string `json:"commands"`
-	// Fixable is true when `saltup doctor --fix` can repair it.
-	Fixable bool `json:"fixable"`
-	// Ignored is true when the user has accepted it: it does not fail the run.
-	Ignored bool `json:"ignored,omitempty"`
-}

@@ -68,7 +68,7 @@ func (r Report) Plan(ctx context.Context, findings ...Finding) (Plan, error) {
 	}
 	var all repair
 	for _, f := range r.mender.faults {
-		if f.Fixable && slices.ContainsFunc(findings, func(chosen Finding) bool { return !chosen.Ignored && f.same(chosen) }) {
+		if f.Fixable && slices.ContainsFunc(findings, func(chosen Finding) bool { return !chosen.Ignored && sameFinding(f.Finding, chosen) }) {
 			all = all.with(f.repair)
 		}
 	}
@@ -184,7 +184,7 @@ func Repair(ctx context.Context, report Report, again func(context.Context) (Rep
 	var tried []Finding
 	for range maxRounds {
 		fresh := slices.DeleteFunc(slices.Clone(report.Findings), func(f Finding) bool {
-			return slices.ContainsFunc(tried, f.same)
+			return slices.ContainsFunc(tried, func(old Finding) bool { return sameFinding(f, old) })
 		})
 		p, err := report.Plan(ctx, fresh...)
 		if err != nil || len(p.Steps) == 0 {
