@@ -116,7 +116,13 @@ func (r *Request) checkSources() (err error) {
 	}
 	for _, word := range []string{r.GitRef, r.GitURL} {
 		if strings.HasPrefix(word, "-") || strings.ContainsFunc(word, unicode.IsSpace) {
-			return fmt.Errorf("%q is neither a git ref nor a git URL", text.Redact(word))
+			return fmt.Errorf("%q is neither a git ref nor a git URL", text.RedactURL(word))
+		}
+	}
+	// pip and git would take the start of such a password for a port, and print it.
+	for _, address := range append([]string{r.GitURL}, r.Pip...) {
+		if text.HasUnescapedLogin(address) {
+			return fmt.Errorf("%q is not a usable URL: percent-encode any of / ? # @ and space in the user name and password", text.RedactURL(address))
 		}
 	}
 	return nil

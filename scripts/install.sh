@@ -32,12 +32,13 @@ have() {
 	command -v "$1" >/dev/null 2>&1
 }
 
-# Prints a URL without its user and password.
+# Prints a URL without its user, its password and its query, which may hold a token.
 public_url() {
 	case $1 in
-	*://*@*) printf '%s://%s' "${1%%://*}" "${1##*@}" ;;
-	*) printf '%s' "$1" ;;
+	*://*@*) set -- "${1%%://*}://${1##*@}" ;;
+	*@*) set -- "${1##*@}" ;;
 	esac
+	printf '%s' "${1%%\?*}"
 }
 
 # Prints this machine's OS and CPU as Go names them.

@@ -179,6 +179,11 @@ func TestReleaseURL(t *testing.T) {
 		t.Errorf("the password is shown: %s", got.stderr)
 	}
 
+	s.env = append(s.env, "SALTUP_BASE_URL="+s.url+"/absent/?token=hunter2")
+	if got = s.pipe(); !strings.Contains(got.stderr, "/absent/") || strings.Contains(got.stderr, "hunter2") {
+		t.Errorf("want the URL without its token: %s", got.stderr)
+	}
+
 	stamp := exec.Command("./stamp.sh", s.url+"/", s.dir+"/stamped/install.sh")
 	check(t, stamp.Run())
 	s.wantRefused(s.run("", "/bin/sh", "stamped/install.sh"), "/absent/")

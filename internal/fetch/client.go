@@ -110,7 +110,7 @@ func (c *Client) Get(ctx context.Context, rawURL string, limit int64) ([]byte, e
 		return nil, err
 	}
 	if int64(len(data)) > limit {
-		return nil, fail(TooLarge, "check the URL", "%s is larger than the limit of %s", masked(rawURL), Bytes(limit))
+		return nil, fail(TooLarge, "check the URL", "%s is larger than the limit of %s", rawURL, Bytes(limit))
 	}
 	return data, nil
 }

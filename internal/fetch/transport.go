@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
+
+	"github.com/saltup/saltup/internal/text"
 )
 
 // transport applies the proxy and CA variables.
@@ -80,8 +82,8 @@ func proxyFor(o Options) func(*url.URL) (*url.URL, error) {
 			raw = "http://" + raw
 		}
 		proxy, err := url.Parse(raw)
-		if err != nil || proxy.Hostname() == "" {
-			return nil, fail(Proxy, "write it as http://proxy.example.com:3128", "the proxy %q is not a usable URL", masked(raw))
+		if err != nil || proxy.Hostname() == "" || text.HasUnescapedLogin(raw) {
+			return nil, fail(Proxy, "write it as http://proxy.example.com:3128", "the proxy %q is not a usable URL", text.RedactURL(raw))
 		}
 		return proxy, nil
 	}

@@ -5,22 +5,24 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+
+	"github.com/saltup/saltup/internal/text"
 )
 
 // ParseURL reads an http, https or file URL. Its errors never show a password.
 func ParseURL(raw string) (*url.URL, error) {
 	raw = strings.TrimSpace(raw)
 	bad := func(why, advice string) (*url.URL, error) {
-		return nil, fail(BadURL, advice, "%q is not a usable URL: %s", masked(raw), why)
+		return nil, fail(BadURL, advice, "%q is not a usable URL: %s", text.RedactURL(raw), why)
 	}
 	const example = "write it as https://mirror.example.com/artifactory or file:///srv/mirror"
-	const escape = "percent-encode any of / ? # % and space in the user name and password"
+	const escape = "percent-encode any of / ? # @ % and space in the user name and password"
 	if !strings.Contains(raw, "://") {
 		return bad("it does not start with https://, http:// or file://", example)
 	}
 	u, err := url.Parse(raw)
 	switch {
-	case err != nil && strings.Contains(raw, "@"):
+	case err != nil && strings.Contains(raw, "@"), text.HasUnescapedLogin(raw):
 		return bad("it is malformed", escape)
 	case err != nil:
 		return bad("it is malformed", example)
@@ -40,19 +42,6 @@ func ParseURL(raw string) (*url.URL, error) {
 		return bad("its port is not between 1 and 65535", example)
 	}
 	return u, nil
-}
-
-// masked hides all that may be a password in a URL too malformed to parse.
-func masked(raw string) string {
-	at := strings.LastIndex(raw, "@")
-	if at < 0 {
-		return raw
-	}
-	scheme := ""
-	if i := strings.Index(raw[:at], "://"); i >= 0 && !strings.Contains(raw[:i], ":") {
-		scheme = raw[:i+3]
-	}
-	return scheme + "xxxxx" + raw[at:]
 }
 
 // show writes a URL for a message. A query often holds a signature, so it goes too.

@@ -7,37 +7,10 @@ import (
 )
 
 var (
-	// The password runs to the last "@" of the authority: people do not escape theirs.
-	urlPassword = regexp.MustCompile(`(?i)([a-z][a-z0-9+.-]*://[^\s/:]*):(?:[^\s/]*|[^\s/@0-9][^\s@]*)@`)
-	// A user name alone, when it is this long, is an access token.
-	urlToken   = regexp.MustCompile(`(?i)(https?://)[^\s/:@]{20,}@`)
-	privateKey = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|\z)`)
 	// CSI, then the string sequences (OSC, DCS and the like), then the short ones.
 	escapeSequence = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])`)
 	shellSafe      = regexp.MustCompile(`^[A-Za-z0-9_@%+=:,./-]+$`)
 )
-
-// Redact hides the passwords in URLs, and private keys.
-func Redact(s string) string {
-	if strings.Contains(s, "@") {
-		s = urlToken.ReplaceAllString(urlPassword.ReplaceAllString(s, "${1}:xxxxx@"), "${1}xxxxx@")
-	}
-	return privateKey.ReplaceAllString(s, "[private key]")
-}
-
-var urlLogin = regexp.MustCompile(`(?i)[a-z][a-z0-9+.-]*://[^\s/]*@`)
-
-// WithoutCredentials makes a URL, or text that holds one, fit to store where anyone
-// can read it and to use again. An ssh URL keeps a user alone, which is no secret.
-func WithoutCredentials(s string) string {
-	return Redact(urlLogin.ReplaceAllStringFunc(s, func(start string) string {
-		scheme, login, _ := strings.Cut(start, "://")
-		if strings.HasSuffix(scheme, "ssh") && !strings.Contains(login, ":") {
-			return start
-		}
-		return scheme + "://"
-	}))
-}
 
 // StripEscapes removes terminal escape sequences, such as colour codes.
 func StripEscapes(s string) string {
