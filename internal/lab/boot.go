@@ -120,7 +120,7 @@ func (r *Root) furnish(c cache, opts Options) (err error) {
 	if opts.Beside != nil {
 		r.Mirror = opts.Beside.Mirror
 	} else {
-		if r.Mirror, err = serve(r, c.files, opts.Onedirs); err != nil {
+		if r.Mirror, err = serve(r, c.files, opts); err != nil {
 			return fmt.Errorf("start the mirror: %w", err)
 		}
 		r.cleanups = append(r.cleanups, r.Mirror.server.Close)

@@ -82,16 +82,18 @@ func locate() (cache, error) {
 	return cache{filepath.Join(dir, "base-"+base), filepath.Join(dir, "files-"+files)}, errors.Join(baseErr, filesErr)
 }
 
-func sourceDigest(root string) (string, error) {
+func sourceDigest(roots ...string) (digest string, err error) {
 	sum := sha256.New()
-	err := fs.WalkDir(sources, root, func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
+	for _, root := range roots {
+		err = errors.Join(err, fs.WalkDir(sources, root, func(name string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.IsDir() {
+				return err
+			}
+			data, err := sources.ReadFile(name)
+			fmt.Fprintf(sum, "%s %d %s", name, len(data), data)
 			return err
-		}
-		data, err := sources.ReadFile(name)
-		fmt.Fprintf(sum, "%s %d %s", name, len(data), data)
-		return err
-	})
+		}))
+	}
 	return fmt.Sprintf("%.6x", sum.Sum(nil)), err
 }
 
@@ -147,11 +149,15 @@ func buildFiles(base, dir string) error {
 	if err != nil {
 		return err
 	}
-	err = runOnHost(r.Command("sh", "/lab/scripts/build.sh", "/out", Latest, Older, OldLine, Candidate, NoImport, Dies))
-	if err == nil {
-		err = runOnHost(exec.Command("cp", "-a", r.Path("/out")+"/.", dir))
+	return errors.Join(r.build(dir, "build.sh", Latest, Older, OldLine, Candidate, NoImport, Dies), r.Close())
+}
+
+// build runs one of the lab's scripts in the root, and copies what it makes to a directory of the host.
+func (r *Root) build(dir, script string, args ...string) error {
+	if err := runOnHost(r.Command(append([]string{"sh", "/lab/scripts/" + script, "/out"}, args...)...)); err != nil {
+		return err
 	}
-	return errors.Join(err, r.Close())
+	return runOnHost(exec.Command("cp", "-a", r.Path("/out")+"/.", dir))
 }
 
 func runOnHost(cmd *exec.Cmd) error {

@@ -1,6 +1,6 @@
 // Package lab gives tests throw-away machines: roots with real systemd, real
 // package managers and no network but loopback, on which a mirror serves a
-// stand-in for Salt. docs/testing.md describes what is in them.
+// stand-in for Salt, or Salt itself. docs/testing.md describes what is in them.
 package lab
 
 import (
@@ -54,15 +54,16 @@ type Options struct {
 	NoSaltup bool
 	// Binds maps directories in the root to those of the host that they show, read-only.
 	Binds map[string]string
+	// Salt is what the mirror serves as Salt's repository: the stand-in, unless it comes from ChosenSalt.
+	Salt Salt
 	// Onedirs are more archives for the mirror, under upstream's file names.
 	Onedirs []string
 	// Beside is a root whose loopback and mirror this one shares.
 	Beside *Root
 }
 
-// Start boots a root that lasts as long as the test. Where the lab cannot run
-// it skips the test, or fails it if CI is set.
-func Start(t testing.TB, opts Options) *Root {
+// Require skips the test where the lab cannot run, or fails it if CI is set.
+func Require(t testing.TB) {
 	t.Helper()
 	if testing.Short() {
 		t.Skip("the lab does not run with -short")
@@ -73,6 +74,12 @@ func Start(t testing.TB, opts Options) *Root {
 		}
 		t.Skip(err)
 	}
+}
+
+// Start boots a root that lasts as long as the test, which it treats as Require does.
+func Start(t testing.TB, opts Options) *Root {
+	t.Helper()
+	Require(t)
 	r, err := Boot(opts)
 	if err != nil {
 		t.Fatal(err)

@@ -25,8 +25,12 @@ type Server struct {
 	requests []string
 }
 
-func serve(r *Root, files string, extra []string) (*Server, error) {
-	fingerprint, err := os.ReadFile(filepath.Join(files, "fingerprint"))
+func serve(r *Root, files string, opts Options) (*Server, error) {
+	repositories, onedirs, err := opts.Salt.published(files)
+	if err != nil {
+		return nil, err
+	}
+	fingerprint, err := os.ReadFile(filepath.Join(repositories, "fingerprint"))
 	if err != nil {
 		return nil, err
 	}
@@ -34,16 +38,13 @@ func serve(r *Root, files string, extra []string) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	standins, err := filepath.Glob(filepath.Join(files, "onedirs/*"))
-	if err != nil {
-		return nil, err
-	}
-	archives, err := newOnedirs(append(standins, extra...))
+	archives, err := newOnedirs(slices.Concat(onedirs, opts.Onedirs))
 	if err != nil {
 		return nil, err
 	}
 	mux := http.NewServeMux()
 	mux.Handle("/", http.FileServer(http.Dir(filepath.Join(files, "mirror"))))
+	mux.Handle("/artifactory/", http.FileServer(http.Dir(filepath.Join(repositories, "mirror"))))
 	archives.route(mux)
 
 	s := &Server{Fingerprint: strings.TrimSpace(string(fingerprint)), plain: mux, handler: mux}

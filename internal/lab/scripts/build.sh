@@ -4,13 +4,11 @@
 # every format, and lays out in OUT what the mirror serves.
 set -eu
 export out="$1" latest="$2" older="$3" oldline="$4" candidate="$5" noimport="$6" dies="$7"
-export work=/tmp/work GNUPGHOME=/tmp/work/gnupg PIP_ROOT_USER_ACTION=ignore PIP_DISABLE_PIP_VERSION_CHECK=1
-mkdir -p "$out/tls" "$out/mirror/artifactory/api/security/keypair/SaltProjectKey" "$work"
-mkdir -m 700 "$GNUPGHOME"
-
-gpg --quiet --batch --passphrase '' --quick-gen-key 'Stand-in Salt repository' rsa2048 sign never
-gpg --armor --export >"$out/mirror/artifactory/api/security/keypair/SaltProjectKey/public"
-gpg --list-keys --with-colons | awk -F: '$1 == "fpr" { print $10; exit }' >"$out/fingerprint"
+export work=/tmp/work PIP_ROOT_USER_ACTION=ignore PIP_DISABLE_PIP_VERSION_CHECK=1
+# shellcheck source-path=SCRIPTDIR source=signing.sh
+. /lab/scripts/signing.sh
+make_repository_key
+mkdir -p "$out/tls"
 
 certificate() {
 	name=$1

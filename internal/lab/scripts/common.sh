@@ -1,6 +1,8 @@
 # shellcheck shell=sh
 # What the scripts for each format share. build.sh sets the variables.
 : "${out:?}" "${work:?}" "${latest:?}" "${older:?}" "${oldline:?}" "${candidate:?}" "${noimport:?}" "${dies:?}"
+# shellcheck source-path=SCRIPTDIR source=signing.sh
+. /lab/scripts/signing.sh
 
 versions="$latest $older $oldline $candidate $noimport $dies"
 daemons='master minion syndic api'

@@ -5,7 +5,7 @@
 
 arch=$(dpkg --print-architecture)
 repo=$out/mirror/artifactory/saltproject-deb
-mkdir -p "$repo/pool" "$repo/dists/stable/main/binary-$arch"
+mkdir -p "$repo/pool"
 
 # hook NAME writes a maintainer script of $stage from standard input.
 hook() {
@@ -58,9 +58,4 @@ for release in $versions; do
 	done
 done
 
-cd "$repo" || exit
-apt-ftparchive packages pool >"dists/stable/main/binary-$arch/Packages"
-option=APT::FTPArchive::Release
-apt-ftparchive -o $option::Codename=stable -o $option::Suite=stable -o $option::Components=main \
-	-o "$option::Architectures=$arch" release dists/stable >"$work/Release"
-gpg --clearsign --output dists/stable/InRelease "$work/Release"
+index_debs "$repo"

@@ -30,9 +30,10 @@ for version in $latest $older $oldline; do
 		fi
 	done
 done
-rpmsign -D "_gpg_name $(cat "$out/fingerprint")" -D '__gpg /usr/bin/gpg' --addsign "$repo"/*/*.rpm >/dev/null
-createrepo_c --quiet "$repo"
+index_rpms "$repo"
 
+# One empty package provides all that Salt's own rpms require of the system.
 mkdir "$work/empty"
-build "$out/mirror/baseos" bash 5 "$work/empty" 'Provides: /bin/sh'
+build "$out/mirror/baseos" bash 5 "$work/empty" \
+	'Provides: /bin/sh /bin/bash /usr/sbin/groupadd /usr/sbin/useradd /usr/sbin/usermod dmidecode openssl pciutils which'
 createrepo_c --quiet "$out/mirror/baseos"

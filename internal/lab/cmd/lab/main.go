@@ -1,5 +1,6 @@
 // Command lab opens a shell, or runs a command, in a throw-away machine that
 // has saltup on its PATH and a mirror with a stand-in Salt on its loopback.
+// With SALTUP_REAL_SALT set, the mirror serves the real Salt in that folder.
 package main
 
 import (
@@ -17,7 +18,7 @@ import (
 )
 
 const welcome = `This is a throw-away machine: it has no network, and is gone when you exit.
-Its mirror serves a stand-in for Salt. Try:
+Its mirror serves %s. Try:
 
   saltup install --repo ` + lab.Repo + ` --master 127.0.0.1 --id web1
   rm -r /opt/saltstack/salt/lib/python3*/site-packages/tornado
@@ -80,20 +81,24 @@ func run(opts lab.Options, onlyPrepare bool, args []string) error {
 	if onlyPrepare {
 		return lab.Prepare()
 	}
+	var err error
+	if opts.Salt, err = lab.ChosenSalt(); err != nil {
+		return err
+	}
 	root, err := lab.Boot(opts)
 	if err != nil {
 		return err
 	}
-	err = attach(root, args)
+	err = attach(root, opts.Salt, args)
 	if closeErr := root.Close(); closeErr != nil {
 		return closeErr
 	}
 	return err
 }
 
-func attach(root *lab.Root, args []string) error {
+func attach(root *lab.Root, served lab.Salt, args []string) error {
 	if len(args) == 0 {
-		fmt.Fprint(os.Stderr, welcome)
+		fmt.Fprintf(os.Stderr, welcome, served)
 		// The host's terminal has no name in the root; script makes one that has.
 		args = []string{"script", "--quiet", "--return", "--command", "bash --login", "/dev/null"}
 	}
