@@ -118,8 +118,8 @@ func libraryOfClass(message string) string {
 func changedSalt(s scene, l lack) *verdict {
 	if blame := s.trace.blame(); blame.pkg != "salt" && blame.path != "" && blame.program == "" {
 		return fault(doctor.IncompatibleDependency, l.String(), "This Salt has no "+l.String()+", which "+blame.path+" uses",
-			advise("That code was written for another release of Salt. Update the custom module, formula or extension, then sync it again.",
-				[]string{"salt-call", "saltutil.sync_all"}))
+			advise("That code was written for another release of Salt. Update the custom module, formula or extension, "+
+				"then sync it again with `salt-call saltutil.sync_all`."))
 	}
 	if l.name != "" && noName.FindString(s.trace.message) == "" && !s.has("upgrade") {
 		// Without an upgrade in sight, this is as likely a bug in Salt.
@@ -142,7 +142,7 @@ func tooOldPython(s scene, l lack) *verdict {
 	blame, python := s.trace.blame(), pythonName(s.target())
 	if blame.pkg == "salt" {
 		return fault(doctor.UnsupportedVersion, "python", "Salt uses "+l.String()+", which "+python+" does not have",
-			advise("This release of Salt was made for another Python. Run it on one that it supports; a onedir brings one.", installOnedir()))
+			advise("This release of Salt was made for another Python. Run it on one that it supports; a onedir brings one.", previewOnedir()))
 	}
 	project := remedy.ByModule(blame.pkg).Project
 	return fault(doctor.IncompatibleDependency, project, project+" uses "+l.String()+", which "+python+" does not have",

@@ -24,7 +24,8 @@ func installedElsewhere(s scene, t remedy.Target, library remedy.Library) *verdi
 	at, ok := s.whereIs(library, t)
 	differs := at.python != "" && t.PythonVersion != "" && !samePython(at.python, t.PythonVersion)
 	apart := (t.Owner == remedy.Onedir && at.zone != onedir && at.zone != extras) ||
-		(t.Owner == remedy.Venv && at.root != t.Root) || (t.Owner == remedy.Distribution && (at.zone == venv || at.zone == standalone))
+		((t.Owner == remedy.Venv || t.Owner == remedy.Conda) && at.root != t.Root) ||
+		(t.Owner == remedy.Distribution && (at.zone == venv || at.zone == standalone || at.zone == conda))
 	if !ok || (!differs && !apart) {
 		return nil
 	}
@@ -84,7 +85,9 @@ func programGone(s scene, module string) *verdict {
 	python := strings.Replace(pythonName(t)+",", "its Python,", "a Python", 1)
 	switch {
 	case launcher.zone == venv:
-		return fault(doctor.BrokenVenv, launcher.root, "The venv "+launcher.root+" no longer has "+module, remedy.RebuildVenv(launcher.root))
+		return fault(doctor.BrokenVenv, launcher.root, "The venv "+launcher.root+" no longer has "+module, rebuildVenv(launcher.root))
+	case launcher.mayBeVenv():
+		return fault(doctor.BrokenVenv, launcher.root, launcher.root+", which may be a venv, no longer has "+module, rebuildVenv(launcher.root))
 	case launcher.program == "" && s.has("onedir"):
 		return fault(doctor.InterpreterMismatch, module, "This Python cannot import salt, which is installed in a onedir",
 			advise("A onedir has its own Python. Run the script with "+salt.OnedirDir+"/bin/python3."))
@@ -123,10 +126,16 @@ func staleOnedir(s scene, l lack) *verdict {
 	if python == "" {
 		return nil
 	}
+	// Only the stack can say which daemon this is.
+	command := s.doctorCommand()
+	if daemon := s.trace.launcher().program; slices.Contains(salt.Daemons(), strings.TrimPrefix(daemon, "salt-")) {
+		command = s.forFamily([]string{"systemctl", "restart", daemon})
+	}
 	return fault(doctor.OrphanedSitePackages, "python"+python, "The running Salt looks for its Python "+python+" files, which are gone",
-		advise("An upgrade has replaced the onedir, probably with a newer Python, under a Salt that kept running. Restart it. "+
+		advise("An upgrade has replaced the onedir, probably with a newer Python, under a Salt that kept running. "+
+			"Restart that daemon (for a minion, `systemctl restart salt-minion`). "+
 			"What salt-pip installed stays behind in extras-"+python+": install it again for the new Python.",
-			s.commands([]string{"systemctl restart {unit|salt-minion}"})...))
+			command))
 }
 
 // judgeNotFound explains a Salt program that the shell or the init system cannot find.
@@ -139,6 +148,7 @@ func judgeNotFound(s scene) *verdict {
 	role := cmp.Or(map[string]string{"salt": "master", "salt-key": "master", "salt-run": "master", "salt-cp": "master", "salt-call": "minion", "salt-proxy": "minion"}[program],
 		strings.TrimPrefix(program, "salt-"))
 	return fault(doctor.NotInstalled, program, program+" is not installed, or is not on PATH",
-		advise("Likely causes, in order: Salt's "+role+" is not installed, or an install failed earlier; it is in /usr/local/bin, /opt/saltstack/salt or a venv, which sudo and cron leave off PATH. `saltup doctor` on that machine finds every copy.",
-			[]string{"saltup", "install", "--role", role}))
+		advise("Likely causes, in order: Salt's "+role+" is not installed, or an install failed earlier; "+
+			"it is in /usr/local/bin, /opt/saltstack/salt or a venv, which sudo and cron leave off PATH. "+
+			"On that machine, the doctor finds every copy. If there is none, `saltup install --role "+role+"` installs it.", s.doctorCommand()))
 }

@@ -172,7 +172,12 @@ func knownConflict(s scene, _ lack) *verdict {
 	if len(r.Commands) == 0 {
 		r.Commands = [][]string{s.doctorCommand()}
 	}
-	return fault(kind, c.Project, summary, r)
+	v := fault(kind, c.Project, summary, r)
+	// Code that is not Salt's can raise the same exception, and pinning Salt's library for its sake could break Salt.
+	if blame := s.trace.blame(); c.Other == "" && (!s.aboutSalt() || (blame.path != "" && blame.pkg == "")) {
+		v.unproven(s.doctorCommand())
+	}
+	return v
 }
 
 // swallowed gives the library behind a name that Salt imports inside a try.
@@ -201,6 +206,10 @@ func swallowedImport(s scene, l lack) *verdict {
 	v := absent(s, library, library.Module)
 	v.Advice = fmt.Sprintf("Salt discards the error from importing %s, and fails later on the name %s. ", library.Module, name) + v.Advice +
 		" If it is installed, `saltup doctor` shows why it does not import."
+	if s.trace.blame().pkg != "salt" {
+		// Without the stack, the name may as well be a mistake in the user's own code.
+		v.unproven(s.doctorCommand())
+	}
 	return v
 }
 
@@ -212,7 +221,7 @@ func wrongSyntax(s scene, _ lack) *verdict {
 	}
 	if blame.pkg == "salt" {
 		return fault(doctor.UnsupportedVersion, "python", "This Salt was not written for "+pythonName(t),
-			advise("Python cannot parse Salt's own code, so it is too old or too new for this release. Run Salt on a Python that it supports; a onedir brings one.", installOnedir()))
+			advise("Python cannot parse Salt's own code, so it is too old or too new for this release. Run Salt on a Python that it supports; a onedir brings one.", previewOnedir()))
 	}
 	library := remedy.ByModule(blame.pkg)
 	return fault(doctor.IncompatibleDependency, library.Project, fmt.Sprintf("The installed %s was written for another Python than %s", library.Project, pythonName(t)),
@@ -227,7 +236,7 @@ func forkServer(s scene, _ lack) *verdict {
 		return nil
 	}
 	return fault(doctor.UnsupportedVersion, "python", "Python 3.14 makes forkserver the start method of multiprocessing, which this Salt does not survive",
-		advise("Upgrade Salt to a release made for Python 3.14, or run it on an older Python; a onedir brings one that fits.", installOnedir()))
+		advise("Upgrade Salt to a release made for Python 3.14, or run it on an older Python; a onedir brings one that fits.", previewOnedir()))
 }
 
 var numberOption = regexp.MustCompile(`\bint\((?:self\.)?(?:opts|config)\[['"](\w+)`)
@@ -274,5 +283,3 @@ func conflictByVersions(s scene, _ lack) *verdict {
 	}
 	return nil
 }
-
-func installOnedir() []string { return []string{"saltup", "install", "--method", "onedir"} }

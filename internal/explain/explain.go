@@ -120,8 +120,8 @@ func fold(verdicts []*verdict) []doctor.Finding {
 	var counts []int
 	for _, v := range verdicts {
 		v.Subject, v.Summary, v.Advice = text.Safe(v.Subject), text.Safe(v.Summary), text.Safe(v.Advice)
-		for i, command := range v.Commands {
-			v.Commands[i] = text.Safe(command)
+		for _, args := range v.commands {
+			v.Commands = append(v.Commands, text.Safe(text.Command(args...)))
 		}
 		i := slices.IndexFunc(findings, func(f doctor.Finding) bool { return f.Kind == v.Kind && f.Subject == v.Subject })
 		if i < 0 {

@@ -101,9 +101,17 @@ func TestDebugNoiseIsOneRemark(t *testing.T) {
 }
 
 func TestSecretsAndEscapesStayOut(t *testing.T) {
-	findings := explain(t, "Could not fetch URL https://me:hunter2@mirror.example.org/simple/x/: \x1b]0;title\x07 timed out\n")
-	if got := fmt.Sprint(findings); len(findings) != 1 || strings.Contains(got, "hunter2") || strings.ContainsAny(got, "\x1b\x07") {
-		t.Errorf("got %q", got)
+	for _, log := range []string{
+		"Could not fetch URL https://me:hunter2@mirror.example.org/simple/x/: \x1b]0;title\x07 timed out",
+		"Failed to fetch https://me:1abc/hunter2@mirror.example.org/InRelease",
+		"Failed to fetch https://mirror.example.org/InRelease?token=hunter2",
+		// A rule captures only a part of this URL, as a path.
+		"curl: https://me:a/hunter2@mirror.example.org/salt: Permission denied",
+	} {
+		findings := explain(t, log)
+		if got := fmt.Sprint(findings); len(findings) == 0 || strings.Contains(got, "hunter2") || strings.ContainsAny(got, "\x1b\x07") {
+			t.Errorf("got %q", got)
+		}
 	}
 }
 

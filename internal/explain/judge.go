@@ -18,18 +18,21 @@ import (
 // A verdict is a finding before it is ranked among the others.
 type verdict struct {
 	doctor.Finding
-	role role
+	// commands become the finding's Commands when the verdicts are folded.
+	commands [][]string
+	role     role
 	// grave marks a fault that no healthy machine logs, even at debug level.
 	grave bool
 	clue  *clue
 }
 
 func fault(kind doctor.Kind, subject, summary string, r remedy.Remedy) *verdict {
-	return &verdict{Finding: doctor.Finding{Kind: kind, Severity: doctor.Error, Subject: subject, Summary: summary, Advice: r.Advice, Commands: r.Lines()}}
+	finding := doctor.Finding{Kind: kind, Severity: doctor.Error, Subject: subject, Summary: summary, Advice: r.Advice}
+	return &verdict{Finding: finding, commands: slices.DeleteFunc(r.Commands, func(args []string) bool { return args == nil })}
 }
 
 func advise(advice string, commands ...[]string) remedy.Remedy {
-	return remedy.Remedy{Advice: advice, Commands: slices.DeleteFunc(commands, func(args []string) bool { return args == nil })}
+	return remedy.Remedy{Advice: advice, Commands: commands}
 }
 
 // because puts a reason before a remedy's advice.
@@ -67,6 +70,7 @@ func (f *facts) judge(c *clue) *verdict {
 	if v == nil {
 		return nil
 	}
+	s.vet(v)
 	v.clue, v.Evidence = c, append(s.evidence(), v.Evidence...)
 	return v
 }
@@ -121,7 +125,7 @@ func (s scene) apply(h hit) *verdict {
 
 // dismiss keeps a finding as information only.
 func (v *verdict) dismiss(why string) {
-	v.Severity, v.Commands, v.Advice = doctor.Info, nil, why+" If it does matter: "+v.Advice
+	v.Severity, v.commands, v.Advice = doctor.Info, nil, why+" If it does matter: "+v.Advice
 }
 
 var unitName = regexp.MustCompile(shapes["unit"])
@@ -136,7 +140,9 @@ func (s scene) value(name string) string {
 		return s.target().Interpreter()
 	case "unit":
 		unit := cmp.Or(s.found[name], unitName.FindString(s.clue.line), s.get("last_unit"))
-		return strings.ToLower(strings.ReplaceAll(unit, "_", "-"))
+		// The name of an instance, after the @, is the user's own and stays as it is.
+		service, _, _ := strings.Cut(unit, "@")
+		return strings.ToLower(strings.ReplaceAll(service, "_", "-")) + unit[len(service):]
 	}
 	return s.get(name)
 }
@@ -171,12 +177,18 @@ func (s scene) commands(templates []string) [][]string {
 
 // forFamily rewrites a command of systemd's for FreeBSD.
 func (s scene) forFamily(args []string) []string {
-	if s.family() != "freebsd" {
+	if s.family() != "freebsd" || args[0] == "systemctl" && args[1] == "unmask" {
 		return args
 	}
 	unit := args[len(args)-1]
 	switch args[0] {
 	case "systemctl":
+		if !strings.Contains(unit, "salt-") {
+			return nil
+		}
+		if args[1] == "cat" {
+			return []string{"cat", "/usr/local/etc/rc.d/" + strings.ReplaceAll(unit, "-", "_")}
+		}
 		return []string{"service", strings.ReplaceAll(unit, "-", "_"), args[1]}
 	case "journalctl":
 		return []string{"tail", "-n", "50", "/var/log/salt/" + strings.TrimPrefix(unit, "salt-")}

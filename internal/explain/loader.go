@@ -102,7 +102,13 @@ func judgeNotLoaded(s scene) *verdict {
 	if extension, left := salt.LeftCore(salt.LooseVersion("3008"), name); left && version.IsZero() {
 		r.Advice += " From 3008 on it also takes an extension" + strings.TrimSuffix(", "+extension, ", ") + "."
 	}
-	return fault(doctor.OptionalDependency, subject, summary+": it needs "+text.List(names, "or")+", which Salt's Python does not import", r).as(effect)
+	v := fault(doctor.OptionalDependency, subject, summary+": it needs "+text.List(names, "or")+", which Salt's Python does not import", r)
+	// Salt says "is not available" of a misspelt function too, and a module can refuse to load for other reasons.
+	misspelt := reason == "" && strings.Contains(s.found["name"], ".") && s.found["refused"] == ""
+	if misspelt || (reason != "" && !wantsLibrary.MatchString(reason)) {
+		v.unproven(s.doctorCommand("--module", subject))
+	}
+	return v.as(effect)
 }
 
 // noProvider names the modules for which Salt picks one of several by the
@@ -139,8 +145,13 @@ func judgeWantsLibrary(s scene) *verdict {
 	if v.Kind == doctor.MissingModule && !salt.EverNeeds(library.Module) && !shipped {
 		v.Kind = doctor.OptionalDependency
 	}
+	if !saysAbsent.MatchString(said) {
+		v.unproven(s.doctorCommand())
+	}
 	return v
 }
+
+var saysAbsent = regexp.MustCompile(`(?i)not installed|(?:please|must|consider) install|missing|(?:could not|unable to|cannot|failed to) import`)
 
 var libraryWord = regexp.MustCompile(`(?i)librar|import|dependenc|bindings|requires|module|consider installing|if \w+ is installed`)
 
@@ -171,6 +182,11 @@ func leftCore(s scene, t remedy.Target, module, extension string) *verdict {
 	if extension == "" {
 		return fault(doctor.OptionalDependency, module, summary, advise("Salt 3008 moved its community modules out into extensions. Look for a saltext extension that has "+module+
 			", or copy the module from 3007 into your file roots, or stay on 3006. A library alone will not bring it back."))
+	}
+	if version := s.versions[python.Normalize(extension)]; version != "" {
+		return fault(doctor.OptionalDependency, module, summary, advise("It is now in the extension "+extension+", and the log lists that as "+
+			"installed, in version "+version+". Likely causes, in order: the list is from another machine, and salt-ssh or the minion does not "+
+			"have the extension on the target; a library that the extension needs is missing.", s.doctorCommand("--module", module)))
 	}
 	library := remedy.Library{Module: module, Project: extension, Known: true}
 	return fault(doctor.OptionalDependency, module, summary, because("It is now in the extension "+extension+"; a library alone will not bring it back.", s.install(t, library)))

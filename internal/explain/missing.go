@@ -84,7 +84,12 @@ func compiledPartMissing(s scene, library remedy.Library) *verdict {
 // program, and not that of a library which a plain script wants.
 func (s scene) ownsLauncher(library remedy.Library) bool {
 	name, module := python.Normalize(s.trace.launcher().program), python.Normalize(library.Module)
-	return strings.HasPrefix(name, module) || strings.HasPrefix(module, name) || strings.Contains(s.trace.blame().source, "import main")
+	source := s.trace.launcherSource()
+	if strings.HasPrefix(source, "import ") && name != module {
+		// The launchers that pip writes say "from MODULE import FUNCTION".
+		return false
+	}
+	return name != "" && (strings.HasPrefix(name, module) || strings.HasPrefix(module, name) || strings.Contains(source, "import main"))
 }
 
 func isProof(module string) bool {
@@ -112,15 +117,14 @@ func absent(s scene, library remedy.Library, module string) *verdict {
 	needed := salt.EverNeeds(library.Module) && s.aboutSalt()
 	summary := fmt.Sprintf("%s cannot import %s: %s is not installed for %s", s.who(), module, library.Project, pythonName(t))
 	r := s.install(t, library)
-	if t.Owner == remedy.Onedir && salt.Bundles(library.Module) {
-		r = remedy.ReinstallOnedir(t)
-	}
 	switch {
-	case library.Module == "pkg_resources" && t.Owner != remedy.Distribution && t.Owner != "":
+	case t.Owner == remedy.Onedir && salt.Bundles(library.Module):
+		r = reinstallOnedir()
+	case library.Module == "pkg_resources" && (t.Owner == remedy.Venv || t.Owner == remedy.Pip):
 		r = advise("pkg_resources comes with setuptools, which new environments lack and which dropped it in release 82. Install an older setuptools.", t.Pip("install", "setuptools<81"))
 	case s.has("no-dependencies") && t.Owner == remedy.Venv && s.saltVersion().String() == "3008.0":
 		r.Advice += " Salt 3008.0 on PyPI declares no dependencies, so the others are missing too: 3008.1 mends that."
-		r.Commands = append(r.Commands, t.Pip("install", "--upgrade", "salt>=3008.1"))
+		r.Commands = append(r.Commands, t.Pip("install", "--upgrade", "salt>=3008.1,<3009"))
 	}
 	v := fault(doctor.MissingModule, library.Module, summary, r)
 	if v.grave = needed && library.Module != "psutil" && s.has("failure"); s.aboutSalt() && !needed && !salt.Bundles(library.Module) && s.inPlugin(library) {
@@ -129,22 +133,25 @@ func absent(s scene, library remedy.Library, module string) *verdict {
 	return v
 }
 
+// reinstallOnedir leaves the reinstall to the doctor, which can see whether a package or an archive brought the onedir.
+func reinstallOnedir() remedy.Remedy {
+	return remedy.ReinstallOnedir(remedy.Target{Owner: remedy.Onedir})
+}
+
 // install is remedy.Install, with what to run where the log leaves the owner open.
 func (s scene) install(t remedy.Target, library remedy.Library) remedy.Remedy {
 	r := remedy.Install(t, library)
-	if t.Owner == "" && s.home().zone == thin {
+	switch {
+	case !library.Known:
+	case t.Owner == "" && s.home().zone == thin:
 		r.Advice = "salt-ssh runs Salt with the target's own Python. Install " + library.Project + " on the target, or send it along with thin_extra_mods."
-	} else if t.Owner == "" && s.home().zone == local {
+	case t.Owner == "" && s.home().zone == local:
 		t.Owner, t.Family = remedy.Distribution, "freebsd"
 		r.Advice = fmt.Sprintf("Install %s the way that this Python's other packages came. /usr/local is pkg's directory on FreeBSD (`pkg install %s`), and pip's elsewhere (`%s`).",
 			library.Project, library.Package(t), strings.Join(t.Pip("install", library.Project), " "))
 	}
 	if at := s.installed[python.Normalize(library.Project)]; at.site != "" && at.site == s.home().site {
 		r.Advice += " The log shows it in " + at.site + ": if it is still there, it is damaged or fails to import."
-	}
-	if !library.Known && t.Owner != remedy.Distribution {
-		// Anyone can register a guessed name.
-		r.Commands = nil
 	}
 	if len(r.Commands) == 0 && s.home().zone != thin && (s.aboutSalt() || s.trace.launcher().program != "") {
 		r.Advice += " On that machine, the doctor gives the exact command."
@@ -165,6 +172,8 @@ func (s scene) inPlugin(library remedy.Library) bool {
 var (
 	notFound = regexp.MustCompile(`The '(\w[\w.-]*)([^']*)' distribution was not found|DistributionNotFound: (\w[\w.-]*)(\S*)$|No package metadata was found for (\w[\w.-]*)|PackageNotFoundError: (\w[\w.-]*)$`)
 	conflict = regexp.MustCompile(`\((\w[\w.-]*) (\d\S*) \(([^)]*)\), Requirement\.parse\('([^']*)'\)`)
+	// plainRequirement is a project's name and a range of versions, with nothing else.
+	plainRequirement = regexp.MustCompile(`^[A-Za-z][\w.-]*(?:[<>=!~]=?[\w.*]+,?)+$`)
 )
 
 // unmetRequirement explains the check that a launcher makes of its program's metadata.
@@ -178,10 +187,16 @@ func unmetRequirement(s scene, _ lack) *verdict {
 		at.pkg = remedy.ByProject(m[1]).Module
 		at.path = at.site + "/" + at.pkg
 		if s.trace.launcher().zone == system && (at.zone == local || at.zone == user) {
-			return s.shadow(at, t)
+			// The log names a project, and the name of its folder is only our guess.
+			return s.shadow(at, t).unproven(s.doctorCommand())
 		}
-		r := remedy.Resolve(t, salt.Conflict{Project: m[4]}, salt.Version{})
-		return fault(doctor.IncompatibleDependency, m[1], fmt.Sprintf("%s %s is installed in %s, but %s is required", m[1], m[2], m[3], m[4]), r)
+		v := fault(doctor.IncompatibleDependency, m[1], fmt.Sprintf("%s %s is installed in %s, but %s is required", m[1], m[2], m[3], m[4]),
+			remedy.Resolve(t, salt.Conflict{Project: m[4]}, salt.Version{}))
+		// The project may be a private one, and the requirement may hold a URL or an option.
+		if !remedy.ByProject(projectName.FindString(m[4])).Known || !plainRequirement.MatchString(m[4]) {
+			v.unproven(s.doctorCommand())
+		}
+		return v
 	}
 	m := notFound.FindStringSubmatch(said)
 	if m == nil {

@@ -16,8 +16,8 @@ func judgeSharedLibrary(s scene) *verdict {
 	if !strings.Contains(soname, ".so") && !strings.Contains(soname, ".dylib") {
 		return nil
 	}
-	if root := locate(s.found["path"]); root.zone == venv && strings.HasPrefix(soname, "libpython") {
-		return fault(doctor.BrokenVenv, root.root, "The Python of the venv "+root.root+" needs "+soname+", which is gone", remedy.RebuildVenv(root.root))
+	if root := locate(s.found["path"]); root.mayBeVenv() && strings.HasPrefix(soname, "libpython") {
+		return fault(doctor.BrokenVenv, root.root, "The Python of the venv "+root.root+" needs "+soname+", which is gone", rebuildVenv(root.root))
 	}
 	user := cmp.Or(s.found["path"], s.trace.blame().pkg, s.who())
 	v := fault(doctor.NativeLibrary, soname, user+" needs the shared library "+soname+", which the system does not have", remedy.Native(s.target(), soname))
@@ -42,7 +42,9 @@ func judgeBuild(s scene) *verdict {
 	r := advise("pip found no wheel for this Python and compiled the source. Install " + need + " with its development package, or choose a release that has a wheel.")
 	if names, ok := headers[strings.ToLower(need)]; ok {
 		r.Advice += fmt.Sprintf(" The package is %s on Debian and %s on RHEL.", names[0], names[1])
-		if i := slices.Index([]string{"debian", "rhel"}, t.Family); i >= 0 {
+		// The distribution's headers of Python serve only the distribution's Python.
+		ownHeaders := strings.EqualFold(need, "python.h") && (s.has("onedir") || t.Owner == remedy.Pip || t.Owner == remedy.Conda)
+		if i := slices.Index([]string{"debian", "rhel"}, t.Family); i >= 0 && !ownHeaders {
 			r.Commands = [][]string{t.InstallPackages(names[i])}
 		}
 	}

@@ -77,7 +77,12 @@ func brokenPip(s scene, l lack) *verdict {
 		return fault(doctor.BrokenVenv, home.root, "The venv "+home.root+" has no pip",
 			because("Either it was made without one, or its Python was upgraded; in that case make the venv again.", remedy.InstallPip(t)))
 	case l.module == "pip" && l.name == "":
-		return fault(doctor.PipUnusable, "pip", "pip is not installed for "+pythonName(t), remedy.InstallPip(t))
+		v := fault(doctor.PipUnusable, "pip", "pip is not installed for "+pythonName(t), remedy.InstallPip(t))
+		if t.Owner == "" && home.path != "" {
+			// The distribution's pip would not serve a Python from somewhere else.
+			v.unproven(s.doctorCommand())
+		}
+		return v
 	case l.top() != "pip" && !strings.Contains(s.trace.message, "'pip==") && (!broken || !inPip || (blame.pkg != "pip" && blame.pkg != "relenv")):
 		return nil
 	case l.module != "" && l.top() != "pip" && l.name == "" && remedy.SplitOff(t, l.module) != "":
@@ -105,8 +110,11 @@ func (s scene) interpreter(name string) remedy.Target {
 	if m := pythonInName.FindStringSubmatch(name); m != nil {
 		t.PythonVersion = m[1]
 	}
-	t.Owner = map[zone]remedy.Owner{system: remedy.Distribution, onedir: remedy.Onedir, venv: remedy.Venv, standalone: remedy.Pip}[p.zone]
-	if t.Owner == remedy.Venv {
+	t.Owner = map[zone]remedy.Owner{system: remedy.Distribution, onedir: remedy.Onedir, venv: remedy.Venv, standalone: remedy.Pip, conda: remedy.Conda}[p.zone]
+	if p.zone == local && t.Family == "freebsd" {
+		t.Owner = remedy.Distribution
+	}
+	if t.Owner == remedy.Venv || t.Owner == remedy.Conda {
 		t.Root = p.root
 	}
 	return t
@@ -143,8 +151,13 @@ func judgeExternallyManaged(s scene) *verdict {
 	if s.has("pip-state") {
 		r.Advice += " In a state, use pkg.installed, or point pip.installed at a venv with bin_env."
 	}
-	if s.has("onedir") && len(libraries) > 0 && libraries[0].Known && !s.has("pip-state") && !salt.Bundles(libraries[0].Module) {
-		t.Owner = remedy.Onedir
+	// The libraries were meant for a onedir only if Salt has a use for each of them.
+	notForSalt := func(l remedy.Library) bool {
+		_, backend := salt.BackendOf(l.Module)
+		return !backend || salt.Bundles(l.Module)
+	}
+	if s.has("onedir") && len(libraries) > 0 && !s.has("pip-state") && !slices.ContainsFunc(libraries, notForSalt) {
+		t.Owner, t.SaltBroken = remedy.Onedir, s.has("salt-broken")
 		r = because("The distribution marks its Python as externally managed (PEP 668), and Salt does not run on it anyway.", remedy.Install(t, libraries...))
 	}
 	return fault(doctor.ExternallyManaged, "pip", "pip refuses to change the system's Python, which is externally managed (PEP 668)", r)
@@ -157,6 +170,10 @@ func judgeNoEnsurepip(s scene) *verdict {
 	}
 	t.PythonVersion = cmp.Or(s.get("venv_version"), t.PythonVersion)
 	r := remedy.VenvSupport(t)
+	if t.Family != "debian" || t.Owner == remedy.Onedir {
+		// virtualenv is one way around the fault, and the log does not show that it is missing.
+		r.Commands = nil
+	}
 	if t.Family == "" && t.Owner != remedy.Onedir {
 		r.Advice = "On Debian and Ubuntu, install python3-venv. Otherwise: " + r.Advice
 	}
@@ -169,12 +186,13 @@ func judgeBadInterpreter(s scene) *verdict {
 	if python != "" && !strings.Contains(path.Base(python), "python") {
 		return nil
 	}
-	switch p.zone {
-	case venv:
-		return fault(doctor.BrokenVenv, p.root, "The Python of the venv "+p.root+" is gone", remedy.RebuildVenv(p.root))
-	case onedir:
-		t := s.target()
-		return fault(doctor.NotInstalled, "salt", "The onedir's Python, "+cmp.Or(python, p.root+"/bin/python3")+", is gone", remedy.ReinstallOnedir(t))
+	switch {
+	case p.zone == venv:
+		return fault(doctor.BrokenVenv, p.root, "The Python of the venv "+p.root+" is gone", rebuildVenv(p.root))
+	case p.mayBeVenv():
+		return fault(doctor.BrokenVenv, p.root, "The interpreter of "+launcher+" is gone, and "+p.root+" may be a venv", rebuildVenv(p.root))
+	case p.zone == onedir:
+		return fault(doctor.NotInstalled, "salt", "The onedir's Python, "+cmp.Or(python, p.root+"/bin/python3")+", is gone", reinstallOnedir())
 	}
 	if python == "" {
 		return nil

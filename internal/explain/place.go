@@ -28,6 +28,8 @@ const (
 	venv
 	// standalone is a Python that is not the system's, such as pyenv's.
 	standalone
+	// conda is an environment that conda manages.
+	conda
 	// thin is the copy of Salt that salt-ssh unpacks on its target.
 	thin
 )
@@ -48,13 +50,17 @@ type place struct {
 
 var (
 	sitePath   = regexp.MustCompile(`(?i)^((.*?)(?:/local)??(?:/lib(?:64|32)?)?(?:/python(\d(?:\.\d+)?)?t?)?/(?:site|dist|vendor)-packages)(?:/(.*))?$`)
-	extrasPath = regexp.MustCompile(`^((.*)/extras-(\d\.\d+))(?:/(.*))?$`)
+	extrasPath = regexp.MustCompile(`^((.*)/extras-(3\.\d+))(?:/(.*))?$`)
 	thinPath   = regexp.MustCompile(`^((.*_salt)/py(?:all|(\d)))/(.*)$`)
 	wheelPath  = regexp.MustCompile(`^((.*)/share/python-wheels/[^/]+)()/(.*)$`)
 	stdlibPath = regexp.MustCompile(`^(.*)/lib(?:64)?/python(\d\.\d+)t?/`)
 	egg        = regexp.MustCompile(`^[^/]+\.egg/`)
 	onedirRoot = regexp.MustCompile(`(?i)/saltstack/salt(?:/|$)|^/opt/salt$|Salt Project/Salt|relenv|onedir|/venv-salt-minion`)
-	ownPython  = regexp.MustCompile(`(?i)pyenv/versions/[\d.]+$|conda|/Cellar/|homebrew|hostedtoolcache|\.framework/|^/opt/(?:rh/|py(?:thon)?-?\d)|^[a-z]:/`)
+	ownPython  = regexp.MustCompile(`(?i)pyenv/versions/[\d.]+$|/Cellar/|homebrew|hostedtoolcache|\.framework/|^/opt/(?:rh/|py(?:thon)?-?\d)|^[a-z]:/`)
+	condaRoot  = regexp.MustCompile(`(?i)/\.?(?:(?:ana|mini)?conda|(?:micro)?mamba(?:forge)?|miniforge)\d?(?:/envs/[^/]+)?$`)
+	// sharedRoot matches a home, and the system's directories that hold the files of many programs.
+	sharedRoot = regexp.MustCompile(`(?i)/(?:home|Users)/[^/]+$|^/(?:root|home|opt|srv|mnt|media|data|etc|tmp|run|(?:usr|var)(?:/[^/]+)?)$`)
+	venvName   = regexp.MustCompile(`/(?:\.?(?:venvs|virtualenvs)/\w[\w.-]*|\.?env|(?:\w[\w.-]*[-_.]|\.)?(?:venv|virtualenv)[\d.]*)$`)
 )
 
 func locate(name string) place {
@@ -93,7 +99,10 @@ func locate(name string) place {
 		p.pkg = "salt"
 	case !strings.HasSuffix(base, ".py") && slices.Contains([]string{"bin", "sbin"}, path.Base(dir)):
 		p.root, p.program = path.Dir(dir), base
-		p.zone = zoneOf(p.root)
+		// Any directory can have a bin/, so one that holds only a script is not taken for a venv.
+		if p.zone = zoneOf(p.root); p.zone == venv && !namedAsVenv(p.root) && !strings.HasPrefix(base, "python") {
+			p.zone = elsewhere
+		}
 	case slices.Contains(salt.Launchers(), base):
 		p.root, p.program = dir, base
 		if onedirRoot.MatchString(dir) {
@@ -117,6 +126,10 @@ func zoneOf(root string) zone {
 		return local
 	case strings.HasSuffix(root, "/.local"), strings.Contains(root, "/Library/Python/"):
 		return user
+	case sharedRoot.MatchString(root):
+		return elsewhere
+	case condaRoot.MatchString(root):
+		return conda
 	case onedirRoot.MatchString(root):
 		return onedir
 	case ownPython.MatchString(root):
@@ -125,6 +138,17 @@ func zoneOf(root string) zone {
 		return elsewhere
 	}
 	return venv
+}
+
+// namedAsVenv reports whether a directory has one of the names that people and tools give to a venv.
+func namedAsVenv(root string) bool {
+	_, inPipx, _ := strings.Cut(root, "/pipx/venvs/")
+	return zoneOf(root) == venv && venvName.MatchString(root) && !strings.Contains(inPipx, "/")
+}
+
+// mayBeVenv reports whether the place's prefix could be a venv. For a launcher, that is less than its zone says.
+func (p place) mayBeVenv() bool {
+	return zoneOf(p.root) == venv || (!path.IsAbs(p.root) && venvName.MatchString("/"+p.root))
 }
 
 // isLoader reports whether the file is part of what a launcher uses to find its program.

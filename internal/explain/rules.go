@@ -125,7 +125,7 @@ var field = regexp.MustCompile(`\{([a-z_]+)(?:\|([^}]*))?\}`)
 var shapes = map[string]string{
 	"path":    `/[^\s'"(),:;]*[^\s'"(),:;.?!]`,
 	"url":     `(?:https?|ftp|pkg\+https?)://[^\s'"]*[^\s'".,:;)\]]`,
-	"unit":    `salt[-_](?:minion|master|syndic|api|proxy(?:@[\w-]+)?)`,
+	"unit":    `(?:\w[\w-]*-)?salt[-_](?:minion|master|syndic|api|proxy(?:@[\w-]+)?)`,
 	"version": `\d+(?:\.\d+)*(?:rc\d+)?`,
 	"number":  `\d+`,
 	"text":    `\S.{0,200}`,
@@ -144,15 +144,24 @@ type fields map[string]string
 
 // match returns the text that a pattern matches in a line, and its fields.
 func match(re *regexp.Regexp, line string) (string, fields) {
-	m := re.FindStringSubmatch(line)
-	if m == nil {
+	at := re.FindStringSubmatchIndex(line)
+	if at == nil {
 		return "", nil
 	}
 	found := fields{}
 	for i, name := range re.SubexpNames() {
-		if name != "" && m[i] != "" {
-			found[name] = m[i]
+		start, end := at[2*i], at[2*i+1]
+		if name == "" || start == end {
+			continue
+		}
+		if strings.HasSuffix(name, "path") {
+			// A pattern starts a path at a slash, and would take ./venv, or the end of "/srv/my app/venv", for /venv.
+			start = strings.LastIndexAny(line[:start], " '\"`=([<>:,") + 1
+		}
+		if found[name] = line[start:end]; start < at[2*i] && line[start] == '-' {
+			// The path must not become an option in a command.
+			found[name] = "./" + found[name]
 		}
 	}
-	return m[0], found
+	return line[at[0]:at[1]], found
 }

@@ -5,6 +5,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/saltup/saltup/internal/remedy"
+	"github.com/saltup/saltup/internal/salt"
 )
 
 // These limits are what keeps memory flat, however long the log.
@@ -33,6 +36,18 @@ type clue struct {
 	after  []string
 	// first and last are line numbers.
 	first, last, count int
+}
+
+// stopsSalt reports whether the clue shows that Salt's core does not import, so that salt-pip cannot run either.
+func (c *clue) stopsSalt() bool {
+	if c.trace == nil {
+		conflict, known := salt.ConflictIn(c.line)
+		missing := noModule.FindStringSubmatch(c.line)
+		return (known && !conflict.OnUse) || (missing != nil && (missing[1] == "salt" || salt.EverNeeds(remedy.ByModule(missing[1]).Module)))
+	}
+	_, importing := c.trace.lastIn(func(f frame) bool { return f.pkg == "salt" && f.function == "<module>" })
+	_, optional := c.trace.lastIn(func(f frame) bool { return f.function == "_load_module" || pluginPath.MatchString(f.path) })
+	return (importing && !optional) || (c.trace.inLauncher() && slices.Contains(salt.Launchers(), c.trace.launcher().program))
 }
 
 type hit struct {
@@ -135,6 +150,9 @@ func (s *scanner) keep(c clue) {
 		key.text = around(message(c.line), c.matched)
 	}
 	c.debug, key.debug, key.text = debug, debug, volatile.ReplaceAllString(key.text, "")
+	if !debug && c.stopsSalt() {
+		s.facts.notes["salt-broken"] = s.number
+	}
 	c.before = s.facts.fields
 	if s.byKey[key] == nil && s.groups[key.clueGroup] >= keptUnseen {
 		v := s.facts.judge(&c)

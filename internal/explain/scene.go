@@ -63,7 +63,7 @@ func (s scene) who() string {
 // not show who owns it, the owner stays unknown and the advice covers each.
 func (s scene) target() remedy.Target {
 	home := s.home()
-	t := remedy.Target{Family: cmp.Or(home.family(), s.family())}
+	t := remedy.Target{Family: cmp.Or(home.family(), s.family()), SaltBroken: s.has("salt-broken")}
 	t.PythonVersion = cmp.Or(s.trace.python(), minorOf(home.python), s.get("report_version"), dotted(s.get("salt_flavour_number")), s.get("python_version"), home.python)
 	if t.Family == "rhel" && s.has("yum") {
 		t.Manager = "yum"
@@ -72,11 +72,13 @@ func (s scene) target() remedy.Target {
 	case home.zone == onedir, home.zone == extras:
 		t.Owner = remedy.Onedir
 		// At the usual place, salt-pip is on PATH.
-		if home.zone == onedir && !strings.Contains(home.root, salt.OnedirDir) && strings.HasPrefix(home.root, "/") {
+		if !strings.Contains(home.root, salt.OnedirDir) && strings.HasPrefix(home.root, "/") {
 			t.Root = home.root
 		}
 	case home.zone == venv:
 		t.Owner, t.Root = remedy.Venv, home.root
+	case home.zone == conda:
+		t.Owner, t.Root = remedy.Conda, home.root
 	case home.zone == standalone:
 		t.Owner = remedy.Pip
 	case home.zone == local && t.Family == "debian" && strings.HasSuffix(home.site, "/site-packages"):
@@ -85,6 +87,8 @@ func (s scene) target() remedy.Target {
 	case home.zone == system && (home.pkg != "" || !s.has("onedir")):
 		t.Owner = remedy.Distribution
 	case home.zone == thin:
+	case home.zone == elsewhere && home.root != "":
+		// The program lies under a prefix of its own, which says nothing about the Python that runs it.
 	case home.pkg == "" && s.has("onedir") && s.aboutSalt():
 		t.Owner = remedy.Onedir
 	case t.Family != "" && (home.zone != elsewhere || s.onSystemPython(t.Family)):

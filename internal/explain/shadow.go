@@ -111,7 +111,7 @@ func (s scene) hides(p place) bool {
 		return (common && p.zone != onedir) || (p.zone != extras && p.zone != onedir && s.has("pythonpath"))
 	case local:
 		return common && p.zone == user
-	case venv:
+	case venv, conda:
 		return common && (p.zone == user || s.has("pythonpath"))
 	}
 	return false
@@ -133,8 +133,9 @@ func (s scene) shadow(p place, t remedy.Target) *verdict {
 	var r remedy.Remedy
 	switch {
 	case p.zone == extras:
-		r = advise("salt-pip put it into the extras directory, which comes first on the onedir's path; it may have come along with another package. Remove it, then restart Salt.",
-			t.Pip("uninstall", project))
+		r = advise("salt-pip put it into the extras directory, which comes first on the onedir's path; it may have come along with another package. "+
+			"Do not just remove it: salt-pip may have deleted the onedir's own copy as it installed this one. "+
+			"On that machine, the doctor sees whether Salt must be reinstalled too.", s.doctorCommand())
 	case (p.zone == local || p.zone == user) && t.Owner != remedy.Onedir:
 		r = advise("pip installed it there, and Python looks there first. Move it aside: pip may refuse to uninstall from this Python, and a move is easy to undo. "+
 			"`saltup doctor --fix` on that machine does so with a backup, once it has seen that the other copy works.", aside)
@@ -147,6 +148,30 @@ func (s scene) shadow(p place, t remedy.Target) *verdict {
 		r = because(c.Cause, r)
 	}
 	v := fault(doctor.ShadowedPackage, project, summary, r)
-	v.grave = true
+	if v.grave = true; !s.showsHiddenCopy(p) {
+		v.unproven(s.doctorCommand())
+	}
 	return v
+}
+
+// showsHiddenCopy reports whether the log establishes that pip put a module at this place, and that another copy lies
+// beneath it. Without one, moving the module aside would take away the only copy.
+func (s scene) showsHiddenCopy(p place) bool {
+	if p.zone == local && s.family() == "freebsd" {
+		return false
+	}
+	importer, _ := s.trace.lastIn(func(f frame) bool { return f.zone != stdlib && f.pkg != p.pkg && !f.isLoader() })
+	switch {
+	case isStandard(p.pkg):
+		return true
+	case importer.zone != system:
+		return false
+	case importer.program != "":
+		// The distribution's launcher comes with the distribution's copy of its own program.
+		return importer.program == p.pkg || (p.pkg == "salt" && slices.Contains(salt.Launchers(), importer.program))
+	case importer.pkg == "salt":
+		return salt.EverNeeds(p.pkg) || p.pkg == "urllib3"
+	}
+	// A distribution's package depends on the libraries that it imports as it loads.
+	return importer.function == "<module>"
 }

@@ -177,6 +177,12 @@ func (t *traceback) launcher() place {
 	return place{}
 }
 
+// launcherSource returns the line of the launcher that failed, where the log has it.
+func (t *traceback) launcherSource() string {
+	f, _ := t.lastIn(func(f frame) bool { return f.program != "" })
+	return f.source
+}
+
 // inLauncher reports whether the program failed before any of its own code ran.
 func (t *traceback) inLauncher() bool {
 	return t.launcher().program != "" && !slices.ContainsFunc(t.frames, func(f frame) bool {

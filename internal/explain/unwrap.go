@@ -112,7 +112,7 @@ var (
 	typography   = strings.NewReplacer("‘", "'", "’", "'", "“", `"`, "”", `"`, "\u00a0", " ", "\u202f", " ", "\ufeff", "", "\u200b", "", "\x00", "", "\t", " ")
 )
 
-// tidy removes colours and undoes what editors and web pages do to text.
+// tidy removes colours and the secrets in URLs, and undoes what editors and web pages do to text.
 func tidy(s string) string {
 	if strings.Contains(s, "\x1b") {
 		s = text.StripEscapes(s)
@@ -125,6 +125,10 @@ func tidy(s string) string {
 	}
 	if strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r >= utf8.RuneSelf }) {
 		s = typography.Replace(strings.ToValidUTF8(s, " "))
+	}
+	if strings.Contains(s, "://") {
+		// A rule may capture a part of a URL, and a part is no longer recognised as holding a secret.
+		s = text.Redact(s)
 	}
 	return strings.TrimSpace(s)
 }

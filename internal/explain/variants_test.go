@@ -2,7 +2,6 @@ package explain
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
 	"html"
 	"maps"
@@ -106,10 +105,7 @@ func TestVariantsGiveTheSameFindings(t *testing.T) {
 }
 
 func TestLayersAndRepeatsChangeNothing(t *testing.T) {
-	// The same cases on every run, unless -rapid.seed is given.
-	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
-		_ = seed.Set("1")
-	}
+	steadyRapid()
 	cases := loadCases(t)
 	pick := func(t *rapid.T, from map[string]func(string) string) func(string) string {
 		return from[rapid.SampledFrom(slices.Sorted(maps.Keys(from))).Draw(t, "variant")]

@@ -41,8 +41,9 @@
   subject: "{path|key}"
   summary: "Salt cannot read a key: {path|one under its pki directory}"
   advice: >-
-    The file is empty or damaged, often after a full disk or a template that changed its line ends. Restore it from a backup. Failing
-    that, move it aside: a minion then makes a new key, which the master must accept again.
+    The file is empty or damaged, often after a full disk or a template that changed its line ends. Restore it from a backup. If there
+    is none and the key is a minion's, move it aside: the minion then makes a new key, which the master must accept
+    again. A master that gets a new key loses all its minions.
   commands: ["ls -lR {etc}/pki"]
 
 - kind: configuration
@@ -79,5 +80,5 @@
     Could not access {path}\. Path does not exist
   subject: "{path}"
   summary: "{path} does not exist"
-  advice: The daemon makes its directories when it first starts, so it has probably never run, or `-c` or root_dir points elsewhere. Start it once.
-  commands: ["systemctl start {unit|salt-minion}"]
+  advice: The daemon makes its directories when it first starts, so it has probably never run, or `-c` or root_dir points elsewhere. Check its configuration, and start it once.
+  commands: [saltup doctor]

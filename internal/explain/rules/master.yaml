@@ -23,6 +23,8 @@
   cured: connected
   match: |
     The master key has changed|public key did not authenticate|Invalid master key|Does not match the authenticating master's key
+  # Salt also calls the key invalid when it is unchanged, and only its signature is missing or wrong.
+  unless: signing
   subject: minion_master.pub
   summary: The master's key is not the one that this minion knows
   advice: >-
@@ -55,12 +57,16 @@
 - kind: master-connection
   cured: connected
   match: |
-    signature verification (?:failed|is not enabled on the minion|is enabled on the minion)|Verification public key \S+ does not exist|masters public could not be verified
-  when: salt
-  unless: debian-tools rhel-tools
+    but signature verification (?:failed!|is not enabled on the minion|is enabled on the minion)
+    Verification public key \S+ does not exist|masters public could not be verified
+    public key did not authenticate|Invalid master key
+  when: signing
   subject: master_sign.pub
   summary: The minion and its master disagree about signing the master's key
-  advice: master_sign_pubkey on the master and verify_master_pubkey_sign on the minion go together, and the minion needs the current master_sign.pub in {etc}/pki/minion.
+  advice: >-
+    master_sign_pubkey on the master and verify_master_pubkey_sign on the minion go together, and the minion needs the
+    current master_sign.pub in {etc}/pki/minion. Keep the master's key that the minion has stored: removing it does not help.
+  commands: ["grep -rnE 'master_sign_pubkey|verify_master_pubkey_sign' {etc}"]
 
 - kind: master-connection
   cured: connected

@@ -93,8 +93,8 @@
     /saltstack/salt/\S+: (?:not found|No such file)|Error relocating /opt/saltstack
   subject: glibc
   summary: The onedir needs glibc, and Alpine has musl
-  advice: The file is there; what is not found is glibc's loader. Install Salt into a venv instead.
-  commands: [saltup install --method venv]
+  advice: The file is there; what is not found is glibc's loader. Install Salt into a venv instead, with `saltup install --method venv`.
+  commands: [saltup install --dry-run --method venv]
 
 - kind: native-library
   role: effect

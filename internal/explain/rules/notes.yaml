@@ -9,7 +9,7 @@
     \b(?:dist|distribution|os|os_family|pretty_name|version)[:=]\W*(?:rhel|red ?hat|centos|rocky|alma|fedora|amzn|amazon|oracle)
 - note: arch
   match: |
-    \b(?:dist|distribution|os|os_family|pretty_name|version)[:=]\W*(?:arch|manjaro|endeavour)
+    \b(?:dist|distribution|os|os_family|pretty_name|version)[:=]\W*(?:arch\b|archlinux|manjaro|endeavour)
 - note: freebsd
   match: |
     \b(?:dist|distribution|os|os_family|pretty_name|version|system|os name)[:=]\W*freebsd
@@ -31,7 +31,7 @@
     \bpacman\b|target not found:
 - note: freebsd-tools
   match: |
-    \bpkg (?:install|info|upgrade)\b|\bpy\d\d\d?-(?:salt|pip)\b|service salt_|Starting salt_
+    \bpkg (?:install|info|upgrade)\b|\bpy\d\d\d?-(?:salt|pip)\b|service salt_|Starting salt_|salt_\w+_enable\b
 - note: alpine-tools
   match: |
     \bapk add\b|ld-musl
@@ -103,6 +103,13 @@
 - note: upgrade
   match: |
     upgrad|Unpacking salt|after updat
+- note: conda
+  match: |
+    packaged by (?:conda-forge|Anaconda)|\bconda (?:activate|install|create)|/conda-meta\b|CONDA_PREFIX=|^\(base\)
+- note: signing
+  match: |
+    public-key signature|but signature verification failed|Verification public key|masters public could not be verified
+    verify_master_pubkey_sign: *True
 - note: alternatives
   match: |
     update-alternatives|alternatives --
@@ -112,6 +119,7 @@
 - note: library
   match: |
     \b(?P<project>Jinja2|msgpack|PyZMQ|pygit2|Tornado|docker)(?:-py)?: +{version}
+    \b(?P<project>saltext[.-][\w-]+): +{version}
 - note: failure
   match: |
     \[(?:ERROR|CRITICAL) *\]|Result: False|KeyError|is not available|was not found

@@ -133,7 +133,7 @@
     (?:KeyError: u?|(?:Loader|salt)\w* object'? has no attribute )'(?P<name>[a-z]\w+\.[a-z]\w+)'
     The renderer "{name}" is not available
   then: |
-    Reason: (?:'\S+' __virtual__ returned False: )?{reason_text}
+    Reason: (?:'\S+' (?P<refused>__virtual__) returned False: )?{reason_text}
 - judge: not-loaded
   match: |
     No suitable (?P<name>gitfs|git_pillar) provider|(?P<name>gitfs|git_pillar) is configured but could not be loaded

@@ -80,7 +80,7 @@
 
 - kind: repository
   match: |
-    target not found: (?:python2?-)?salt
+    target not found: salt$
   subject: salt
   summary: Arch's official repositories no longer carry Salt
   advice: Install Salt's onedir, which brings its own Python, or build the AUR package.
@@ -112,8 +112,8 @@
     Only (?:amd64|x86_64)\b.* (?:are|is) supported|It may be necessary to use git installation mode
   subject: architecture
   summary: The repository has no packages for {cpu|this CPU}
-  advice: Salt's repository has amd64 and arm64 only, and no armhf. Use a 64-bit system, or install into a venv.
-  commands: [saltup install --method venv]
+  advice: Salt's repository has amd64 and arm64 only, and no armhf. Use a 64-bit system, or install into a venv with `saltup install --method venv`.
+  commands: [saltup install --dry-run --method venv]
 
 - kind: repository
   match: |
@@ -225,8 +225,8 @@
     Unable to find a match: (?P<name>salt[\w.-]*)|No provider of '(?P<name>salt[\w-]*)' found|(?P<name>salt[\w-]*) \(no such package\)
   subject: "{name}"
   summary: No configured repository has {name}
-  advice: Most distributions no longer package Salt. Its own repository, at packages.broadcom.com, has it for amd64 and arm64; saltup adds that, with its key and a pin.
-  commands: [saltup install]
+  advice: Most distributions no longer package Salt. Its own repository, at packages.broadcom.com, has it for amd64 and arm64; saltup adds that, with its key and a pin. `saltup install` does that for a minion, and takes `--role` for anything else.
+  commands: [saltup install --dry-run]
 
 - kind: repository
   match: |

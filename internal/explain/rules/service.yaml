@@ -2,11 +2,25 @@
 
 - kind: service
   match: |
-    {unit}(?:\.service)? is masked|Unit file is masked|Loaded: masked
-  subject: "{unit|salt-minion}"
-  summary: The unit of {unit|salt-minion} is masked, so it cannot be started or enabled
-  advice: It is a link to /dev/null, as removing a package can leave it. Unmask it, unless someone meant to keep it off.
-  commands: ["systemctl unmask {unit|salt-minion}", "systemctl enable --now {unit|salt-minion}"]
+    {unit}(?:\.service)? is masked
+  subject: "{unit}"
+  summary: The unit of {unit} is masked, so it cannot be started or enabled
+  advice: >-
+    The unit is a link to /dev/null, which removing a package can leave behind. Unless someone meant to keep it off,
+    unmask it, and then repeat the command that failed.
+  commands: ["systemctl unmask {unit}"]
+
+# Older versions of systemd do not name the unit on this line, so it may be another than Salt's.
+- kind: service
+  role: effect
+  match: |
+    Unit file is masked|Loaded: masked \(/dev/null
+  subject: "{unit|masked unit}"
+  summary: A unit is masked, so it cannot be started or enabled
+  advice: >-
+    The unit is a link to /dev/null. See which one it is. Unless someone meant to keep it off, unmask it with
+    `systemctl unmask {unit|UNIT}`.
+  commands: [systemctl list-unit-files --state=masked]
 
 - kind: service
   match: |

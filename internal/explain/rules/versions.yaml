@@ -5,8 +5,8 @@
     End of life distributions are not supported|Versions lower than SuSE
   subject: "{distribution_text|distribution}"
   summary: Bootstrap refuses {distribution_text|this distribution}, which is past its end of life
-  advice: Upgrade the system. Until then a onedir may run, since it brings its own Python.
-  commands: [saltup install --method onedir]
+  advice: Upgrade the system. Until then a onedir may run, since it brings its own Python (`saltup install --method onedir`).
+  commands: [saltup install --dry-run --method onedir]
 
 - kind: unsupported-version
   when: salt
