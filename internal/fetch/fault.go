@@ -16,6 +16,12 @@ import (
 
 const tryLater = "run the same command again later, or use another mirror"
 
+// SaltHost serves Salt's own repository. It needs no login, but it has answered 401 to everyone during an outage
+// (github.com/saltstack/salt/issues/69957).
+const SaltHost = "packages.broadcom.com"
+
+const outageAdvice = "Salt's repository needs no login, so it has an outage or a proxy refuses it: " + tryLater
+
 // connectionFault explains a request that got no answer. proxy may be nil.
 func connectionFault(err error, u, proxy *url.URL, unreadCA error) *Error {
 	fault := certificateFault(err, u.Host, unreadCA)
@@ -116,6 +122,8 @@ func statusFault(r *http.Response, asked *url.URL) *Error {
 	switch code := r.StatusCode; {
 	case code == http.StatusUnauthorized || code == http.StatusForbidden:
 		switch {
+		case strings.EqualFold(asked.Hostname(), SaltHost):
+			return status(Unauthorized, outageAdvice)
 		case asked.User == nil:
 			return status(Unauthorized, "if it needs credentials, put a user name and password in the URL")
 		case !sameServer(asked, r.Request.URL):
