@@ -132,7 +132,7 @@ func (s *Site) Requires(d Dist) []Requirement {
 	}
 	var needed []Requirement
 	for _, line := range lines {
-		if r, ok := parseRequirement(line); ok && s.holds(r.marker) {
+		if r, ok := ParseRequirement(line); ok && s.holds(r.marker) {
 			needed = append(needed, r)
 		}
 	}

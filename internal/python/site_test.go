@@ -176,7 +176,7 @@ func FuzzImports(f *testing.F) {
 func FuzzRequirement(f *testing.F) {
 	f.Add(`b[x] (>=2,<3); python_version >= "3.9" and (os_name not in 'nt' or extra == "a")`)
 	f.Fuzz(func(t *testing.T, line string) {
-		r, ok := parseRequirement(line)
+		r, ok := ParseRequirement(line)
 		if ok && (r.Name == "" || r.Name[0] == '-') {
 			t.Errorf("%q could be taken for an option", r.Name)
 		}
