@@ -105,6 +105,10 @@ func (c *Client) Get(ctx context.Context, rawURL string, limit int64) ([]byte, e
 		return nil, err
 	}
 	defer body.Close()
+	return readWithin(body, limit, rawURL)
+}
+
+func readWithin(body io.Reader, limit int64, rawURL string) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(body, limit+1))
 	if err != nil {
 		return nil, err

@@ -21,10 +21,13 @@ type download struct {
 	stop   context.CancelFunc
 	method string
 	url    *url.URL
+	// accept names the media types to ask for, if the caller has a preference.
+	accept string
 
-	// header and size are those of the first answer.
-	header http.Header
-	size   int64
+	// header, size and location are those of the first answer. The location is the URL after any redirects.
+	header   http.Header
+	size     int64
+	location *url.URL
 	// offset and sum describe what the caller has had so far.
 	offset int64
 	sum    uint32
@@ -108,6 +111,9 @@ func (d *download) retry(err error) error {
 
 func (d *download) request() error {
 	header := http.Header{}
+	if d.accept != "" {
+		header.Set("Accept", d.accept)
+	}
 	resuming := d.offset > 0 && !d.noRanges
 	if resuming {
 		header.Set("Range", fmt.Sprintf("bytes=%d-", d.offset))
@@ -124,7 +130,7 @@ func (d *download) request() error {
 	d.conn.body = response.Body
 	switch code := response.StatusCode; {
 	case code == http.StatusOK && d.offset == 0:
-		d.header, d.size = response.Header, response.ContentLength
+		d.header, d.size, d.location = response.Header, response.ContentLength, response.Request.URL
 		return nil
 	case code == http.StatusOK:
 		return d.catchUp(response.ContentLength)
