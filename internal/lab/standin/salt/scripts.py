@@ -19,16 +19,31 @@ def salt_main() -> None:
     sys.exit("This program of the stand-in Salt only knows --version.")
 
 
+# An official onedir's pip is not plain `pip --target`. It takes the bundled libraries for installed and writes
+# straight into the extras, so it deletes the bundled copy of any library whose version it changes.
+_PIP_INTO_EXTRAS = """
+import os, sys
+from pip._internal.cli.main import main
+from pip._internal.models.scheme import Scheme
+from pip._internal.req import req_install
+
+extras = os.environ["PYTHONPATH"]
+req_install.get_scheme = lambda *args, **kwargs: Scheme(
+    platlib=extras, purelib=extras, headers=extras + "/include", scripts=extras + "/bin", data=extras
+)
+sys.exit(main(sys.argv[1:]))
+"""
+
+
 def salt_pip() -> None:
-    """Run pip so that it installs into the onedir's extras."""
+    """Run pip so that it installs into the onedir's extras. Like the real one, it fails unless Salt imports."""
+    importlib.import_module("salt.config")
     onedir = getattr(sys, "RELENV", None)
     if onedir is None:
         sys.exit("'salt-pip' is only meant to be used from a Salt onedir.")
     extras = f"{onedir}/extras-{sys.version_info.major}.{sys.version_info.minor}"
-    args = sys.argv[1:]
-    if "install" in args:
-        args.append(f"--target={extras}")
-    os.execve(sys.executable, [sys.executable, "-m", "pip", *args], {**os.environ, "PYTHONPATH": extras})
+    command = [sys.executable, "-c", _PIP_INTO_EXTRAS, *sys.argv[1:]]
+    os.execve(sys.executable, command, {**os.environ, "PYTHONPATH": extras})
 
 
 salt_api = partial(_daemon, "api")
