@@ -19,6 +19,8 @@ type feature struct {
 	salt.Backend
 	// asked is its name as it was given, and why says where.
 	asked, why string
+	// loader is the one of Salt's loaders that the setting refers to, or "" when that is unknown.
+	loader string
 	// named is true when it comes from Options.Modules.
 	named bool
 }
@@ -47,7 +49,7 @@ func (f *facts) configuredFeatures() []feature {
 				if provider := config.String("gitfs_provider"); backend.Name == "gitfs" && provider != "" {
 					backend.Modules = []string{remedy.ByProject(provider).Module}
 				}
-				features = append(features, feature{Backend: backend, asked: name, why: fmt.Sprintf("%s sets %s", config.Where(key), key)})
+				features = append(features, feature{Backend: backend, asked: name, loader: salt.LoaderOf(key), why: fmt.Sprintf("%s sets %s", config.Where(key), key)})
 			}
 		}
 	}
@@ -112,7 +114,7 @@ func (e *exam) isSaltModule(name string) bool {
 		return false
 	}
 	_, backend := salt.BackendFor(name)
-	_, left := salt.LeftCore(e.version, name)
+	_, left := salt.Removed(e.version, "", name)
 	return backend || left || e.moduleFile(python.Top(name)) != "" || e.isVirtual(python.Top(name))
 }
 

@@ -31,6 +31,8 @@ const (
 	Configuration          = finding.Configuration
 	UnsupportedVersion     = finding.UnsupportedVersion
 	NotInstalled           = finding.NotInstalled
+	RemovedModule          = finding.RemovedModule
+	Resources              = finding.Resources
 )
 
 // Kinds lists every kind of finding.

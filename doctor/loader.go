@@ -94,7 +94,8 @@ func (q *inquiry) libraryOf(ctx context.Context, f Finding, wanted feature, fail
 
 // extension is for a module that is no longer a part of Salt.
 func (q *inquiry) extension(ctx context.Context, f Finding, wanted feature) ([]fault, bool) {
-	project, left := salt.LeftCore(q.version, wanted.asked)
+	removed, left := salt.Removed(q.version, wanted.loader, wanted.asked)
+	project := removed.Extension
 	if own, ok := q.site.Find("salt"); !left || !ok || len(q.host.Glob(filepath.Join(own.Path, "*", wanted.asked+".py"))) > 0 || q.moduleFile(wanted.asked, wanted.Files...) != "" {
 		return nil, false
 	}

@@ -26,6 +26,8 @@ const (
 	Configuration          Kind = "configuration"
 	UnsupportedVersion     Kind = "unsupported-version"
 	NotInstalled           Kind = "not-installed"
+	RemovedModule          Kind = "removed-module"
+	Resources              Kind = "resources"
 )
 
 // Kinds lists every kind of finding.
@@ -34,7 +36,7 @@ func Kinds() []Kind {
 		MissingModule, IncompatibleDependency, ShadowedPackage, StdlibRemoved, NativeLibrary,
 		ExternallyManaged, InterpreterMismatch, OrphanedSitePackages, OptionalDependency,
 		PipUnusable, IndexUnreachable, BrokenVenv, Permissions, Repository, Service,
-		MasterConnection, Configuration, UnsupportedVersion, NotInstalled,
+		MasterConnection, Configuration, UnsupportedVersion, NotInstalled, RemovedModule, Resources,
 	}
 }
 

@@ -155,7 +155,8 @@ func TestEveryRuleAndKindHasACase(t *testing.T) {
 		}
 	}
 	for _, kind := range doctor.Kinds() {
-		if !kinds[kind] {
+		// Only preflight reports a removed module, and no rule reports the kind "resources".
+		if !kinds[kind] && kind != doctor.RemovedModule && kind != doctor.Resources {
 			t.Errorf("no case of %s", kind)
 		}
 	}

@@ -50,8 +50,8 @@ func judgeNotLoaded(s scene) *verdict {
 	case wrongPlatform.MatchString(reason) && !library.Known:
 		return nil
 	}
-	if extension, left := salt.LeftCore(version, name); left && reason == "" {
-		return leftCore(s, t, module, extension)
+	if removed, left := salt.Removed(version, "", name); left && reason == "" {
+		return leftCore(s, t, module, removed.Extension)
 	}
 	subject := cmp.Or(backend.Name, module)
 	summary := "Salt's " + subject + " support did not load"
@@ -99,8 +99,8 @@ func judgeNotLoaded(s scene) *verdict {
 	if !known {
 		names = []string{library.Project}
 	}
-	if extension, left := salt.LeftCore(salt.LooseVersion("3008"), name); left && version.IsZero() {
-		r.Advice += " From 3008 on it also takes an extension" + strings.TrimSuffix(", "+extension, ", ") + "."
+	if removed, left := salt.Removed(salt.LooseVersion(salt.NewestTabledRelease), "", name); left && version.IsZero() {
+		r.Advice += " From 3008 on it also takes an extension" + strings.TrimSuffix(", "+removed.Extension, ", ") + "."
 	}
 	v := fault(doctor.OptionalDependency, subject, summary+": it needs "+text.List(names, "or")+", which Salt's Python does not import", r)
 	// Salt says "is not available" of a misspelt function too, and a module can refuse to load for other reasons.

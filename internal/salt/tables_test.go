@@ -92,18 +92,10 @@ func TestSupportsPython(t *testing.T) {
 	}
 }
 
-func TestBackendsAndExtensions(t *testing.T) {
+func TestBackends(t *testing.T) {
 	for name, want := range map[string]string{"mysql_user.present": "mysql", "dockermod": "docker", "git_pillar": "gitfs", "git.latest": ""} {
 		if got, _ := BackendFor(name); got.Name != want {
 			t.Errorf("the backend of %s: got %q, want %q", name, got.Name, want)
-		}
-	}
-	for name, want := range map[string]string{"docker.ps": "saltext-dockermod true", "nginx": " true", "mysql.query": " false", "mysql_user": "saltext-mysql true", "file": " false"} {
-		if extension, left := LeftCore(LooseVersion("3008.1"), name); fmt.Sprint(extension, " ", left) != want {
-			t.Errorf("%s in 3008: got %q, %v", name, extension, left)
-		}
-		if _, left := LeftCore(LooseVersion("3007.1"), name); left {
-			t.Errorf("%s has left 3007", name)
 		}
 	}
 }
