@@ -11,6 +11,7 @@ import (
 
 	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/repo"
+	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/sources"
 	"github.com/saltup/saltup/internal/text"
 )
@@ -48,7 +49,8 @@ func (p *packageJob) addAptRepository(key repo.Key) {
 		Title: "Pin Salt's packages to " + cmp.Or(p.aptPin(), "the line of the chosen release"), Details: []string{sources.AptPin},
 		Done: func(context.Context) bool {
 			now, _ := p.h.ReadFile(sources.AptPin)
-			return p.settled(sources.AptPin, sources.AptPinEntry(p.aptPin())) || slices.Contains(text.Lines(text.Decode(now)), "Pin: version "+p.aptPin())
+			return p.settled(sources.AptPin, sources.AptPinEntry(p.aptPin())) || (strings.Contains(string(now), salt.DevelopmentMark) &&
+				slices.Contains(text.Lines(text.Decode(now)), "Pin: version "+p.aptPin()))
 		},
 		Apply: func(_ context.Context, tx *plan.Tx) error {
 			now, _ := p.h.ReadFile(sources.AptPin)
@@ -57,7 +59,7 @@ func (p *packageJob) addAptRepository(key repo.Key) {
 	})
 }
 
-var saltPin = regexp.MustCompile(`(?m)^Package: *salt-\* *\r?\nPin: *version +(\S+)`)
+var saltPin = regexp.MustCompile(`(?m)^Package: *salt-\* *\r?\nPin: *version +([^\s/]\S*)`)
 
 // repinned changes only the version in a file that pins Salt as saltup does, and
 // so keeps what the user has added to it.
@@ -66,7 +68,11 @@ func repinned(file, version string) []byte {
 	if at == nil {
 		return sources.AptPinEntry(version)
 	}
-	return []byte(file[:at[2]] + version + file[at[3]:])
+	file = file[:at[2]] + version + file[at[3]:]
+	if !strings.Contains(file, salt.DevelopmentMark) {
+		file = sources.AptDevelopmentPin + "\n" + file
+	}
+	return []byte(file)
 }
 
 // aptPin holds even "latest" to its line: one repository has every line, release

@@ -1,12 +1,21 @@
 package installers
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/saltup/saltup/internal/sources"
+)
 
 func TestRepinningKeepsWhatTheUserAdded(t *testing.T) {
-	const other = "\n# mine\nPackage: salt-api\nPin: version 3006.1\nPin-Priority: -1\n"
+	const first = sources.AptDevelopmentPin + "\n"
+	pin := func(version string) string {
+		return "# held\nPackage: salt-*\nPin: version " + version + "\nPin-Priority: 990\n" +
+			"\n# mine\nPackage: salt-api\nPin: version 3006.1\nPin-Priority: -1\n"
+	}
 	for file, want := range map[string]string{
-		"": "Package: salt-*\nPin: version 3008.*\nPin-Priority: 1001\n",
-		"# held\nPackage: salt-*\nPin: version 3006.9\nPin-Priority: 990\n" + other: "# held\nPackage: salt-*\nPin: version 3008.*\nPin-Priority: 990\n" + other,
+		"":                    first + "Package: salt-*\nPin: version 3008.*\nPin-Priority: 1001\n",
+		pin("3006.9"):         first + pin("3008.*"),
+		first + pin("3006.*"): first + pin("3008.*"),
 	} {
 		if got := string(repinned(file, "3008.*")); got != want {
 			t.Errorf("%q became %q, want %q", file, got, want)

@@ -20,6 +20,12 @@ type daemonStates struct {
 	// started marks those that this run has started, itself or through a package.
 	started  map[string]bool
 	statuses map[string]reading
+	// off lists those that the user has switched off, and this run leaves so.
+	off []string
+	// toEnable marks those that this run will enable. Once it has changed anything
+	// for one, enableOwed marks it too, and so does the receipt: the run after a
+	// failed one must not take a daemon that was never enabled for one switched off.
+	toEnable, enableOwed map[string]bool
 }
 
 type reading struct {
@@ -32,8 +38,14 @@ type reading struct {
 const statusLife = 3 * time.Second
 
 func newDaemonStates(receipt *plan.Receipt) daemonStates {
-	d := daemonStates{due: map[string]map[string]bool{}, started: map[string]bool{}, statuses: map[string]reading{}}
+	d := daemonStates{
+		due: map[string]map[string]bool{}, started: map[string]bool{}, statuses: map[string]reading{},
+		toEnable: map[string]bool{}, enableOwed: map[string]bool{},
+	}
 	for _, mark := range receipt.Pending {
+		if role, ok := strings.CutPrefix(mark, enableMark); ok {
+			d.enableOwed[role] = true
+		}
 		if role, ok := strings.CutPrefix(mark, restartMark); ok {
 			d.setDue("an earlier run", true, []string{role})
 		}
@@ -48,6 +60,17 @@ func (d daemonStates) setDue(reason string, due bool, roles []string) {
 		}
 		d.due[role][reason] = due
 	}
+}
+
+// owe records the work that these daemons need once a step has changed what they read.
+func (d daemonStates) owe(tx *plan.Tx, roles []string) error {
+	work := marks(restartMark, roles)
+	for _, role := range roles {
+		if d.toEnable[role] {
+			work, d.enableOwed[role] = append(work, enableMark+role), true
+		}
+	}
+	return tx.Owe(work...)
 }
 
 func (d daemonStates) needsRestart(role string) bool {

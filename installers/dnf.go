@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/repo"
@@ -50,17 +51,45 @@ func (p *packageJob) addRPMRepository(key repo.Key) {
 	}
 }
 
-var includeLine = regexp.MustCompile(`(?m)^includepkgs=.*$`)
+var (
+	saltSection  = regexp.MustCompile(`(?m)^\[salt\]\n(?:[^\[\n].*\n|\n)*`)
+	includeLine  = regexp.MustCompile(`(?m)^includepkgs=.*\n`)
+	priorityLine = regexp.MustCompile(`(?m)^priority *=.*\n`)
+	excludeLine  = regexp.MustCompile(`(?m)^exclude(?:pkgs)? *=.*`)
+)
 
-// relined changes only the line of Salt in a file that saltup wrote for the same
-// repository, and so keeps what the user has added. Any other gives way to entry.
+// relined brings up to date a file that saltup wrote for the same repository, and
+// keeps what the user has added, a priority included. Any other gives way to entry.
 func relined(file string, entry []byte) []byte {
-	include, lines := includeLine.FindString(string(entry)), text.Lines(file)
-	lacks := func(line string) bool { return line != include && !slices.Contains(lines, line) }
-	if include == "" || len(includeLine.FindAllString(file, -1)) != 1 || slices.ContainsFunc(text.Lines(string(entry)), lacks) {
-		return entry
+	file = strings.TrimSuffix(file, "\n") + "\n"
+	old := saltSection.FindString(file)
+	for line := range strings.Lines(string(entry)) {
+		varies := includeLine.MatchString(line) || priorityLine.MatchString(line) || excludeLine.MatchString(line)
+		if !varies && !slices.Contains(text.Lines(old), strings.TrimSpace(line)) {
+			return entry
+		}
 	}
-	return []byte(includeLine.ReplaceAllLiteralString(file, include))
+	section, include := old, includeLine.FindString(string(entry))
+	insert := func(line string) { section = strings.Replace(section, "\ngpgcheck=1", "\n"+line+"\ngpgcheck=1", 1) }
+	if !priorityLine.MatchString(section) {
+		insert(sources.RPMPriority)
+	}
+	if !excludeLine.MatchString(section) {
+		insert("exclude=")
+	}
+	// dnf takes the last of these lines, so each must have the pattern.
+	section = excludeLine.ReplaceAllStringFunc(section, func(line string) string {
+		if strings.Contains(line, sources.RPMDevelopmentBuilds) {
+			return line
+		}
+		return strings.Replace(line+" "+sources.RPMDevelopmentBuilds, "= ", "=", 1)
+	})
+	if includeLine.MatchString(section) {
+		section = includeLine.ReplaceAllLiteralString(section, include)
+	} else {
+		section += include
+	}
+	return []byte(strings.Replace(file, old, section, 1))
 }
 
 // installedLine stands in where a mirror lists no versions, so that a second run

@@ -142,3 +142,31 @@ func TestFreeBSDPreviewRunsNothingAndNamesAnIdleMirror(t *testing.T) {
 		}
 	})
 }
+
+func TestFreeBSDUpgradeLeavesADisabledDaemonOff(t *testing.T) {
+	onFreeBSD(t, func(m *freeBSD) {
+		m.installMinion()
+		m.enabled["salt_minion"] = false
+		m.repository = map[string]string{"py311-salt": "3008.4,1"}
+		m.install(Request{}, "pkg update", "pkg install -y py311-salt", "service salt_minion onerestart")
+
+		time.Sleep(time.Minute)
+		m.service("salt_minion", "onestop")
+		m.changes, m.repository = nil, map[string]string{"py311-salt": "3008.5,1"}
+		done := m.install(Request{ID: "web2"}, "pkg update", "pkg install -y py311-salt")
+		if !strings.Contains(strings.Join(done.Plan.Notes, " "), "--role minion enables and starts it") {
+			m.t.Errorf("the plan does not say why: %q", done.Plan.Notes)
+		}
+		m.install(Request{Roles: []string{"minion"}}, "pkg update", "sysrc salt_minion_enable=YES", "service salt_minion onestart")
+	})
+}
+
+func TestFreeBSDAdoptionLeavesOffADaemonThatHasRun(t *testing.T) {
+	onFreeBSD(t, func(m *freeBSD) {
+		m.bootstrapped = true
+		m.installPort("py311-salt", false)
+		m.write("/usr/local/etc/salt/pki/minion/minion.pem", "key")
+		m.repository = map[string]string{"py311-salt": "3008.5,1"}
+		m.install(Request{}, "pkg update", "pkg install -y py311-salt")
+	})
+}

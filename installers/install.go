@@ -1,7 +1,6 @@
 package installers
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -112,43 +111,29 @@ func (j *job) decide(ctx context.Context) error {
 		return err
 	}
 	j.warnOfIdleOptions()
+	if j.previous.Method == "" && len(j.previous.Pip) > 0 && !j.req.ConfigOnly {
+		j.note("These libraries of the Salt that was uninstalled are added again: %s.", text.List(j.previous.Pip, "and"))
+	}
 	if j.previous.Method != j.Method {
 		j.previous = salt.Record{Roles: j.previous.Roles, Pip: j.previous.Pip}
 	}
 	j.chooseRoles(ctx)
-	j.inheritSource()
+	j.daemons.off = switchedOffRoles(ctx, j)
+	var notes, warnings []string
+	j.req, notes, warnings = withRemembered(j.h, j.req, j.previous)
+	j.Plan.Notes, j.Plan.Warnings = append(j.Plan.Notes, notes...), append(j.Plan.Warnings, warnings...)
 	var err error
 	if j.want, err = parseWant(j.req.Version); err != nil {
 		return err
 	}
 	j.openRepository()
-	*j.record = salt.Record{
-		Method: j.Method, Request: j.want.String(), Roles: j.roles, Pip: j.previous.Pip, Dir: j.dir,
-		Repo: text.WithoutCredentials(j.req.Repo), IndexURL: text.WithoutCredentials(j.req.IndexURL),
-		GitURL: text.WithoutCredentials(j.req.GitURL), GitRef: j.req.GitRef, From: j.previous.From, SHA256: j.previous.SHA256,
-	}
-	if j.repo.IsDefault() {
-		// Reaching it by plain http is for the one run that asks.
-		j.record.Repo = ""
-	}
+	*j.record = recordOfRequest(j.h, j.req, j.previous)
+	j.record.Method, j.record.Request, j.record.Roles, j.record.Dir = j.Method, j.want.String(), j.roles, j.dir
 	j.setVersion(j.found.version)
 	if j.req.ConfigOnly {
 		j.Plan.Record = nil
 	}
 	return nil
-}
-
-// inheritSource keeps what was asked before, so that a run which only changes a
-// setting neither leaves its line nor its mirror.
-func (j *job) inheritSource() {
-	if j.req.Version == "" && j.req.GitRef == "" && j.req.From == "" {
-		j.req.GitRef, j.req.GitURL = j.previous.GitRef, j.previous.GitURL
-		if j.req.Version = j.previous.Request; j.req.Version != "" && j.req.Version != "latest" {
-			j.note("Version: %s, as asked for before. `saltup install latest` moves on.", j.req.Version)
-		}
-	}
-	j.req.Repo = cmp.Or(j.req.Repo, j.previous.Repo)
-	j.req.IndexURL = cmp.Or(j.req.IndexURL, j.previous.IndexURL)
 }
 
 func (j *job) chooseRoles(ctx context.Context) {

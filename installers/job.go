@@ -105,7 +105,7 @@ func (j *job) addRestarting(step plan.Step, roles func() []string) {
 	step.Apply = func(ctx context.Context, tx *plan.Tx) error {
 		defer j.daemons.forgetStatuses()
 		if restart := onlyDaemons(roles()); len(restart) > 0 {
-			if err := tx.Owe(marks(restartMark, restart)...); err != nil {
+			if err := j.daemons.owe(tx, restart); err != nil {
 				return err
 			}
 		}
@@ -147,6 +147,7 @@ func onlyDaemons(roles []string) []string {
 // The kinds of work that a run can owe to the next, in the receipt's Pending.
 const (
 	restartMark  = "restart:"
+	enableMark   = "enable:"
 	pipMark      = "pip:"
 	reloadMark   = "reload"
 	packagesMark = "packages"

@@ -53,21 +53,50 @@ func (p *packageJob) choose(ctx context.Context) error {
 	if len(offers) == 0 {
 		return p.nothingOffered(ctx)
 	}
-	var versions []salt.Version
-	for _, o := range offers {
-		versions = append(versions, p.packageVersion(o.version))
+	isRival := func(o offer) bool {
+		return p.usesSaltRepository() && salt.IsDistributionBuild(o.version) && o.version != p.installed[o.base]
 	}
-	target, err := p.want.pick(versions, "the package repository")
-	at := slices.Index(versions, target)
+	// A distribution's own package serves only for a release that Salt's repository lacks.
+	chosen, target, err := pickOffer(p.want, slices.DeleteFunc(slices.Clone(offers), isRival), p.packageVersion)
 	if err != nil {
-		if at = slices.IndexFunc(versions, func(v salt.Version) bool { return provides(v, p.want.exact) }); at < 0 {
+		if chosen, target, err = pickOffer(p.want, offers, p.packageVersion); err != nil {
 			return err
 		}
-		target = p.want.exact
 	}
-	p.chosen = offers[at]
+	p.chosen = chosen
 	p.setTarget(target)
 	return nil
+}
+
+// pickOffer returns the offer that is wanted, and its release. It is never a
+// development build, which bears the number of the release before it.
+func pickOffer(w want, offers []offer, releaseOf func(string) salt.Version) (offer, salt.Version, error) {
+	var releases []offer
+	var versions []salt.Version
+	var passedOver []string
+	for _, o := range offers {
+		if salt.IsDevelopmentBuild(o.version) {
+			passedOver = append(passedOver, o.version)
+		} else {
+			releases, versions = append(releases, o), append(versions, releaseOf(o.version))
+		}
+	}
+	target, err := w.pick(versions, "the package repository")
+	if err == nil {
+		return releases[slices.Index(versions, target)], target, nil
+	}
+	if at := slices.IndexFunc(versions, func(v salt.Version) bool { return provides(v, w.exact) }); at >= 0 {
+		return releases[at], w.exact, nil
+	}
+	if len(passedOver) > 0 {
+		err = fmt.Errorf("%w. saltup does not install a development build, such as %s", err, passedOver[0])
+	}
+	return offer{}, salt.Version{}, err
+}
+
+// holdsTarget reports whether a package is installed in the release to end with.
+func (p *packageJob) holdsTarget(name string) bool {
+	return provides(p.packageVersion(p.installed[name]), p.target) && !salt.IsDevelopmentBuild(p.installed[name])
 }
 
 func (p *packageJob) nothingOffered(ctx context.Context) error {

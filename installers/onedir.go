@@ -87,7 +87,7 @@ func (j *job) findArchive(ctx context.Context) (a archive, current bool, err err
 	if err != nil {
 		return a, false, err
 	}
-	digest, err := artifact.Digest(j.req.SHA256)
+	digest, err := artifact.Digest(requiredDigest(j.req, j.previous, j.target))
 	return archive{url: artifact.URL, sha256: digest, size: artifact.Size}, false, err
 }
 
@@ -114,11 +114,12 @@ func (j *job) localArchive(file, digest string) (archive, error) {
 		return archive{}, fmt.Errorf("--from needs a onedir archive (salt-VERSION-onedir-linux-CPU.tar.xz), and cannot read %s: %w", file, err)
 	}
 	if digest == "" {
-		data, _ := os.ReadFile(file + ".sha256")
-		first, _, _ := strings.Cut(strings.Join(strings.Fields(text.Decode(data)), " "), " ")
-		if digest, err = fetch.ParseDigest(first); err != nil {
-			return archive{}, fmt.Errorf("there is no digest for %s, and saltup installs nothing unchecked: give it with --sha256, or put it in %[1]s.sha256", file)
+		if digest, err = digestBeside(file); err != nil {
+			return archive{}, err
 		}
+	}
+	if j.req.Version != "" && salt.IsDevelopmentBuild(filepath.Base(file)) {
+		return archive{}, usagef("%s is a development build, not Salt %s: leave out the version, or give another file", file, j.want)
 	}
 	a := archive{file: file, sha256: digest, size: info.Size()}
 	if name, ok := strings.CutPrefix(a.name(), "salt-"); ok && !salt.LooseVersion(name).IsZero() {

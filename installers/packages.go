@@ -139,7 +139,7 @@ func (p *packageJob) baseName() string {
 }
 
 func (p *packageJob) upToDate() bool {
-	return !slices.ContainsFunc(p.wanted(), func(name string) bool { return !provides(p.packageVersion(p.installed[name]), p.target) }) &&
+	return !slices.ContainsFunc(p.wanted(), func(name string) bool { return !p.holdsTarget(name) }) &&
 		!slices.Contains(p.receipt.Pending, packagesMark) && len(p.damaged()) == 0
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/saltup/saltup/internal/pkgmgr"
 	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/salt"
+	"github.com/saltup/saltup/internal/service"
 	"github.com/saltup/saltup/internal/text"
 )
 
@@ -36,7 +37,7 @@ func (p *packageJob) addInstall() {
 // changingRoles returns the roles whose code the install changes: every one,
 // unless it only adds packages to a Salt that stays as it is.
 func (p *packageJob) changingRoles() []string {
-	stays := func(name string) bool { return provides(p.packageVersion(p.installed[name]), p.target) }
+	stays := p.holdsTarget
 	if !stays(p.baseName()) || !basePackages[p.packages.Name()].split || slices.Contains(p.receipt.Pending, packagesMark) {
 		return p.roles
 	}
@@ -50,6 +51,13 @@ func (p *packageJob) install(ctx context.Context, tx *plan.Tx) error {
 	before := map[string]int{}
 	for _, role := range onlyDaemons(p.roles) {
 		before[role] = p.status(ctx, role).PID
+	}
+	off := map[string]service.Status{}
+	for _, role := range salt.Daemons() {
+		// The upgrade takes along the packages of roles that saltup does not manage.
+		if len(p.installed) > 0 && (slices.Contains(p.daemons.off, role) || !slices.Contains(p.roles, role)) {
+			off[role] = p.status(ctx, role)
+		}
 	}
 	if err := tx.Owe(packagesMark); err != nil {
 		return err
@@ -76,6 +84,12 @@ func (p *packageJob) install(ctx context.Context, tx *plan.Tx) error {
 		return err
 	}
 	p.packagesChanged = true
+	p.daemons.forgetStatuses()
+	for role, was := range off {
+		if isSwitchedOff(was) {
+			err = errors.Join(err, switchOffAgain(ctx, tx, p.services, role, was, p.status(ctx, role)))
+		}
+	}
 	if err == nil {
 		tx.Paid(packagesMark)
 		if old := p.replacedFlavour(); old != "" {

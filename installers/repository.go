@@ -87,6 +87,13 @@ func (p *packageJob) trust(key repo.Key) (repo.Key, error) {
 	if expected != "" {
 		return key.Only(expected)
 	}
+	for _, path := range []string{sources.AptKeyring, rpmKey} {
+		data, _ := p.h.ReadFile(path)
+		if trusted, err := repo.ParseKey(data); err == nil && !slices.Equal(trusted.Fingerprints, key.Fingerprints) {
+			p.warn("The mirror's signing key is not the one that this machine has trusted so far, %s. Ask the mirror's owner whether it has changed.",
+				text.List(trusted.Fingerprints, "and"))
+		}
+	}
 	p.note("The mirror's signing key is accepted as it comes. --key-fingerprint %s would hold it to this one.", key.Fingerprints[0])
 	return key, nil
 }

@@ -28,16 +28,19 @@ func (j *job) addServices(ctx context.Context) {
 	var watched []string
 	for _, role := range daemons {
 		status := j.status(ctx, role)
-		// A daemon that the user has switched off stays off unless it is asked for.
-		asked := slices.Contains(j.asked, role) && !j.rebuild
-		if (!asked && !status.Enabled && !status.Running) || (j.req.ConfigOnly && !status.Exists) {
+		off := slices.Contains(j.daemons.off, role)
+		if off {
+			j.note("%s", switchedOffNote(role, status))
+		}
+		asked := (slices.Contains(j.asked, role) || j.daemons.enableOwed[role]) && !j.rebuild && !off
+		if (!asked && !status.Enabled && !status.Running) || (off && status.Masked) || (j.req.ConfigOnly && !status.Exists) {
 			continue
 		}
 		if !j.req.ConfigOnly {
 			j.addUnit(role)
 		}
 		if asked {
-			j.addEnable(role)
+			j.addEnable(role, status.Enabled)
 		}
 		if j.req.NoStart {
 			j.Next = append(j.Next, text.Command(j.command(startOp(status.Running), role)...))
@@ -68,7 +71,7 @@ func (j *job) run(ctx context.Context, tx *plan.Tx, op service.Op, role string) 
 
 func (j *job) addUnmasks(ctx context.Context) {
 	for _, role := range onlyDaemons(j.asked) {
-		if j.rebuild || !j.status(ctx, role).Masked {
+		if j.rebuild || slices.Contains(j.daemons.off, role) || !j.status(ctx, role).Masked {
 			continue
 		}
 		j.add(plan.Step{
@@ -119,11 +122,16 @@ func (j *job) addUnit(role string) {
 	}}, role)
 }
 
-func (j *job) addEnable(role string) {
+func (j *job) addEnable(role string, enabled bool) {
+	j.daemons.toEnable[role] = !enabled
 	j.add(plan.Step{
 		Title: "Enable " + salt.Program(role), Commands: [][]string{j.command(service.Enable, role)},
-		Done: func(ctx context.Context) bool { return j.status(ctx, role).Enabled },
+		Done: func(ctx context.Context) bool { return j.status(ctx, role).Enabled && !j.daemons.enableOwed[role] },
 		Apply: func(ctx context.Context, tx *plan.Tx) error {
+			defer tx.Paid(enableMark + role)
+			if j.status(ctx, role).Enabled {
+				return nil // A package's script has done it.
+			}
 			if err := tx.OnUndo(j.command(service.Disable, role)...); err != nil {
 				return err
 			}

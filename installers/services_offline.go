@@ -2,7 +2,6 @@ package installers
 
 import (
 	"context"
-	"path/filepath"
 	"slices"
 
 	"github.com/saltup/saltup/internal/plan"
@@ -17,21 +16,29 @@ func (j *job) addOfflineServices(ctx context.Context, daemons []string) {
 	systemd := service.For(j.h, "systemd")
 	for _, role := range daemons {
 		program := j.launcher(salt.Program(role))
-		if j.Method != salt.Package && !j.req.ConfigOnly && (j.isImage() || j.h.Exists("/etc/systemd/system")) {
+		if slices.Contains(j.daemons.off, role) {
+			j.note("%s", switchedOffNote(role, j.serviceAtBoot(ctx, role)))
+		} else if j.Method != salt.Package && !j.req.ConfigOnly && (j.isImage() || j.h.Exists("/etc/systemd/system")) {
 			path, data := systemd.Unit(role, program)
-			link := filepath.Join(filepath.Dir(path), "multi-user.target.wants", filepath.Base(path))
+			link := bootLink(path)
 			j.add(plan.Step{
 				Title: "Write and enable the service of " + salt.Program(role), Details: []string{path},
-				Done: func(context.Context) bool {
-					return j.settled(path, data) && (j.h.Occupied(link) || j.receipt.Files[link] != "")
+				Done: func(ctx context.Context) bool {
+					return j.settled(path, data) && j.h.Occupied(link) && !j.serviceAtBoot(ctx, role).Masked
 				},
-				Apply: func(_ context.Context, tx *plan.Tx) error {
-					if !j.settled(path, data) {
-						if err := tx.WriteFile(path, data, service.Mode(data)); err != nil {
+				Apply: func(ctx context.Context, tx *plan.Tx) error {
+					// The link comes first: a unit without one means that the user has disabled it.
+					if err := tx.Symlink(path, link); err != nil {
+						return err
+					}
+					if j.serviceAtBoot(ctx, role).Masked {
+						if err := tx.Remove(path); err != nil {
 							return err
 						}
+					} else if j.settled(path, data) {
+						return nil
 					}
-					return tx.Symlink(path, link)
+					return tx.WriteFile(path, data, service.Mode(data))
 				},
 			})
 		}

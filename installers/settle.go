@@ -114,7 +114,8 @@ func (j *job) daemonFailure(ctx context.Context, role, what string, cause error)
 }
 
 func (j *job) triesMaster() bool {
-	return !j.isImage() && !j.req.NoStart && !j.req.AcceptKey && !j.rebuild && slices.Contains(j.asked, "minion")
+	return !j.isImage() && !j.req.NoStart && !j.req.AcceptKey && !j.rebuild &&
+		slices.Contains(j.asked, "minion") && !slices.Contains(j.daemons.off, "minion")
 }
 
 // tryMaster starts the doctor's check of the master, and returns a wait for its findings.

@@ -2,9 +2,14 @@ package installers
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
 	"strings"
 
 	"github.com/saltup/saltup/internal/fetch"
+	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/repo"
 	"github.com/saltup/saltup/internal/text"
 )
@@ -59,4 +64,20 @@ func (j *job) proxyEnv() []string {
 		}
 	}
 	return env
+}
+
+// digestBeside reads a local archive's digest from FILE.sha256.
+func digestBeside(file string) (string, error) {
+	const refusal = "there is no digest for %s, and saltup installs nothing unchecked: "
+	data, err := host.New("").ReadStart(file+".sha256", fetch.MaxDigestFile+1)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf(refusal+"give it with --sha256, or put it in %[1]s.sha256", file)
+	} else if err != nil {
+		return "", fmt.Errorf(refusal+"%w. Give the digest with --sha256", file, err)
+	}
+	digest, err := fetch.DigestFor(data, filepath.Base(file))
+	if err != nil {
+		return "", fmt.Errorf(refusal+"%[1]s.sha256 %w. Correct that file, or give the digest with --sha256", file, err)
+	}
+	return digest, nil
 }

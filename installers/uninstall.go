@@ -52,7 +52,12 @@ func uninstall(ctx context.Context, h *host.Host, removal Removal) (*Change, err
 	} else if j.h.Exists(j.configDir()) {
 		j.note("Keys and configuration stay in %s. --purge removes them too.", j.configDir())
 	}
-	j.forgetAtEnd(j.lastingRecord(staying != ""))
+	lasting := j.lastingRecord(staying != "")
+	if !removal.Purge && len(j.previous.Pip) > 0 {
+		lasting.Pip = j.previous.Pip
+		j.note("The next install adds these libraries again, unless --purge forgets them: %s.", text.List(lasting.Pip, "and"))
+	}
+	j.forgetAtEnd(lasting)
 	return j.Change, nil
 }
 
@@ -71,7 +76,7 @@ func (j *job) lastingRecord(saltStays bool) salt.Record {
 // after a killed one still knows what to remove.
 func (j *job) forgetAtEnd(lasting salt.Record) {
 	if len(j.Plan.Steps) == 0 {
-		if *j.record = lasting; j.Method == "" {
+		if *j.record = lasting; j.Method == "" && len(j.previous.Pip) == 0 {
 			j.Plan.Record = nil
 		}
 		return

@@ -137,6 +137,9 @@ func (r *Request) checkPaths() (err error) {
 			}
 		}
 	}
+	if strings.Contains(r.Python, "/") {
+		r.Python, err = filepath.Abs(r.Python)
+	}
 	for _, path := range []*string{&r.From, &r.VenvDir, &r.ConfigDir} {
 		if *path != "" && err == nil {
 			*path, err = filepath.Abs(*path)

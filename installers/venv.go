@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -117,13 +118,13 @@ func (j *job) gitLabel(ctx context.Context) string {
 
 // venvIsCurrent asks the installed venv's own pip what the index has.
 func (j *job) venvIsCurrent(ctx context.Context) (bool, error) {
-	label, _ := plan.TreeLabel(j.h, j.dir)
+	label, ours := plan.TreeLabel(j.h, j.dir)
 	_, built, _ := strings.Cut(label, " ")
 	if j.want.isExact() {
 		j.setTarget(j.want.exact.Upstream())
 	}
 	switch {
-	case j.found.method == "" || j.rebuild:
+	case j.found.method == "" || j.rebuild || (ours && asksForAnotherPython(j.h, j.req, j.previous, j.dir)):
 		if j.target.IsZero() && j.req.GitRef == "" && j.req.DryRun {
 			j.warn("The version is unresolved until pip has asked the package index.")
 		}
@@ -186,6 +187,12 @@ func (j *job) buildVenv(ctx context.Context, tx *plan.Tx, python, staged string)
 			_, absent := j.want.pick(versions, "the package index")
 			err = cmp.Or(absent, err)
 		}
+	}
+	// pip takes a development build on a private index for its release, unless "===" names that.
+	built := j.glob(staged, sitePackages+"/salt-[0-9]*-info")
+	if err == nil && j.req.GitRef == "" && len(built) > 0 && salt.IsDevelopmentBuild(filepath.Base(built[0])) {
+		release := "salt===" + pipVersion(j.treeVersion(ctx, staged, staged+"/bin"))
+		_, err = j.pipInstall(ctx, tx, command(staged+"/bin/python", "-m", "pip", "install", release))
 	}
 	return errors.Join(err, os.RemoveAll(j.h.Path(temp)))
 }

@@ -30,3 +30,20 @@ func TestAVersionIsResolvedFromTheListing(t *testing.T) {
 		}
 	}
 }
+
+func TestADevelopmentBuildIsNeverPicked(t *testing.T) {
+	var offers []offer
+	for version := range strings.FieldsSeq("3008.11+3.gabcdef1 3008.10+205.g46fc3b1fb4 3008.10 3004.1+dfsg-2") {
+		offers = append(offers, offer{"salt-common", version})
+	}
+	for asked, want := range map[string]string{
+		"latest": "3008.10", "lts": "3008.10", "3008": "3008.10", "3008.10": "3008.10", "3004.1": "3004.1+dfsg-2",
+		"3008.11": "does not install a development build, such as 3008.11+3.gabcdef1",
+	} {
+		w, _ := parseWant(asked)
+		got, _, err := pickOffer(w, offers, salt.LooseVersion)
+		if (err == nil && got.version != want) || (err != nil && !strings.HasSuffix(err.Error(), want)) {
+			t.Errorf("%s gives %s, %v; want %s", asked, got.version, err, want)
+		}
+	}
+}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -93,7 +92,12 @@ func (r *Repo) describe(ctx context.Context, file string) (Artifact, error) {
 		parse func([]byte)
 	}{
 		{r.base + storageAPI + file, func(data []byte) { a.SHA256, a.Size = parseFileInfo(data) }},
-		{a.URL + ".sha256", func(data []byte) { a.SHA256 = parseSums(data, a.Name) }},
+		{a.URL + ".sha256", func(data []byte) {
+			var err error
+			if a.SHA256, err = fetch.DigestFor(data, a.Name); err != nil {
+				a.unanswered = fmt.Errorf("%s.sha256 %w", a.Name, err)
+			}
+		}},
 	}
 	for _, source := range sources {
 		data, err := r.client.Get(ctx, source.url, maxSmall)
@@ -133,20 +137,4 @@ func parseFileInfo(data []byte) (digest string, size int64) {
 	digest, _ = fetch.ParseDigest(info.Checksums.SHA256)
 	size, _ = strconv.ParseInt(strings.Trim(string(info.Size), `"`), 10, 64)
 	return digest, max(size, 0)
-}
-
-var hexDigest = regexp.MustCompile(`\b[0-9a-fA-F]{64}\b`)
-
-// parseSums finds a file's digest: alone, or as sha256sum or BSD's sha256 write it.
-func parseSums(data []byte, name string) string {
-	if fetch.IsHTML(data) {
-		return ""
-	}
-	lines := text.Lines(text.Decode(data))
-	for _, line := range lines {
-		if digest := hexDigest.FindString(line); digest != "" && (len(lines) == 1 || strings.Contains(line, name)) {
-			return strings.ToLower(digest)
-		}
-	}
-	return ""
 }

@@ -204,7 +204,8 @@ func FuzzListing(f *testing.F) {
 			}
 		}
 		fromAPI, size := parseFileInfo(data)
-		for _, found := range []string{fromAPI, parseSums(data, "name")} {
+		fromFile, _ := fetch.DigestFor(data, "name")
+		for _, found := range []string{fromAPI, fromFile} {
 			if clean, _ := fetch.ParseDigest(found); clean != found || size < 0 {
 				t.Fatalf("got %q, size %d", found, size)
 			}

@@ -16,13 +16,22 @@ type Record struct {
 	// Request is the version as it was asked for: "latest", "lts", a line or a release.
 	Request string   `json:"request,omitempty"`
 	Roles   []string `json:"roles,omitempty"`
-	// Pip holds the extra libraries, to restore after an upgrade.
+	// Pip holds the extra libraries, to restore after an upgrade. After an
+	// uninstall, it is all that the record holds.
 	Pip []string `json:"pip,omitempty"`
 	// Repo is empty for Salt's own repository.
 	Repo string `json:"repo,omitempty"`
+	// KeyFingerprint is what the signing key of that repository must match.
+	KeyFingerprint string `json:"key_fingerprint,omitempty"`
+	// KeepRepos is whether packages come only from the repositories that the machine has.
+	KeepRepos bool `json:"keep_repos,omitempty"`
 	// From is the archive of an install with no network, and SHA256 its digest.
 	From   string `json:"from,omitempty"`
 	SHA256 string `json:"sha256,omitempty"`
+	// RequiredSHA256 is the last digest that the user gave for a download.
+	RequiredSHA256 string `json:"required_sha256,omitempty"`
+	// Python is the interpreter that the user chose for a venv.
+	Python string `json:"python,omitempty"`
 	// Dir is the onedir or the venv.
 	Dir string `json:"dir,omitempty"`
 	// IndexURL is the package index that was asked for, if any.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 )
 
 // Version is a release of Salt. The zero value is an unknown one.
@@ -36,11 +37,32 @@ func ParseVersion(s string) (Version, error) {
 // source build has added to, such as 1:3004.1+dfsg-2 or 3006.9_1,1. It returns
 // the zero Version when there is none.
 func LooseVersion(s string) Version {
-	v, _ := parsePrefix(epoch.ReplaceAllString(s, ""))
+	v, rest := parsePrefix(epoch.ReplaceAllString(s, ""))
+	if IsDistributionBuild(s) || strings.HasPrefix(rest, "-g") {
+		// The number after the hyphen counts the packager's builds, or commits.
+		return v.Upstream()
+	}
 	return v
 }
 
-var epoch = regexp.MustCompile(`^\d+:`)
+// DevelopmentMark is the regular expression, in a form that apt also reads, for
+// what Salt's build adds to the last release: a count of commits, and a commit.
+const DevelopmentMark = `[+][0-9]+[.]g[0-9a-f]+`
+
+var (
+	epoch = regexp.MustCompile(`^\d+:`)
+	// Before 3004 the mark was git's own, and a build without git has "0na" for its count.
+	developmentBuild  = regexp.MustCompile(DevelopmentMark + `|-\d+-g[0-9a-f]{7}|\+0na\b`)
+	distributionBuild = regexp.MustCompile(`\+(?:dfsg|ds)|-\d+(?:\.\d+)*[.+~]?[a-z]+\d+[\w.+~]*$`)
+)
+
+// IsDevelopmentBuild reports whether a version, such as 3008.10+205.g46fc3b1fb4, is
+// of a commit after a release. Package managers rank it above that release.
+func IsDevelopmentBuild(version string) bool { return developmentBuild.MatchString(version) }
+
+// IsDistributionBuild reports whether a package's version has the mark of a
+// distribution's own build, as 3006.4-1.fc43 and 3004.1+dfsg-2 do. Salt's have none.
+func IsDistributionBuild(version string) bool { return distributionBuild.MatchString(version) }
 
 func parsePrefix(s string) (Version, string) {
 	m := releaseName.FindStringSubmatch(s)

@@ -50,3 +50,27 @@ func FuzzParseVersion(f *testing.F) {
 		}
 	})
 }
+
+func TestBuildsThatAreNotSaltsReleases(t *testing.T) {
+	for version, want := range map[string]struct {
+		release                   string
+		development, distribution bool
+	}{
+		"3008.10+205.g46fc3b1fb4":   {"3008.10", true, false},
+		"3008.10+205.g46fc3b1fb4-0": {"3008.10", true, false},
+		"3003.1-205-g46fc3b1":       {"3003.1", true, false},
+		"1:3004.1+dfsg-2":           {"3004.1", false, true},
+		"3006.4-1.fc43":             {"3006.4", false, true},
+		"3005.4-2.el9_3":            {"3005.4", false, true},
+		"3006.4-1ubuntu2":           {"3006.4", false, true},
+		"3008.1-1":                  {"3008.1-1", false, false},
+		"3009.0~rc1-0":              {"3009.0rc1", false, false},
+
+		"3008.1-1-onedir-linux-x86_64.tar.xz": {"3008.1-1", false, false},
+	} {
+		if LooseVersion(version).String() != want.release || IsDevelopmentBuild(version) != want.development ||
+			IsDistributionBuild(version) != want.distribution {
+			t.Errorf("%s gives %s, %t, %t; want %+v", version, LooseVersion(version), IsDevelopmentBuild(version), IsDistributionBuild(version), want)
+		}
+	}
+}

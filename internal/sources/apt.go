@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/salt"
 )
 
 // AptEntry returns the stanza of a .sources file for Salt's repository at url.
@@ -18,8 +19,12 @@ func AptEntry(url, keyring string) []byte {
 // AptPinEntry returns the preferences that hold Salt's packages to a version,
 // which may be a pattern such as "3006.*".
 func AptPinEntry(version string) []byte {
-	return fmt.Appendf(nil, "Package: salt-*\nPin: version %s\nPin-Priority: 1001\n", version)
+	return fmt.Appendf(nil, "%s\nPackage: salt-*\nPin: version %s\nPin-Priority: 1001\n", AptDevelopmentPin, version)
 }
+
+// AptDevelopmentPin keeps out Salt's development builds, which a pattern such as
+// "3006.*" matches. It must come first: apt takes the first stanza that matches.
+const AptDevelopmentPin = "Package: salt-*\nPin: version /" + salt.DevelopmentMark + "/\nPin-Priority: -1\n"
 
 var oneLine = regexp.MustCompile(`^\s*deb(?:-src)?\s+(?:\[([^\]]*)\]\s*)?(\S+)`)
 
@@ -91,7 +96,8 @@ func AptPinned(h *host.Host) bool {
 			continue
 		}
 		for _, b := range stanzas(h.ReadText(file)) {
-			if strings.HasPrefix(strings.ToLower(b.fields["pin"]), "version") && slices.ContainsFunc(strings.Fields(b.fields["package"]), coversSalt) {
+			namesVersion := strings.HasPrefix(strings.ToLower(b.fields["pin"]), "version") && !strings.Contains(b.fields["pin"], salt.DevelopmentMark)
+			if namesVersion && slices.ContainsFunc(strings.Fields(b.fields["package"]), coversSalt) {
 				return true
 			}
 		}

@@ -10,10 +10,19 @@ import (
 	"github.com/saltup/saltup/internal/text"
 )
 
+// The settings by which dnf takes only Salt's own releases.
+const (
+	// RPMPriority is that of Salt's own file. It outranks a distribution's packages of the same names.
+	RPMPriority = "priority=10"
+	// RPMDevelopmentBuilds is the pattern to exclude, since one such as "3006.*" matches them.
+	RPMDevelopmentBuilds = "salt*+*.g*"
+)
+
 // RPMEntry returns the section of a .repo file for Salt's repository at url. It
 // offers one version, which may be a pattern such as "3006.*", or any for "".
 func RPMEntry(url, keyURL, version string) []byte {
-	entry := fmt.Appendf(nil, "[salt]\nname=Salt\nbaseurl=%s\nenabled=1\ngpgcheck=1\ngpgkey=%s\n", url, keyURL)
+	entry := fmt.Appendf(nil, "[salt]\nname=Salt\nbaseurl=%s\nenabled=1\n%s\nexclude=%s\ngpgcheck=1\ngpgkey=%s\n",
+		url, RPMPriority, RPMDevelopmentBuilds, keyURL)
 	if version != "" {
 		entry = append(entry, includeOnly(version)...)
 	}
