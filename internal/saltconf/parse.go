@@ -76,17 +76,19 @@ func parse(data []byte) (*yaml.Node, *Error) {
 	if len(data) > MaxSize {
 		return nil, errorAt(0, "the file is larger than %d MiB", MaxSize>>20)
 	}
-	source := text.Decode(data)
-	documents, err := decode(source)
+	documents, faulty, err := decodeAsSalt(text.Decode(data))
 	switch {
 	case err != nil:
-		return nil, locate(source)
+		return nil, locate(faulty)
 	case len(documents) == 0:
 		return &yaml.Node{Kind: yaml.ScalarNode, Line: 1}, nil
 	case len(documents) > 1:
 		return nil, errorAt(documents[1].Line, `a second YAML document starts here, and Salt reads only one: remove the "---"`)
 	}
 	root := documents[0].Content[0]
+	if fault := checkWriting(root, false, map[string]int{}); fault != nil {
+		return root, fault
+	}
 	budget := MaxValues
 	return root, validate(root, 0, &budget)
 }
@@ -134,49 +136,4 @@ func locate(source string) *Error {
 		problem = "the line is indented with a tab, and YAML allows only spaces"
 	}
 	return errorAt(line, "not valid YAML: %s", problem)
-}
-
-// validate follows aliases, so that whatever walks the tree later is bounded too.
-func validate(node *yaml.Node, depth int, budget *int) *Error {
-	if *budget--; *budget < 0 {
-		return errorAt(node.Line, "the file holds more than %d values once its aliases are expanded", MaxValues)
-	}
-	if depth > MaxDepth {
-		return errorAt(node.Line, "values are nested more than %d deep", MaxDepth)
-	}
-	node = aliased(node)
-	if node.Style&yaml.TaggedStyle != 0 && !knownTag.MatchString(node.Tag) {
-		return errorAt(node.Line, "Salt does not know the YAML tag %s: put the value in quotes", node.Tag)
-	}
-	for _, child := range node.Content {
-		if fault := validate(child, depth+1, budget); fault != nil {
-			return fault
-		}
-	}
-	if node.Kind == yaml.MappingNode {
-		return validateKeys(node)
-	}
-	return nil
-}
-
-var knownTag = regexp.MustCompile(`^!(?:!(?:null|bool|int|float|binary|timestamp|omap|pairs|set|str|seq|map|merge|python/unicode))?$`)
-
-func validateKeys(mapping *yaml.Node) *Error {
-	seen := map[any]int{}
-	for pair := range slices.Chunk(mapping.Content, 2) {
-		key, line := aliased(pair[0]), pair[0].Line
-		switch {
-		case key.Kind != yaml.ScalarNode:
-			return errorAt(line, "a list or a mapping is used as a key: put text that starts with a bracket in quotes")
-		case isMerge(key):
-			if slices.ContainsFunc(merged(pair[1]), func(n *yaml.Node) bool { return n.Kind != yaml.MappingNode }) {
-				return errorAt(line, "<< takes a mapping, or a list of mappings")
-			}
-		case seen[scalar(key)] != 0:
-			return errorAt(line, "%q is already set on line %d, and Salt refuses a repeated key", key.Value, seen[scalar(key)])
-		default:
-			seen[scalar(key)] = line
-		}
-	}
-	return nil
 }

@@ -11,11 +11,11 @@ import (
 	"io/fs"
 	"maps"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/sys/unix"
 
 	"github.com/saltup/saltup/internal/host"
 )
@@ -95,7 +95,7 @@ func Dir(args, env []string, usual string) string {
 // here. Among themselves they merge deeply, lists too; the caller replaces its
 // own keys with the result, as salt.config.include_config has it.
 func (c *Config) include(patterns setting, chain []string) settings {
-	result := settings{}
+	result, merged := settings{}, &merger{}
 	for _, pattern := range stringList(patterns.value) {
 		for _, path := range c.glob(pattern, filepath.Dir(chain[len(chain)-1])) {
 			switch {
@@ -109,7 +109,7 @@ func (c *Config) include(patterns setting, chain []string) settings {
 			file := c.readFile(path)
 			maps.Copy(file, c.include(file["include"], append(slices.Clip(chain), path)))
 			for key, next := range file {
-				result[key] = setting{merge(result[key].value, next.value), next.Position}
+				result[key] = setting{merged.child(key).merge(result[key].value, next.value), next.Position}
 			}
 		}
 	}
@@ -124,31 +124,12 @@ func (c *Config) glob(pattern, dir string) []string {
 		pattern = filepath.Join(dir, pattern)
 	}
 	hidden := func(path string) bool { return strings.HasPrefix(filepath.Base(path), ".") }
-	if _, err := c.host.ReadDir(filepath.Dir(pattern)); errors.Is(err, fs.ErrPermission) {
+	if err := unix.Access(c.host.Path(filepath.Dir(pattern)), unix.R_OK); errors.Is(err, fs.ErrPermission) {
 		c.Errors = append(c.Errors, &Error{Position{Path: filepath.Dir(pattern)}, fs.ErrPermission})
 	}
 	return slices.DeleteFunc(c.host.Glob(strings.ReplaceAll(pattern, "[!", "[^")), func(path string) bool {
 		return hidden(path) && !hidden(pattern)
 	})
-}
-
-func merge(old, next any) any {
-	switch old := old.(type) {
-	case map[string]any:
-		if next, ok := next.(map[string]any); ok {
-			for key, value := range next {
-				old[key] = merge(old[key], value)
-			}
-			return old
-		}
-	case []any:
-		if next, ok := next.([]any); ok {
-			return append(old, slices.DeleteFunc(next, func(item any) bool {
-				return slices.ContainsFunc(old, func(have any) bool { return reflect.DeepEqual(have, item) })
-			})...)
-		}
-	}
-	return next
 }
 
 func (c *Config) readFile(path string) settings {
@@ -181,10 +162,15 @@ func (c *Config) parseFile(path string) (*yaml.Node, *Error) {
 		return nil, errorAt(0, "the file is saved as UTF-16, and Salt reads only UTF-8")
 	}
 	root, fault := parse(data)
-	if fault == nil && root.Kind != yaml.MappingNode && Value(root) != nil {
+	if fault == nil && root.Kind != yaml.MappingNode && !isFalse(Value(root)) {
 		fault = errorAt(root.Line, `the file must hold "name: value" lines, with a space after each colon`)
 	}
 	return root, fault
+}
+
+// isFalse is true of what Python finds false. Salt takes a file that holds only that for an empty one.
+func isFalse(value any) bool {
+	return slices.ContainsFunc([]any{nil, false, "", []any{}}, func(empty any) bool { return fingerprint(value) == fingerprint(empty) })
 }
 
 // contents reads one byte more than MaxSize at most, and never waits on a pipe.

@@ -1,6 +1,7 @@
 package saltconf
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,7 +14,7 @@ import (
 )
 
 // machine has these files in /etc/salt.
-func machine(t *testing.T, files map[string]string) *host.Host {
+func machine(t testing.TB, files map[string]string) *host.Host {
 	t.Helper()
 	h := host.New(t.TempDir())
 	for name, data := range files {
@@ -119,6 +120,66 @@ func TestDirFollowsTheDaemonsCommandLine(t *testing.T) {
 	for args, want := range map[string]string{"-d": "/env", "-c /a/ -d": "/a", "--config-dir=/b": "/b", "-c/c": "/c", "-c $DIR": "/usual"} {
 		if got := Dir(strings.Fields(args), []string{"SALT_CONFIG_DIR=/env"}, "/usual"); got != want {
 			t.Errorf("%s: got %s, want %s", args, got, want)
+		}
+	}
+}
+
+func TestListsMergeByPythonsEquality(t *testing.T) {
+	c := Read(machine(t, map[string]string{
+		"minion":          "false\n",
+		"minion.d/1.conf": "g: {l: [1, {a: [b], c: d}]}\nr: [a]\n",
+		"minion.d/2.conf": "g: {l: [true, 1.0, '1', {c: d, a: [b]}, x, x]}\nr: [b]\n",
+		"minion.d/3.conf": "g: {l: [x, z]}\nr: replaced\n",
+		"minion.d/4.conf": "r: [c]\n",
+		"minion.d/5.conf": "r: [a, c]\n",
+	}), "/etc/salt", "minion")
+	g, _ := c.Get("g")
+	want := map[string]any{"l": []any{int64(1), map[string]any{"a": []any{"b"}, "c": "d"}, "1", "x", "x", "z"}}
+	if diff := cmp.Diff([]any{want, []string{"c", "a"}}, []any{g, c.Strings("r")}); diff != "" || len(c.Errors) > 0 {
+		t.Errorf("errors %v\n%s", c.Errors, diff)
+	}
+}
+
+// BenchmarkRead shows that reading is linear: the time for an item is the same at each size.
+func BenchmarkRead(b *testing.B) {
+	list := func(key, item string, from, n int) string {
+		lines := []string{key + ":"}
+		for i := range n {
+			lines = append(lines, fmt.Sprintf(item, from+i))
+		}
+		return strings.Join(lines, "\n")
+	}
+	spread := func(count, n int, item string) map[string]string {
+		files := map[string]string{}
+		for i := range count {
+			files[fmt.Sprintf("minion.d/%d.conf", i)] = list("x", item, i*n/count, n/count)
+		}
+		return files
+	}
+	for _, shape := range []struct {
+		name  string
+		files func(n int) map[string]string
+	}{
+		{"list in two files", func(n int) map[string]string { return spread(2, n, "- item%d") }},
+		{"list of mappings in two files", func(n int) map[string]string { return spread(2, n, "- name: item%d") }},
+		{"list in many files", func(n int) map[string]string { return spread(n/40, n, "- item%d") }},
+		{"mapping in two files", func(n int) map[string]string { return spread(2, n, "  key%d: 1") }},
+		{"includes that are absent", func(n int) map[string]string {
+			files := spread(n/40, n, "  key%d: 1")
+			files["minion"] = list("include", "- minion.d/absent%d", 0, n)
+			return files
+		}},
+	} {
+		for _, n := range []int{2000, 16000} {
+			b.Run(fmt.Sprintf("%s/%d", shape.name, n), func(b *testing.B) {
+				h := machine(b, shape.files(n))
+				for b.Loop() {
+					if c := Read(h, "/etc/salt", "minion"); len(c.Errors) > 0 {
+						b.Fatal(c.Errors)
+					}
+				}
+				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*n), "ns/item")
+			})
 		}
 	}
 }

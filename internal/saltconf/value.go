@@ -1,6 +1,7 @@
 package saltconf
 
 import (
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -84,9 +85,20 @@ func Value(node *yaml.Node) any {
 }
 
 func scalar(node *yaml.Node) any {
-	typed := node.Style&yaml.TaggedStyle != 0 && slices.Contains([]string{"!!null", "!!bool", "!!int", "!!float"}, node.Tag)
-	if node.Style == 0 || typed {
+	if node.Style&yaml.TaggedStyle == 0 && node.Style != 0 {
+		return node.Value
+	}
+	switch {
+	case node.Style == 0 || node.Tag == "!!int":
 		return resolve(node.Value)
+	case node.Tag == "!!null":
+		return nil
+	case node.Tag == "!!bool":
+		return resolve(strings.ToLower(node.Value))
+	case node.Tag == "!!float":
+		if f, err := strconv.ParseFloat(strings.ReplaceAll(node.Value, "_", ""), 64); err == nil && !math.IsInf(f, 0) && !math.IsNaN(f) {
+			return f
+		}
 	}
 	return node.Value
 }
@@ -95,7 +107,7 @@ func scalar(node *yaml.Node) any {
 var (
 	integer     = regexp.MustCompile(`^[-+]?(?:0b[01_]+|0x[0-9a-fA-F_]+|0[0-7_]*|[1-9][0-9_]*)$`)
 	decimal     = regexp.MustCompile(`^(?:[-+]?[0-9][0-9_]*\.[0-9_]*|\.[0-9][0-9_]*)(?:[eE][-+][0-9]+)?$`)
-	sexagesimal = regexp.MustCompile(`^[-+]?[1-9][0-9_]*(?::[0-5]?[0-9])+$`)
+	sexagesimal = regexp.MustCompile(`^[-+]?[1-9][0-9_]*(?::[0-5]?[0-9])+$|^[-+]?[0-9][0-9_]*(?::[0-5]?[0-9])+\.[0-9_]*$`)
 )
 
 // resolve gives a plain scalar its type. Salt keeps dates as text, and so are
@@ -124,15 +136,18 @@ func resolve(s string) any {
 			return f
 		}
 	case sexagesimal.MatchString(s):
-		var total int64
+		var total float64
 		for part := range strings.SplitSeq(strings.TrimLeft(digits, "+-"), ":") {
-			n, _ := strconv.ParseInt(part, 10, 64)
+			n, _ := strconv.ParseFloat(part, 64)
 			total = total*60 + n
 		}
 		if s[0] == '-' {
-			return -total
+			total = -total
 		}
-		return total
+		if strings.Contains(s, ".") {
+			return total
+		}
+		return int64(total)
 	}
 	return s
 }

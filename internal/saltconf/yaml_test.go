@@ -133,3 +133,50 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+// Each verdict here is that of Salt 3008.2's loader, on PyYAML 6 with libyaml 0.2.5.
+func TestVerdictsAreSalts(t *testing.T) {
+	for source, want := range map[string]string{
+		`["a\/b", 'a\/b', a\/b, "a\\/b"]`:  `["a/b","a\\/b","a\\/b","a\\/b"]`,
+		"[http://h/a?b=1, a ? b, c?]":      `["http://h/a?b=1","a ? b","c?"]`,
+		"? a\n: {b?: 1}":                   `{"a":{"b?":1}}`,
+		"# top\n%YAML 1.2\n---\na: yes":    `{"a":true}`,
+		"a: [1]\n\ufeff# b\nc: 2":          `{"a":[1],"c":2}`,
+		"=: '='":                           `{"=":"="}`,
+		"{a:: b}":                          `{"a:":"b"}`,
+		`['C:\', "\\'"]`:                   `["C:\\","\\'"]`,
+		"[!!int '1', !!float 1, !!null a]": `[1,1,null]`,
+		"[!!bool yEs, 1:30.5]":             `[true,90.5]`,
+		"<<: [{a: 1}, {a: 2}]\na: 3":       `{"a":3}`,
+	} {
+		if got, _ := json.Marshal(mustRead(t, []byte(source))); string(got) != want {
+			t.Errorf("%s gives %s, want %s", source, got, want)
+		}
+	}
+	for source, want := range map[string]string{
+		"a: &x 1\nb: &x 2":     "line 2: the anchor &x is already set on line 1",
+		"a: [1]\n\ufeffb: 2":   "line 2: not valid YAML",
+		"# a\n\t# b\nc: 1":     "line 2: not valid YAML: the line is indented with a tab",
+		"x: =":                 "a bare = is not text",
+		"- <<":                 "a bare << is not text",
+		"x: 0x_":               "a bare 0x_ is not text",
+		"x: !!int a":           "its tag !!int",
+		"x: !!float a":         "its tag !!float",
+		"x: !!bool y":          "its tag !!bool",
+		"x: !!binary a":        "its tag !!binary",
+		"x: !!str [a]":         "its tag !!str",
+		"x: !!map [a]":         "its tag !!map",
+		"x: !!pairs [a]":       "its tag !!pairs",
+		"a: 1\nb: \"it\\'s\"":  "line 2: not valid YAML: found unknown escape",
+		"a: [x?]\nb: c: d":     "line 2: not valid YAML",
+		"master: [fe80::]":     "a colon needs a space",
+		"x: {a:}":              "a colon needs a space",
+		"1: a\ntrue: b":        "already set on line 1",
+		"<<: [{a: 1}, {a: 2}]": `<< merges "a" in twice`,
+		"%YAML 1.3\n---\na: 1": "not valid YAML",
+	} {
+		if _, err := Parse("f", []byte(source)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", source, err, want)
+		}
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
@@ -18,7 +19,7 @@ func parseJSON(path, source string) ([]*yaml.Node, error) {
 	r := jsonReader{decoder: json.NewDecoder(strings.NewReader(source)), source: source, line: 1}
 	r.decoder.UseNumber()
 	var documents []*yaml.Node
-	for strings.TrimSpace(source[r.offset:]) != "" {
+	for end := len(strings.TrimRightFunc(source, unicode.IsSpace)); r.offset < end; {
 		node, err := r.value(0)
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			err = errors.New("the file ends too soon")

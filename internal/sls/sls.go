@@ -3,6 +3,7 @@
 package sls
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -82,27 +83,33 @@ func errorAt(path string, line int, format string, args ...any) error {
 // applied to its state, and each "names" is spread out. An extension of a state
 // that is in none of the files is left out, as only a part of it is known.
 func Compile(files ...File) []State {
-	extensions := map[[2]string][]State{}
+	// The output for several minions repeats an ID, so its extensions are joined first.
+	extensions := map[[2]string]State{}
 	for _, file := range files {
 		for _, e := range file.extensions {
 			key := [2]string{e.ID, e.Module}
-			extensions[key] = append(extensions[key], e)
+			joined, ok := extensions[key]
+			if !ok {
+				joined.Args = map[string]any{}
+			}
+			extensions[key] = joined.extended(e)
 		}
 	}
 	var states []State
 	for _, file := range files {
 		for _, s := range file.States {
 			s.Args = maps.Clone(s.Args)
-			for _, e := range extensions[[2]string{s.ID, s.Module}] {
-				maps.Copy(s.Args, e.Args)
-				if e.Function != "" {
-					s.Function = e.Function
-				}
-			}
-			states = append(states, s.spread()...)
+			states = append(states, s.extended(extensions[[2]string{s.ID, s.Module}]).spread()...)
 		}
 	}
 	return states
+}
+
+// extended applies an extension. It writes into the state's own Args.
+func (s State) extended(by State) State {
+	maps.Copy(s.Args, by.Args)
+	s.Function = cmp.Or(by.Function, s.Function)
+	return s
 }
 
 // spread makes a state of each of the names, which may carry arguments of its own.

@@ -160,3 +160,28 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+// BenchmarkCompile shows that reading is linear: the time for a state is the same at each size.
+func BenchmarkCompile(b *testing.B) {
+	for _, shape := range []struct{ name, state, end string }{
+		{"states", "lib%d:\n  pip.installed:\n    - bin_env: /v {# why #}\n", ""},
+		{"minions that extend one state", `{"m%d": {"__extend__": [{"lib": {"pip": [{"user": "a"}]}}], "lib": {"pip": ["installed"]}}}`, ""},
+		{"blank lines at the end", `{"m%d": {"lib": {"pip": ["installed"]}}}`, "\n\n\n\n"},
+	} {
+		for _, n := range []int{2000, 16000} {
+			var source []byte
+			for i := range n {
+				source = fmt.Appendf(source, shape.state, i)
+			}
+			source = append(source, strings.Repeat(shape.end, n)...)
+			b.Run(fmt.Sprintf("%s/%d", shape.name, n), func(b *testing.B) {
+				for b.Loop() {
+					if file, err := Parse("a.sls", source); err != nil || len(Compile(file)) != n {
+						b.Fatalf("want %d states: %v", n, err)
+					}
+				}
+				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*n), "ns/state")
+			})
+		}
+	}
+}
