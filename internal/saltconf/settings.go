@@ -194,7 +194,8 @@ func ParseMaster(address string) (Master, error) {
 		return Master{Host: ip.String(), RequestPort: port}, nil
 	}
 	if !hostName.MatchString(name) {
-		return Master{}, fmt.Errorf("%q is not a master's address: give a host name or an IP address, with :PORT if need be", text.RedactURL(address))
+		return Master{}, fmt.Errorf("%q is not a master's address: give a host name or an IP address, with :PORT if need be",
+			text.RedactURL(address))
 	}
 	return Master{Host: name, RequestPort: port}, nil
 }

@@ -43,9 +43,10 @@ func isEqualsSign(node *yaml.Node) bool { return isBare(node) && node.Value == "
 
 // taggedText holds, for each tag that checks its text, what Python converts.
 var taggedText = map[string]*regexp.Regexp{
-	"!!int":   regexp.MustCompile(`^[\s_]*[-+]?_*(?:0b_*[01][01_]*|0x_*[0-9a-fA-F][0-9a-fA-F_]*|\d[\d_]*(?::\d[\d_]*)*)\s*$`),
-	"!!float": regexp.MustCompile(`(?i)^[\s_]*[-+]?(?:\.?inf|infinity|\.?nan|(?:(?:\d[\d_]*\.?[\d_]*|\.\d[\d_]*)(?:e[-+]?\d+)?(?::\b|\s*$))+)\s*$`),
-	"!!bool":  regexp.MustCompile(`(?i)^(?:yes|no|true|false|on|off)$`),
+	"!!int": regexp.MustCompile(`^[\s_]*[-+]?_*(?:0b_*[01][01_]*|0x_*[0-9a-fA-F][0-9a-fA-F_]*|\d[\d_]*(?::\d[\d_]*)*)\s*$`),
+	"!!float": regexp.MustCompile(`(?i)^[\s_]*[-+]?(?:\.?inf|infinity|\.?nan|` +
+		`(?:(?:\d[\d_]*\.?[\d_]*|\.\d[\d_]*)(?:e[-+]?\d+)?(?::\b|\s*$))+)\s*$`),
+	"!!bool": regexp.MustCompile(`(?i)^(?:yes|no|true|false|on|off)$`),
 }
 
 // digitless are the bare words that YAML takes for numbers, and Python then finds no digit in.

@@ -96,7 +96,8 @@ func AptPinned(h *host.Host) bool {
 			continue
 		}
 		for _, b := range stanzas(h.ReadText(file)) {
-			namesVersion := strings.HasPrefix(strings.ToLower(b.fields["pin"]), "version") && !strings.Contains(b.fields["pin"], salt.DevelopmentMark)
+			pin := b.fields["pin"]
+			namesVersion := strings.HasPrefix(strings.ToLower(pin), "version") && !strings.Contains(pin, salt.DevelopmentMark)
 			if namesVersion && slices.ContainsFunc(strings.Fields(b.fields["package"]), coversSalt) {
 				return true
 			}

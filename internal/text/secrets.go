@@ -89,8 +89,8 @@ var (
 	parameter  = regexp.MustCompile(`[?&#][^?&#]*`)
 	secretName = regexp.MustCompile(`(?i)token|secret|passw|pwd|key|auth|cred|sig|session|jwt|^(?:pass|pw|code|sas|otp)$`)
 	// publicName lists the parameters by which forges, mirrors and pip choose a file.
-	publicName = regexp.MustCompile(`(?i)^(?:arch|at|branch|commit|content|download|egg|file|filename|format|h|infra|job|md5|name|package|page|` +
-		`path|project|q|raw|ref|ref_type|release|repo|rev|sha\d*|subdirectory|tag|v|version)$`)
+	publicName = regexp.MustCompile(`(?i)^(?:arch|at|branch|commit|content|download|egg|file|filename|format|h|infra|job|` +
+		`md5|name|package|page|path|project|q|raw|ref|ref_type|release|repo|rev|sha\d*|subdirectory|tag|v|version)$`)
 	parameterName = regexp.MustCompile(`^[\w.%;\[\]-]+=`)
 )
 
