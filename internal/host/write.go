@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -63,34 +64,59 @@ func SyncDir(path string) {
 }
 
 // Move renames a file or a tree. Between file systems, and out of the lower
-// layer of a container's overlay, it copies and then removes.
+// layer of a container's overlay, it copies and then removes. It refuses a path
+// with a mount point in it.
 func Move(from, to string) error {
+	if err := CheckUnmounted(from); err != nil {
+		return err
+	}
 	err := os.Rename(from, to)
 	if !errors.Is(err, syscall.EXDEV) {
 		return err
 	}
 	temp := TempName(to)
-	_ = os.RemoveAll(temp)
-	if err = Clone(from, temp); err == nil {
+	_ = RemoveAll(temp)
+	if err = clone(from, temp); err == nil {
 		unix.Sync()
 		err = os.Rename(temp, to)
 	}
 	if err != nil {
-		_ = os.RemoveAll(temp)
+		_ = RemoveAll(temp)
 		return err
 	}
-	return os.RemoveAll(from)
+	return RemoveAll(from)
 }
 
 // Clone gives a file, a link or a tree a second name that does not exist yet:
-// by hard links where it can, and else by copies.
+// by hard links where it can, and else by copies. It refuses a path with a mount
+// point in it.
 func Clone(from, to string) error {
+	if err := CheckUnmounted(from); err != nil {
+		return err
+	}
+	return clone(from, to)
+}
+
+func clone(from, to string) error {
+	return Walk(from, func(path string, _ fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		return CloneEntry(path, to+strings.TrimPrefix(path, filepath.Clean(from)))
+	})
+}
+
+// CloneEntry is Clone for one entry that Walk has found. A directory is made
+// empty, with its owner and mode.
+func CloneEntry(from, to string) error {
 	info, err := os.Lstat(from)
 	switch {
 	case err != nil:
 		return err
 	case info.IsDir():
-		err = cloneDir(from, to, info)
+		if err = os.Mkdir(to, 0o700); err == nil {
+			err = os.Chmod(to, info.Mode())
+		}
 	case unix.Linkat(unix.AT_FDCWD, from, unix.AT_FDCWD, to, 0) == nil:
 		return nil
 	case info.Mode()&fs.ModeSymlink != 0:
@@ -100,29 +126,17 @@ func Clone(from, to string) error {
 		}
 	case info.Mode().IsRegular():
 		err = copyFile(from, to, info)
+	case info.Mode()&fs.ModeNamedPipe != 0:
+		err = unix.Mkfifo(to, uint32(info.Mode().Perm()))
+	case info.Mode()&fs.ModeSocket != 0:
+		return nil // A socket holds nothing, and only its server can make it again.
 	default:
-		err = fmt.Errorf("cannot copy %s: it is not a file, a link or a directory", from)
+		err = fmt.Errorf("cannot copy %s: it is a device", from)
 	}
 	if err == nil {
 		copyOwner(info, to)
 	}
 	return err
-}
-
-func cloneDir(from, to string, info fs.FileInfo) error {
-	entries, err := os.ReadDir(from)
-	if err != nil {
-		return err
-	}
-	if err := os.Mkdir(to, 0o700); err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		if err := Clone(filepath.Join(from, entry.Name()), filepath.Join(to, entry.Name())); err != nil {
-			return err
-		}
-	}
-	return os.Chmod(to, info.Mode())
 }
 
 func copyFile(from, to string, info fs.FileInfo) error {
