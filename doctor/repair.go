@@ -100,7 +100,7 @@ func (r repair) plan(ctx context.Context, f *facts) (plan.Plan, error) {
 	}
 	p.Title, p.Host = repairTitle, f.host
 	p.Steps = slices.Concat(final(before), p.Steps, final(after))
-	return p, nil
+	return p, plan.CheckMounts(ctx, f.host, p.Steps)
 }
 
 // final drops repeated steps, and keeps what each has mended when a later one fails.
@@ -124,7 +124,7 @@ func final(steps []plan.Step) []plan.Step {
 
 func setAsideStep(h *host.Host, paths []string) plan.Step {
 	return plan.Step{
-		Title: "Move the harmful copies into " + plan.BackupDir, Details: paths,
+		Title: "Move the harmful copies into " + plan.BackupDir, Details: paths, Removes: paths,
 		Done: func(context.Context) bool { return !slices.ContainsFunc(paths, h.Occupied) },
 		Apply: func(_ context.Context, tx *plan.Tx) error {
 			for _, path := range paths {

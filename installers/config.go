@@ -25,7 +25,9 @@ type setting struct {
 
 func (j *job) addConfiguration() {
 	for _, file := range j.req.Files {
-		j.addSuppliedFile(file)
+		for _, file.Path = range suppliedPaths(j.h, j.configDir(), file) {
+			j.addSuppliedFile(file)
+		}
 	}
 	masters, isMinion := j.req.masters(), slices.Contains(j.asked, "minion")
 	if len(masters) > 0 && slices.Contains(j.asked, "syndic") {
@@ -39,6 +41,7 @@ func (j *job) addConfiguration() {
 	}
 	if len(j.req.Files) == 0 {
 		j.warnOfUnreadableFiles()
+		j.Plan.Warnings = append(j.Plan.Warnings, savedConfigWarnings(j.h, j.platform.PackageManager, j.configDir(), j.roles)...)
 	}
 	if isMinion && len(masters)+len(j.req.Files) == 0 {
 		config := j.config("minion")
@@ -95,7 +98,7 @@ func (j *job) addSetting(s setting, restart ...string) {
 	}
 	j.add(plan.Step{
 		Title:   fmt.Sprintf("Set the %s's %s to %s", s.role, s.key, strings.Join(s.values, ", ")),
-		Details: []string{path},
+		Details: []string{path}, Removes: []string{path},
 		// A file of the caller's that is yet to be placed could change what is in force.
 		Done: func(context.Context) bool { return written() || (inForce() && len(j.req.Files) == 0) },
 		Apply: func(_ context.Context, tx *plan.Tx) error {

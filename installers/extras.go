@@ -2,6 +2,7 @@ package installers
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -37,8 +38,7 @@ func (j *job) pipArguments(requirements ...string) []string {
 	if j.Method == salt.Venv {
 		return append([]string{j.dir + "/bin/python", "-m", "pip", "install"}, requirements...)
 	}
-	// salt-pip installs with --target, which without this leaves an older copy in place.
-	return append([]string{j.pythonHome() + "/salt-pip", "install", "--upgrade"}, requirements...)
+	return append([]string{j.pythonHome() + "/salt-pip", "install"}, requirements...)
 }
 
 // addExtras installs the libraries that were asked for, and brings back those of
@@ -67,7 +67,9 @@ func (j *job) extrasStep() plan.Step {
 	title := "Add " + text.List(redacted(j.req.Pip), "and") + " to Salt's Python"
 	packaged := j.dependencyStep(title, func(ctx context.Context) []string { return j.libraryPackages(ctx, j.req.Pip) })
 	return plan.Step{
-		Title: title, Commands: [][]string{j.pipArguments(j.req.Pip...)}, Irreversible: j.found.method != "" || j.Method == salt.Package,
+		Title: title, Commands: [][]string{j.pipArguments(j.req.Pip...)},
+		Details:      []string{"Salt must still import afterwards, or pip's work is undone."},
+		Irreversible: j.found.method == salt.Package && !j.ownsPython(),
 		Done: func(ctx context.Context) bool {
 			if !j.ownsPython() {
 				return j.h.Exists(j.launcher(j.mainProgram())) && j.checkPackagedExtras(ctx) == nil && packaged.Done(ctx)
@@ -76,7 +78,9 @@ func (j *job) extrasStep() plan.Step {
 		},
 		Apply: func(ctx context.Context, tx *plan.Tx) (err error) {
 			if j.ownsPython() {
-				_, err = j.pipInstall(ctx, tx, j.pythonCommand(j.pipArguments(j.lacking(j.req.Pip)...)...))
+				if err = addLibraries(ctx, j, tx, j.lacking(j.req.Pip)); err != nil {
+					err = fmt.Errorf("cannot add %s: %w", text.List(redacted(j.req.Pip), "and"), err)
+				}
 			} else if err = j.checkPackagedExtras(ctx); err == nil {
 				err = packaged.Apply(ctx, tx)
 			}
@@ -185,10 +189,14 @@ func (j *job) libraryPackages(ctx context.Context, requirements []string) []stri
 }
 
 func notRestored(project string, command []string, cause error) doctor.Finding {
-	return doctor.Finding{
+	f := doctor.Finding{
 		Kind: doctor.OrphanedSitePackages, Severity: doctor.Warning, Subject: project,
 		Summary:  project + " was among Salt's extra libraries, and could not be installed for its new Python.",
 		Evidence: text.Lines(cause.Error()),
-		Advice:   "Whatever needs it fails until it is installed.", Commands: []string{text.Command(command...)},
+		Advice:   "Whatever needs it fails until it is installed.",
 	}
+	if _, harmful := errors.AsType[harmfulLibraryError](cause); !harmful {
+		f.Commands = []string{text.Command(command...)}
+	}
+	return f
 }

@@ -27,8 +27,8 @@ func (j *job) addSuppliedFile(f File) {
 		j.warn("%s exists and stays as it is. The new one is not used: -F replaces it.", f.Path)
 	}
 	j.add(plan.Step{
-		Title: "Write " + f.Path,
-		Done:  func(context.Context) bool { return j.holds(f.Path, f.Data) || (j.h.Occupied(f.Path) && !f.Overwrite) },
+		Title: "Write " + f.Path, Removes: []string{f.Path},
+		Done: func(context.Context) bool { return j.holds(f.Path, f.Data) || (j.h.Occupied(f.Path) && !f.Overwrite) },
 		Apply: func(_ context.Context, tx *plan.Tx) error {
 			for _, dir := range f.PrivateDirs {
 				if err := tx.MkdirAll(dir, 0o700); err != nil {
@@ -63,7 +63,8 @@ func (j *job) addSourceRemoval() {
 			return err
 		}
 		for _, f := range moved {
-			if !j.holds(f.Path, f.Data) {
+			// The source may have been edited since it was read.
+			if !j.holds(f.Path, f.Data) || !j.holds(f.Source, f.Data) {
 				continue
 			}
 			if err := tx.Destroy(f.Source); err != nil {

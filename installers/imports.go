@@ -85,6 +85,10 @@ func (j *job) proveImports(ctx context.Context, staged string) error {
 		if f.Severity == doctor.Error {
 			f.Fixable, f.Commands = false, nil
 			f.Advice = "Salt " + j.targetName() + " was not installed, and what was here before stays. Choose another version, or have the mirror's copy checked."
+			if strings.Contains(strings.Join(f.Evidence, "\n"), j.dir+"/extras-") {
+				f.Advice = "Salt " + j.targetName() + " was not installed, and what was here before stays. " +
+					"The fault lies in an extra library that was carried over: move that out of its directory, and run the same command again."
+			}
 		}
 	}
 	return j.failOn(report)

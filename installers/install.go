@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/text"
 )
@@ -84,7 +85,7 @@ func (j *job) planInstall(ctx context.Context) error {
 	if j.req.ConfigOnly {
 		j.Plan.Title = "Configure Salt: " + text.List(j.asked, "and")
 	}
-	return ctx.Err()
+	return cmp.Or(plan.CheckMounts(ctx, j.h, j.Plan.Steps), ctx.Err())
 }
 
 // noteNewVersion says that the installed release goes. A minion must not be ahead

@@ -40,11 +40,11 @@ func (j *job) addOnedir(ctx context.Context) error {
 	if source.sha256 != "" {
 		unpack.Details = append(unpack.Details, "It must have the SHA-256 "+source.sha256+".")
 	}
-	j.addTree(current, unpack, func(ctx context.Context, tx *plan.Tx, staged string) (string, error) {
-		if err := j.unpack(ctx, tx, source, staged); err != nil {
+	j.addTree(current, unpack, func(ctx context.Context, tx *plan.Tx, staging *plan.Staging) (string, error) {
+		if err := j.unpack(ctx, tx, source, staging.Dir); err != nil {
 			return "", err
 		}
-		return j.target.String() + " " + source.sha256, j.carryExtras(staged)
+		return j.target.String() + " " + source.sha256, carryExtras(j.glob(j.dir, "extras-*"), staging)
 	})
 	return nil
 }

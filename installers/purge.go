@@ -3,11 +3,11 @@ package installers
 import (
 	"context"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/pkgmgr"
 	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/salt"
@@ -43,8 +43,12 @@ func (j *job) addPurge() {
 	if doomed = slices.DeleteFunc(doomed, func(path string) bool { return !j.h.Occupied(path) }); len(doomed) == 0 {
 		return
 	}
+	removes := doomed
+	if host.IsMountPoint(j.h.LinkPath(j.configDir())) {
+		removes = append([]string{j.configDir()}, doomed...)
+	}
 	j.add(plan.Step{
-		Title: "Delete Salt's keys, configuration and cache", Details: j.listing(doomed), Irreversible: true,
+		Title: "Delete Salt's keys, configuration and cache", Details: j.listing(doomed), Removes: removes, Irreversible: true,
 		Apply: func(_ context.Context, tx *plan.Tx) error {
 			for _, path := range doomed {
 				if err := tx.Destroy(path); err != nil {
@@ -67,9 +71,10 @@ func (j *job) listing(paths []string) []string {
 			files = append(files, path)
 			continue
 		}
-		_ = fs.WalkDir(os.DirFS(j.h.Path(path)), ".", func(name string, entry fs.DirEntry, err error) error {
+		top := j.h.Path(path)
+		_ = host.Walk(top, func(file string, entry fs.DirEntry, err error) error {
 			if err != nil || !entry.IsDir() {
-				files = append(files, filepath.Join(path, name))
+				files = append(files, path+strings.TrimPrefix(file, top))
 			}
 			return nil
 		})

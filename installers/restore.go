@@ -12,19 +12,10 @@ import (
 )
 
 // carryExtras gives a staged onedir the libraries that salt-pip put in the live one.
-func (j *job) carryExtras(staged string) error {
-	for _, entry := range j.glob(j.dir, "extras-*") {
-		target := staged + "/" + filepath.Base(entry)
-		from := []string{entry}
-		if j.h.Exists(target) {
-			from = j.glob(entry, "*")
-		}
-		for _, path := range from {
-			if to := target + strings.TrimPrefix(path, entry); !j.h.Occupied(to) {
-				if err := host.Clone(j.h.LinkPath(path), j.h.LinkPath(to)); err != nil {
-					return err
-				}
-			}
+func carryExtras(extras []string, staging *plan.Staging) error {
+	for _, path := range extras {
+		if err := staging.Carry(filepath.Base(path)); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -78,7 +69,7 @@ func (j *job) addRestore() {
 		return
 	}
 	j.add(plan.Step{
-		Title: restoreTitle, Irreversible: j.Method == salt.Package,
+		Title: restoreTitle,
 		Done:  func(context.Context) bool { return !j.ownsPython() || len(j.toRestore()) == 0 },
 		Apply: j.restore,
 	}, j.roles...)
@@ -89,12 +80,11 @@ const restoreTitle = "Bring back any extra library that Salt's Python lacks"
 func (j *job) restore(ctx context.Context, tx *plan.Tx) error {
 	requirements, failed := j.toRestore(), 0
 	for _, requirement := range requirements {
-		args := j.pipArguments(requirement)
-		if _, err := j.pipInstall(ctx, tx, j.pythonCommand(args...)); ctx.Err() != nil {
+		if err := addLibraries(ctx, j, tx, []string{requirement}); ctx.Err() != nil {
 			return err
 		} else if err != nil {
 			failed++
-			j.Findings = append(j.Findings, notRestored(projectOf(requirement), args, err))
+			j.Findings = append(j.Findings, notRestored(projectOf(requirement), j.pipArguments(requirement), err))
 		}
 	}
 	owed := slices.DeleteFunc(slices.Clone(tx.Receipt().Pending), func(mark string) bool { return !strings.HasPrefix(mark, pipMark) })
@@ -104,12 +94,15 @@ func (j *job) restore(ctx context.Context, tx *plan.Tx) error {
 		j.daemons.spare(tx, restoreTitle)
 	case failed == 0 && len(owed) > 0:
 		// Only then has everything in the old directories been tried.
-		return j.setAside(tx, j.strandedExtras(ctx))
+		return setAside(tx, slices.DeleteFunc(j.strandedExtras(ctx), func(dir string) bool {
+			// One with a mount in it does no harm where it is.
+			return host.CheckUnmounted(j.h.LinkPath(dir)) != nil
+		}))
 	}
 	return nil
 }
 
-func (j *job) setAside(tx *plan.Tx, paths []string) error {
+func setAside(tx *plan.Tx, paths []string) error {
 	for _, path := range paths {
 		backup, err := tx.SetAside(path)
 		if err != nil {

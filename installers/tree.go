@@ -4,13 +4,14 @@ import (
 	"context"
 	"slices"
 
+	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/salt"
 )
 
 // treeBuilder fills a staging directory, and returns the label that tells later
 // runs what the tree holds.
-type treeBuilder func(ctx context.Context, tx *plan.Tx, staged string) (label string, err error)
+type treeBuilder func(ctx context.Context, tx *plan.Tx, staging *plan.Staging) (label string, err error)
 
 // addTree adds the steps that a onedir and a venv share: build the new tree
 // beside the live one, prove it, switch, and link its programs.
@@ -20,7 +21,7 @@ func (j *job) addTree(current bool, build plan.Step, builder treeBuilder) {
 	build.Done = always(current)
 	build.Apply = func(ctx context.Context, tx *plan.Tx) (err error) {
 		if staging, err = tx.Stage(j.dir); err == nil {
-			label, err = builder(ctx, tx, staging.Dir)
+			label, err = builder(ctx, tx, staging)
 		}
 		return err
 	}
@@ -32,32 +33,32 @@ func (j *job) addTree(current bool, build plan.Step, builder treeBuilder) {
 	} else {
 		j.warn("The image is for %s and cannot run here, so its imports are not checked.", j.platform.Arch)
 	}
-	j.add(plan.Step{Title: "Put Salt in " + j.dir, Done: always(current), Apply: func(ctx context.Context, tx *plan.Tx) error {
+	put := plan.Step{Title: "Put Salt in " + j.dir, Removes: []string{plan.TreeLocation(j.h, j.dir)}, Done: always(current)}
+	if entries, _ := j.h.ReadDir(j.dir); len(entries) > 0 && !current {
+		put.Details = []string{whatIsKept(j.h, j.dir)}
+	}
+	put.Apply = func(ctx context.Context, tx *plan.Tx) error {
 		if j.Method == salt.Venv {
 			if err := j.prepareVenv(tx, staging.Dir); err != nil {
 				return err
 			}
 		}
-		if err := j.keepAdditions(tx); err != nil {
-			return err
-		}
 		if err := staging.Switch(label); err != nil {
 			return err
 		}
 		return j.oweStranded(ctx, tx)
-	}}, j.roles...)
+	}
+	j.add(put, j.roles...)
 	j.addLinks()
 	j.addConfiguration()
 }
 
-// keepAdditions saves what someone put into the live tree by hand. Bytecode is
-// nobody's, and libraries from pip are carried over or installed again.
-func (j *job) keepAdditions(tx *plan.Tx) error {
-	skip := []string{"__pycache__", "extras-*"}
-	if j.Method == salt.Venv {
-		skip = append(skip, "site-packages", "bin")
+// whatIsKept says what becomes of a tree that is replaced or removed.
+func whatIsKept(h *host.Host, dir string) string {
+	if plan.HasRecord(h, dir) {
+		return "Whatever was added to it or edited in it is kept in " + plan.BackupDir + "."
 	}
-	return tx.KeepAdditions(j.dir, skip...)
+	return "The present one has no record of what was added to it, so all of it is kept in " + plan.BackupDir + "."
 }
 
 func (j *job) addLinks() {
@@ -69,9 +70,15 @@ func (j *job) addLinks() {
 				j.sameFile(link, j.launcher(name)) || j.receipt.Edited(j.h, link)
 		})
 	}
+	var replaced []string
+	for _, name := range salt.Launchers() {
+		if link := salt.LinkDir + "/" + name; !j.sameFile(link, j.launcher(name)) && !j.receipt.Edited(j.h, link) {
+			replaced = append(replaced, link)
+		}
+	}
 	j.add(plan.Step{
-		Title: "Link Salt's programs into " + salt.LinkDir,
-		Done:  func(context.Context) bool { return j.hasSalt(j.binDir(j.dir)) && len(missing()) == 0 },
+		Title: "Link Salt's programs into " + salt.LinkDir, Removes: replaced,
+		Done: func(context.Context) bool { return j.hasSalt(j.binDir(j.dir)) && len(missing()) == 0 },
 		Apply: func(_ context.Context, tx *plan.Tx) error {
 			for _, name := range missing() {
 				if err := tx.Symlink(j.launcher(name), salt.LinkDir+"/"+name); err != nil {

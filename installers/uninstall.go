@@ -58,7 +58,7 @@ func uninstall(ctx context.Context, h *host.Host, removal Removal) (*Change, err
 		j.note("The next install adds these libraries again, unless --purge forgets them: %s.", text.List(lasting.Pip, "and"))
 	}
 	j.forgetAtEnd(lasting)
-	return j.Change, nil
+	return j.Change, plan.CheckMounts(ctx, j.h, j.Plan.Steps)
 }
 
 // lastingRecord is empty, unless packages of the user's stay. saltup's files for
@@ -181,10 +181,16 @@ func (j *job) addPackageRemoval(ctx context.Context, purge bool) {
 	if purge {
 		op = pkgmgr.Purge
 	}
+	var removes []string
+	if j.hasSaltRepository() && slices.Contains(names, basePackages[j.packages.Name()].name) {
+		removes = []string{salt.OnedirDir}
+	}
 	j.add(plan.Step{
 		Title: "Remove " + text.List(names, "and"), Commands: [][]string{j.packages.Command(op, names...)}, Irreversible: true,
+		Removes: removes,
 		Apply: func(ctx context.Context, tx *plan.Tx) error {
-			if err := j.packages.Do(ctx, tx, op, names...); err != nil {
+			remove := func() error { return j.packages.Do(ctx, tx, op, names...) }
+			if err := keepingConfigNames(j.h, tx, j.packages.Name(), j.configDir(), remove); err != nil {
 				return err
 			}
 			tx.Disown(j.receipt.Packages...)
@@ -199,7 +205,7 @@ func (j *job) clearPackagedOnedir(tx *plan.Tx) error {
 	if !j.hasSaltRepository() || j.hasSalt(salt.OnedirDir) {
 		return nil
 	}
-	if err := j.setAside(tx, j.glob(salt.OnedirDir, "extras-*")); err != nil {
+	if err := setAside(tx, j.glob(salt.OnedirDir, "extras-*")); err != nil {
 		return err
 	}
 	if j.holdsOnlyBytecode(salt.OnedirDir) {
@@ -213,16 +219,15 @@ func (j *job) clearPackagedOnedir(tx *plan.Tx) error {
 
 // holdsOnlyBytecode is true of a directory in which Python has left nothing but its caches.
 func (j *job) holdsOnlyBytecode(dir string) bool {
-	return filepath.WalkDir(j.h.LinkPath(dir), func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && filepath.Base(filepath.Dir(path)) != "__pycache__" {
+	return host.Walk(j.h.LinkPath(dir), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && !plan.IsBytecode(path, entry) {
 			return fs.ErrExist
 		}
 		return err
 	}) == nil
 }
 
-// addTreeRemoval keeps the libraries that were added to a onedir, and a whole
-// tree that saltup only adopted.
+// addTreeRemoval removes the onedir or the venv. The engine keeps what saltup did not put there.
 func (j *job) addTreeRemoval(ctx context.Context) {
 	if j.Method == salt.Package || !j.h.Occupied(j.dir) || j.isPackaged(ctx, j.dir) {
 		return
@@ -232,23 +237,11 @@ func (j *job) addTreeRemoval(ctx context.Context) {
 	if err != nil || (!ours && j.dir != salt.OnedirDir && j.dir != salt.VenvDir) {
 		return
 	}
-	step := plan.Step{Title: "Remove " + dir}
-	extras := slices.DeleteFunc(j.glob(dir, "extras-*"), func(path string) bool { return !ours || len(j.glob(path, "*")) == 0 })
-	if len(extras) > 0 || !ours {
-		step.Details = []string{"What saltup did not put there is kept in " + plan.BackupDir + "."}
-	}
+	step := plan.Step{Title: "Remove " + dir, Removes: []string{dir}, Details: []string{whatIsKept(j.h, dir)}}
 	if added := j.addedToVenv(); len(added) > 0 {
-		step.Details = append(step.Details, "These libraries go with it: "+text.List(added, "and")+".")
+		step.Details = append(step.Details, "These libraries go there too: "+text.List(added, "and")+".")
 	}
-	step.Apply = func(_ context.Context, tx *plan.Tx) error {
-		if err := j.setAside(tx, extras); err != nil {
-			return err
-		}
-		if err := j.keepAdditions(tx); err != nil {
-			return err
-		}
-		return tx.RemoveTree(dir)
-	}
+	step.Apply = func(_ context.Context, tx *plan.Tx) error { return tx.RemoveTree(dir) }
 	j.add(step)
 }
 
@@ -265,7 +258,7 @@ func (j *job) addFileRemoval(saltStays bool) {
 	if len(paths) == 0 {
 		return
 	}
-	j.add(plan.Step{Title: "Remove the files that saltup wrote", Details: paths, Apply: func(ctx context.Context, tx *plan.Tx) error {
+	j.add(plan.Step{Title: "Remove the files that saltup wrote", Details: paths, Removes: paths, Apply: func(ctx context.Context, tx *plan.Tx) error {
 		for _, path := range paths {
 			remove := tx.Remove
 			if path == aptLogin {

@@ -44,7 +44,8 @@ func (j *job) addVenv(ctx context.Context) error {
 	build := plan.Step{Title: "Build a venv with Salt " + j.targetName(), Commands: [][]string{
 		{cmp.Or(python, "python3"), "-m", "venv", j.dir}, j.pipArguments(j.requirement()),
 	}}
-	j.addTree(current, build, func(ctx context.Context, tx *plan.Tx, staged string) (string, error) {
+	j.addTree(current, build, func(ctx context.Context, tx *plan.Tx, staging *plan.Staging) (string, error) {
+		staged := staging.Dir
 		if err := j.buildVenv(ctx, tx, python, staged); err != nil {
 			return "", err
 		}
@@ -194,7 +195,7 @@ func (j *job) buildVenv(ctx context.Context, tx *plan.Tx, python, staged string)
 		release := "salt===" + pipVersion(j.treeVersion(ctx, staged, staged+"/bin"))
 		_, err = j.pipInstall(ctx, tx, command(staged+"/bin/python", "-m", "pip", "install", release))
 	}
-	return errors.Join(err, os.RemoveAll(j.h.Path(temp)))
+	return errors.Join(err, host.RemoveAll(j.h.Path(temp)))
 }
 
 // prepareVenv makes a staged venv fit for its real place. Only its scripts and

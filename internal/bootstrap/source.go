@@ -45,7 +45,7 @@ func openDirectory(h *host.Host, name string) (source, error) {
 
 func (s source) close() {
 	if s.unpacked {
-		os.RemoveAll(s.h.Root)
+		_ = host.RemoveAll(s.h.Root)
 	}
 }
 
@@ -187,7 +187,7 @@ func (t *translation) scratchDir() (dir string, err error) {
 			var pid int
 			_, unnamed := fmt.Sscanf(filepath.Base(old), scratchPrefix+"%d-", &pid)
 			if info, err := t.h.Lstat(old); err == nil && unnamed == nil && ours(info) && errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
-				os.RemoveAll(t.h.LinkPath(old))
+				_ = host.RemoveAll(t.h.LinkPath(old))
 			}
 		}
 		if dir, err = os.MkdirTemp(t.h.Path(parent), fmt.Sprintf("%s%d-", scratchPrefix, os.Getpid())); err == nil {

@@ -6,47 +6,78 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/saltup/saltup/internal/host"
 )
 
-// KeepAdditions copies into BackupDir the files that were added to one of
-// saltup's trees, or edited in it, since it went live. Call it before the tree
-// is replaced or removed. Names that match a pattern in skip are passed over.
-func (tx *Tx) KeepAdditions(tree string, skip ...string) error {
-	mark, err := tx.h.Stat(filepath.Join(tree, markerName))
-	if err != nil {
-		return nil // Someone else's tree is kept whole.
+// keepAdditions copies into BackupDir whatever in a tree does not match its
+// record. The tree used to be at path, and is about to be deleted. What is at path
+// now too, such as a library that was carried over, needs no copy.
+func (tx *Tx) keepAdditions(tree, path string) error {
+	top := tx.h.LinkPath(tree)
+	if err := host.CheckUnmounted(top); err != nil {
+		return err
 	}
-	top, backup := tx.h.Path(tree), ""
-	err = fs.WalkDir(os.DirFS(top), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		skipped := slices.ContainsFunc(skip, func(pattern string) bool {
-			matches, _ := filepath.Match(pattern, entry.Name())
-			return matches
-		})
-		if skipped && entry.IsDir() {
-			return fs.SkipDir
-		}
-		if info, err := entry.Info(); err != nil || skipped || !info.Mode().IsRegular() || !info.ModTime().After(mark.ModTime()) {
+	recorded, summaries := readContents(top), newSummariser()
+	var added []string
+	err := walkNames(top, func(name string, entry fs.DirEntry) error {
+		if name == markerName || name == contentsName || IsBytecode(name, entry) {
 			return nil
 		}
-		if backup == "" {
-			if backup, err = tx.backupPath(tree); err != nil {
-				return err
+		file := filepath.Join(top, name)
+		if recorded[name] != "" {
+			if now, err := summaries.of(file, entry.Type()); err == nil && now == recorded[name] {
+				return nil
 			}
-			tx.kept = append(tx.kept, fmt.Sprintf("What was added to or edited in %s is kept in %s", tree, backup))
 		}
-		kept := tx.h.LinkPath(filepath.Join(backup, name))
+		if !slices.ContainsFunc(tx.placesOf(filepath.Join(path, name)), func(place string) bool { return summaries.same(file, place) }) {
+			added = append(added, name)
+		}
+		return nil
+	})
+	if err == nil {
+		err = tx.keepEntries(top, added, path)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot keep what was added to %s: %w", path, err)
+	}
+	return nil
+}
+
+// placesOf returns where a file of this name can be: in its place, or in what this run has set aside.
+func (tx *Tx) placesOf(path string) []string {
+	places := []string{tx.h.LinkPath(path)}
+	for _, r := range tx.journal.Records {
+		if rest, ok := strings.CutPrefix(path+"/", r.Path+"/"); ok && r.Kind == asideRecord {
+			places = append(places, tx.h.LinkPath(filepath.Join(r.Old, rest)))
+		}
+	}
+	return places
+}
+
+// keepEntries copies entries of top, each directory before what is in it, into a new backup of path.
+func (tx *Tx) keepEntries(top string, names []string, path string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	backup, err := tx.backupPath(path)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		kept := filepath.Join(tx.h.LinkPath(backup), name)
 		if err := os.MkdirAll(filepath.Dir(kept), 0o700); err != nil {
 			return err
 		}
-		return host.Clone(filepath.Join(top, name), kept)
-	})
-	if err != nil {
-		return fmt.Errorf("cannot keep what was added to %s: %w", tree, err)
+		if err := host.CloneEntry(filepath.Join(top, name), kept); err != nil {
+			return err
+		}
 	}
+	// The copies must be on disk before the originals go.
+	unix.Sync()
+	tx.kept = append(tx.kept, fmt.Sprintf("What was added to or edited in %s is kept in %s", path, backup))
 	return nil
 }

@@ -24,6 +24,9 @@ func (p Plan) Apply(ctx context.Context, observe func(Event)) (Result, error) {
 		return result, withNextMove(err)
 	}
 	defer func() { _ = held.Close() }()
+	if err := CheckMounts(ctx, p.Host, p.Steps); err != nil {
+		return result, err
+	}
 	if err := tx.begin(ctx, p.Basis); err != nil {
 		return result, withNextMove(err)
 	}

@@ -7,10 +7,8 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -48,7 +46,7 @@ func (m *machine) files(dir string) map[string]string {
 	files := map[string]string{}
 	_ = filepath.WalkDir(m.Path(dir), func(path string, entry fs.DirEntry, err error) error {
 		name := strings.TrimPrefix(path, m.Root)
-		if err != nil || entry.IsDir() || entry.Name() == markerName || (dir == "/" && strings.HasPrefix(name, StateDir)) {
+		if err != nil || entry.IsDir() || entry.Name() == markerName || entry.Name() == contentsName || (dir == "/" && strings.HasPrefix(name, StateDir)) {
 			return nil
 		}
 		data, _ := os.ReadFile(path)
@@ -281,20 +279,5 @@ func TestAPlanWithoutAHostIsNotApplied(t *testing.T) {
 	m := newMachine(t, nil)
 	if _, err := (Plan{Steps: []Step{write("/a", "a")}}).Apply(t.Context(), nil); err == nil || m.Exists("/a") {
 		t.Errorf("got %v", err)
-	}
-}
-
-func TestWhatWasAddedToATreeOutlivesIt(t *testing.T) {
-	m, _ := before(t)
-	later := time.Now().Add(time.Minute)
-	for _, path := range []string{"/opt/tree/lib/patch.py", "/opt/tree/cache/patch.pyc"} {
-		m.write(path, path)
-		if err := os.Chtimes(m.Path(path), later, later); err != nil {
-			t.Fatal(err)
-		}
-	}
-	result := m.must(do(func(tx *Tx) error { return tx.KeepAdditions("/opt/tree", "cache") }), m.tree("v2"))
-	if kept := slices.Collect(maps.Values(m.files(BackupDir))); !cmp.Equal(kept, []string{"/opt/tree/lib/patch.py"}) || len(result.Kept) != 1 {
-		t.Errorf("the backups hold %q, and the result names %q", kept, result.Kept)
 	}
 }

@@ -12,6 +12,9 @@ import (
 // SetAside moves a file or a directory into BackupDir, and returns where it
 // went. Moving it back restores it.
 func (tx *Tx) SetAside(path string) (string, error) {
+	if err := host.CheckUnmounted(tx.h.LinkPath(path)); err != nil {
+		return "", err
+	}
 	backup, err := tx.backupPath(path)
 	if err != nil {
 		return "", err
@@ -46,32 +49,35 @@ func (r record) undoAside(h *host.Host) error {
 	return host.Move(h.LinkPath(r.Old), h.LinkPath(r.Path))
 }
 
-// release deletes the previous file or tree of a change that is final, or moves
-// it into BackupDir when saltup did not make it.
+// release clears what an undo of a change would have needed, once the change is
+// final. What saltup did not make goes into BackupDir.
 func (tx *Tx) release(r record) error {
-	if r.Kind != fileRecord && r.Kind != treeRecord {
-		return nil
+	switch r.Kind {
+	case treeRecord:
+		return tx.releaseTree(r)
+	case snapshotRecord:
+		return r.dropSnapshot(tx.h)
+	case fileRecord:
+		_ = os.Remove(host.TempName(tx.h.LinkPath(r.Path)))
+		switch {
+		case r.Old == "" || !tx.h.Occupied(r.Old):
+		case r.Keep:
+			return tx.keepWhole(r.Old, r.Path)
+		default:
+			return os.Remove(tx.h.LinkPath(r.Old))
+		}
 	}
-	if r.Kind == treeRecord && !r.switched(tx.h) {
-		return r.undoTree(tx.h)
-	}
-	_ = os.Remove(host.TempName(tx.h.LinkPath(r.Path)))
-	old := r.Old
-	if r.Kind == treeRecord {
-		old = r.previousTree(tx.h)
-	}
-	if old == "" || !tx.h.Occupied(old) {
-		return nil
-	}
-	if !r.Keep {
-		return os.RemoveAll(tx.h.LinkPath(old))
-	}
-	backup, err := tx.backupPath(r.Path)
+	return nil
+}
+
+// keepWhole moves old, which used to be at path, into BackupDir.
+func (tx *Tx) keepWhole(old, path string) error {
+	backup, err := tx.backupPath(path)
 	if err == nil {
 		err = host.Move(tx.h.LinkPath(old), tx.h.LinkPath(backup))
 	}
 	if err == nil {
-		tx.kept = append(tx.kept, fmt.Sprintf("The previous %s is kept as %s", r.Path, backup))
+		tx.kept = append(tx.kept, fmt.Sprintf("The previous %s is kept as %s", path, backup))
 	}
 	return err
 }

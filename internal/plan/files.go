@@ -96,6 +96,9 @@ func (tx *Tx) replace(r record, change func(file string) error) error {
 		if info.IsDir() {
 			return fmt.Errorf("%s is a directory, where a file must go. Move it away and run the command again", path)
 		}
+		if err := host.CheckUnmounted(file); err != nil {
+			return err
+		}
 		r.Old = sibling(path)
 		r.Keep = !tx.Receipt().Made(tx.h, path) && !tx.stored.Made(tx.h, path) && fingerprint(file) != r.New
 	}
@@ -169,7 +172,7 @@ func (tx *Tx) Destroy(path string) error {
 			tx.Disown(made)
 		}
 	}
-	return os.RemoveAll(tx.h.LinkPath(path))
+	return host.RemoveAll(tx.h.LinkPath(path))
 }
 
 // RemoveEmptyDirs removes the directories that saltup made and that hold nothing.

@@ -43,10 +43,14 @@ type record struct {
 	Path string     `json:"path,omitempty"`
 	// Old is where the previous file or tree waits.
 	Old string `json:"old,omitempty"`
-	// New is the fingerprint of the new file, or the ID of the new tree.
+	// New is the fingerprint of the new file, the ID of the new tree, or the
+	// identity of a snapshot's witness.
 	New string `json:"new,omitempty"`
-	// Ready marks a new tree that is whole, and about to go live.
+	// Ready marks a new tree that is whole, and about to go live, or a snapshot
+	// whose change was completed.
 	Ready bool `json:"ready,omitempty"`
+	// Witness is a file that is replaced whenever a snapshot's directory is installed anew.
+	Witness string `json:"witness,omitempty"`
 	// Keep marks a previous file that saltup did not make: it is never deleted.
 	Keep bool `json:"keep,omitempty"`
 	// Users marks a new file that stays off the receipt.
@@ -64,6 +68,8 @@ const (
 	treeRecord    recordKind = "tree"
 	asideRecord   recordKind = "aside"
 	commandRecord recordKind = "command"
+	// snapshotRecord is a directory that another program changes in place.
+	snapshotRecord recordKind = "snapshot"
 	// lastRecord is a command that waits until every file is back.
 	lastRecord recordKind = "last-command"
 )
@@ -131,7 +137,7 @@ func (r record) validate() error {
 			return errors.New("a command is empty")
 		}
 		return nil
-	case treeRecord, asideRecord:
+	case treeRecord, asideRecord, snapshotRecord:
 		return checkPaths(r.Path, r.Old)
 	case fileRecord, dirRecord, modeRecord:
 		if r.Old != "" {

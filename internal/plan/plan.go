@@ -16,6 +16,9 @@ type Step struct {
 	Commands [][]string
 	// Details are further lines to show, such as the files that the step removes.
 	Details []string
+	// Removes lists the files and directories that the step removes, moves or
+	// replaces. The plan is refused while something is mounted in one of them.
+	Removes []string
 	// Irreversible marks what a failure cannot undo, such as a package manager's work.
 	Irreversible bool
 	// Check marks a step that only looks, and so is not a change.
@@ -102,6 +105,19 @@ func (p Plan) Preview(ctx context.Context) Result {
 		}
 	}
 	return result
+}
+
+// CheckMounts refuses steps that would have to remove what is mounted. A planner
+// calls it so that a dry run is refused too; Apply asks again before the first step.
+func CheckMounts(ctx context.Context, h *host.Host, steps []Step) error {
+	for _, step := range steps {
+		for _, path := range step.Removes {
+			if err := host.CheckUnmounted(h.LinkPath(path)); err != nil && (step.Done == nil || !step.Done(ctx)) {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (p Plan) describe(status Status) []StepResult {

@@ -36,20 +36,31 @@ func readMarker(h *host.Host, tree string) marker {
 	return m
 }
 
+// TreeLocation returns where the tree at path really is. A link in its place is
+// the user's way to put it on another disk.
+func TreeLocation(h *host.Host, path string) string {
+	if resolved, err := h.Resolve(path); err == nil {
+		return resolved
+	}
+	return path
+}
+
 // Staging is a private directory beside a tree, in which its successor is built.
 type Staging struct {
 	// Dir is empty at first.
 	Dir    string
 	tx     *Tx
 	record record
+	// carried holds the names at the top of Dir that came from the live tree.
+	carried []string
 }
 
 // Stage starts a successor to the tree at path, which need not exist. Unless it
 // is switched to, it is removed when the run ends.
 func (tx *Tx) Stage(path string) (*Staging, error) {
-	// A link in its place is the user's way to put the tree on another disk.
-	if resolved, err := tx.h.Resolve(path); err == nil {
-		path = resolved
+	path = TreeLocation(tx.h, path)
+	if err := host.CheckUnmounted(tx.h.LinkPath(path)); err != nil {
+		return nil, err
 	}
 	if err := tx.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return nil, err
@@ -67,12 +78,36 @@ func (tx *Tx) Stage(path string) (*Staging, error) {
 	return &Staging{Dir: dir, tx: tx, record: r}, nil
 }
 
+// Carry gives the new tree an entry at the top of the live one, such as a directory
+// of the user's. It takes the place of an empty directory, and else adds to what is
+// there. It stays the user's: the record of the new tree leaves it out.
+func (s *Staging) Carry(name string) error {
+	h := s.tx.h
+	from, to := filepath.Join(s.record.Path, name), filepath.Join(s.Dir, name)
+	s.carried = append(s.carried, name)
+	if removeDir(h.LinkPath(to)) == nil {
+		return host.Clone(h.LinkPath(from), h.LinkPath(to))
+	}
+	entries, _ := h.ReadDir(from)
+	for _, entry := range entries {
+		if target := filepath.Join(to, entry.Name()); !h.Occupied(target) {
+			if err := host.Clone(h.LinkPath(filepath.Join(from, entry.Name())), h.LinkPath(target)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // Switch makes the new tree live in one step. Its files must be on disk already.
 // The previous tree waits under the staging name until the run has succeeded.
 func (s *Staging) Switch(label string) error {
 	h, r := s.tx.h, s.record
 	s.tx.Receipt().Trees = with(s.tx.Receipt().Trees, r.Path)
 	data, err := json.Marshal(marker{ID: r.New, Label: label})
+	if err == nil {
+		err = writeContents(h.Path(s.Dir), s.carried)
+	}
 	if err == nil {
 		err = host.Replace(h.LinkPath(filepath.Join(s.Dir, markerName)), data, 0o644)
 	}
@@ -93,7 +128,7 @@ func (s *Staging) Switch(label string) error {
 	return nil
 }
 
-// RemoveTree removes a tree. One that saltup did not make is kept in BackupDir.
+// RemoveTree removes a tree. Whatever saltup did not put there is kept in BackupDir.
 func (tx *Tx) RemoveTree(path string) error {
 	tx.Disown(path)
 	if !tx.h.Occupied(path) {
@@ -112,6 +147,9 @@ func (tx *Tx) RemoveTree(path string) error {
 func swap(staged, live, spare string) error {
 	defer host.SyncDir(filepath.Dir(live))
 	if _, err := os.Lstat(live); err == nil {
+		if err := host.CheckUnmounted(live); err != nil {
+			return err
+		}
 		if exchange(staged, live) == nil {
 			return nil
 		}
@@ -141,7 +179,36 @@ func (r record) previousTree(h *host.Host) string {
 	return r.Old
 }
 
-func (r record) undoTree(h *host.Host) error {
+// releaseTree clears the tree that a final change has replaced or removed.
+func (tx *Tx) releaseTree(r record) error {
+	if err := host.RemoveAll(tx.h.LinkPath(r.siftedTree())); err != nil {
+		return err
+	}
+	if !r.switched(tx.h) {
+		return tx.undoTree(r)
+	}
+	old := r.previousTree(tx.h)
+	if !tx.h.Occupied(old) || removeDir(tx.h.LinkPath(old)) == nil {
+		return nil
+	}
+	if r.Keep || !HasRecord(tx.h, old) {
+		return tx.keepWhole(old, r.Path)
+	}
+	if err := tx.keepAdditions(old, r.Path); err != nil {
+		return err
+	}
+	// Under another name, a half-removed tree is never taken for one without a record.
+	if err := os.Rename(tx.h.LinkPath(old), tx.h.LinkPath(r.siftedTree())); err != nil {
+		return err
+	}
+	return host.RemoveAll(tx.h.LinkPath(r.siftedTree()))
+}
+
+// siftedTree is the name of a previous tree that holds nothing more to keep.
+func (r record) siftedTree() string { return r.Old + "-sifted" }
+
+func (tx *Tx) undoTree(r record) error {
+	h := tx.h
 	live, staged, spare := h.LinkPath(r.Path), h.LinkPath(r.Old), h.LinkPath(r.spare())
 	if r.New == "" {
 		return r.undoAside(h)
@@ -154,16 +221,26 @@ func (r record) undoTree(h *host.Host) error {
 		if err := back(live, staged); err != nil {
 			return err
 		}
-	} else if r.switched(h) && h.Occupied(r.Old) {
+	} else if r.switched(h) && (h.Occupied(r.Old) || (h.Occupied(r.spare()) && h.Occupied(r.Path))) {
 		return errors.New("it was replaced meanwhile, and the previous one is " + r.previousTree(h))
 	}
 	if h.Occupied(r.spare()) {
 		// A move by copy that was cut short leaves a part of the tree behind.
-		if err := errors.Join(os.RemoveAll(live), os.Rename(spare, live)); err != nil {
+		if err := errors.Join(host.RemoveAll(live), os.Rename(spare, live)); err != nil {
+			return err
+		}
+	}
+	// After a kill, the new tree may have been live for days.
+	if r.Ready && h.Occupied(r.Old) {
+		keep := tx.keepAdditions
+		if !HasRecord(h, r.Old) {
+			keep = tx.keepWhole
+		}
+		if err := keep(r.Old, r.Path); err != nil {
 			return err
 		}
 	}
 	// Under another name, a half-removed tree is never taken for the previous one.
 	doomed := host.TempName(staged)
-	return errors.Join(ignoreMissing(os.Rename(staged, doomed)), os.RemoveAll(doomed), os.RemoveAll(host.TempName(spare)))
+	return errors.Join(ignoreMissing(os.Rename(staged, doomed)), host.RemoveAll(doomed), host.RemoveAll(host.TempName(spare)))
 }

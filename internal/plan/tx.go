@@ -24,6 +24,8 @@ type Tx struct {
 	// stored is the receipt as it is on disk.
 	stored *Receipt
 	kept   []string
+	// snapshots are the directories of those that this process has taken.
+	snapshots []string
 }
 
 // begin opens the state, and deals with the journal of a run that was killed.
@@ -72,7 +74,10 @@ func (tx *Tx) resume(ctx context.Context) error {
 	case running:
 		// A tree that was never switched to may be half made.
 		tx.journal.Records = slices.DeleteFunc(tx.journal.Records, func(r record) bool {
-			return r.Kind == treeRecord && !r.switched(tx.h) && r.undoTree(tx.h) == nil
+			if r.Kind == snapshotRecord {
+				return tx.resumeSnapshot(r)
+			}
+			return r.Kind == treeRecord && !r.switched(tx.h) && tx.undoTree(r) == nil
 		})
 	}
 	return nil

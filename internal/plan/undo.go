@@ -30,7 +30,7 @@ func (tx *Tx) rollBack(ctx context.Context) []string {
 	}
 	var failures []string
 	for _, r := range append(first, last...) {
-		if err := r.undo(ctx, tx.h); err != nil && r.Path != "" {
+		if err := tx.undo(ctx, r); err != nil && r.Path != "" {
 			failures = append(failures, fmt.Sprintf("%s: %v", r.Path, err))
 		} else if err != nil {
 			failures = append(failures, err.Error())
@@ -42,12 +42,15 @@ func (tx *Tx) rollBack(ctx context.Context) []string {
 	return failures
 }
 
-func (r record) undo(ctx context.Context, h *host.Host) error {
+func (tx *Tx) undo(ctx context.Context, r record) error {
+	h := tx.h
 	switch r.Kind {
 	case fileRecord:
 		return r.undoFile(h)
 	case treeRecord:
-		return r.undoTree(h)
+		return tx.undoTree(r)
+	case snapshotRecord:
+		return tx.undoSnapshot(r)
 	case asideRecord:
 		return r.undoAside(h)
 	case modeRecord:
