@@ -37,7 +37,7 @@ func suppliedPaths(h *host.Host, configDir string, f File) []string {
 }
 
 // isMasterID reports whether the master goes by this name: its setting id, or
-// else the machine's name, which Salt may complete with a domain.
+// else one of the machine's names, which Salt may complete with a domain.
 func isMasterID(h *host.Host, configDir, name string) bool {
 	if id := saltconf.Read(h, configDir, "master").String("id"); id != "" {
 		id = strings.TrimSuffix(id, "_master")
@@ -45,5 +45,11 @@ func isMasterID(h *host.Host, configDir, name string) bool {
 	}
 	hostname, _ := os.Hostname()
 	short := func(name string) string { return strings.ToLower(strings.SplitN(name, ".", 2)[0]) }
-	return short(name) == short(hostname) || slices.Contains(strings.Fields(h.ReadText(configDir+"/minion_id")), name)
+	names := strings.Fields(h.ReadText(configDir+"/minion_id") + " " + h.ReadText("/etc/hostname"))
+	for line := range strings.Lines(h.ReadText("/etc/hosts")) {
+		if fields := strings.Fields(line); len(fields) > 0 && strings.HasPrefix(fields[0], "127.") {
+			names = append(names, fields[1:]...)
+		}
+	}
+	return short(name) == short(hostname) || slices.Contains(names, name)
 }
