@@ -111,7 +111,7 @@ func TestNothingPlantedIsLost(t *testing.T) {
 				case "uninstall":
 					args = []string{"uninstall", "--yes"}
 				case "upgrade without a record":
-					r.Must(t, "rm", "-f", tree+"/.saltup-contents")
+					r.Must(t, "rm", "-f", tree+"/.saltup.contents")
 					fallthrough
 				default:
 					version, other = other, version

@@ -17,7 +17,7 @@ import (
 
 // contentsName is the file in which a tree records what saltup put there. Only
 // an entry that still matches it is ever deleted.
-const contentsName = ".saltup-contents"
+const contentsName = ".saltup.contents"
 
 type contents struct {
 	Format int `json:"format"`
