@@ -4,11 +4,21 @@ linters:
   enable:
     - bodyclose
     - errorlint
+    - forbidigo
     - misspell
     - revive
     - unconvert
     - unparam
+  settings:
+    forbidigo:
+      forbid:
+        - pattern: ^(os\.RemoveAll|filepath\.Walk(Dir)?)$
+          msg: it crosses mount points; use host.RemoveAll or host.Walk
   exclusions:
+    rules:
+      # These work only in directories that they have just made.
+      - path: (_test\.go$|^internal/(fetch|lab)/|^scripts/|^internal/host/mounts\.go$)
+        linters: [forbidigo]
     presets:
       - std-error-handling
 formatters:

@@ -63,7 +63,7 @@ func closedIn(h *host.Host, user host.User, path string) []string {
 			closed = slices.Insert(closed, 0, dir)
 		}
 	}
-	_ = filepath.WalkDir(h.Path(path), func(file string, entry fs.DirEntry, err error) error {
+	_ = host.Walk(h.Path(path), func(file string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return nil
 		}
@@ -190,7 +190,7 @@ func (e *exam) holdsLibraries(path string) bool {
 func openUp(h *host.Host, tx *plan.Tx, tops []string) error {
 	modes := map[string]fs.FileMode{}
 	for _, top := range tops {
-		err := filepath.WalkDir(h.Path(top), func(path string, entry fs.DirEntry, err error) error {
+		err := host.Walk(h.Path(top), func(path string, entry fs.DirEntry, err error) error {
 			if err != nil || entry.Type()&fs.ModeSymlink != 0 {
 				return err
 			}

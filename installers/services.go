@@ -102,7 +102,7 @@ func (j *job) addUnit(role string) {
 	if j.Method == salt.Package {
 		title = "Write a service for " + salt.Program(role) + ", unless its package has one"
 	}
-	j.add(plan.Step{Title: title, Details: []string{path}, Done: done, Apply: func(ctx context.Context, tx *plan.Tx) error {
+	j.add(plan.Step{Title: title, Details: []string{path}, Removes: []string{path}, Done: done, Apply: func(ctx context.Context, tx *plan.Tx) error {
 		if err := tx.AfterUndo(j.command(service.Reload, role)...); err != nil {
 			return err
 		}

@@ -53,7 +53,7 @@ func RemoveAll(path string) error {
 	if err := CheckUnmounted(path); err != nil {
 		return err
 	}
-	return os.RemoveAll(path) //nolint:forbidigo // This is the one guarded call.
+	return os.RemoveAll(path)
 }
 
 // Walk is filepath.WalkDir, but passes over whatever is mounted under top.

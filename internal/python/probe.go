@@ -130,7 +130,7 @@ func (p Probe) start(ctx context.Context, tasks []Task, outcome *Outcome) (int, 
 	// Some programs, Ansible for one, make files in ~ as they are imported. They
 	// get a home of their own, which exists only if they make it.
 	home := filepath.Join(scratchDir(), "saltup-probe-"+rand.Text())
-	defer os.RemoveAll(home)
+	defer host.RemoveAll(home)
 	setup := p.setup(home)
 	all := slices.Concat(setup, tasks)
 

@@ -103,7 +103,7 @@ func (s *Site) Uses(module string, paths ...string) Use {
 		if err != nil {
 			continue
 		}
-		_ = filepath.WalkDir(s.host.Path(resolved), func(path string, entry fs.DirEntry, err error) error {
+		_ = host.Walk(s.host.Path(resolved), func(path string, entry fs.DirEntry, err error) error {
 			path = strings.TrimPrefix(path, s.host.Root)
 			switch {
 			case err != nil:
