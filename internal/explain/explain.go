@@ -1,10 +1,10 @@
 // Package explain finds the root causes in a log from another machine. It
 // reads only the log: it looks at no file and runs nothing.
 //
-// Lines are unwrapped (input.go, unwrap.go), and then scanned for tracebacks,
-// for facts about the machine, and for the messages in rules/ (scan.go). When
-// the log ends, each clue is judged in the light of all the facts (judge.go),
-// and the verdicts are folded and ranked here.
+// The log is decoded (input.go), the rows of wrapped lines are joined (rejoin.go), and JSON and colours are taken off
+// (unwrap.go). Each line is then scanned for tracebacks, for facts about the machine, and for the messages in rules/
+// (scan.go). When the log ends, each clue is judged in the light of all the facts (judge.go), its commands are checked
+// against them (commands.go), and the verdicts are folded and ranked here.
 package explain
 
 import (
@@ -36,7 +36,8 @@ func Read(r io.Reader) ([]doctor.Finding, error) {
 	}
 	s := newScanner(book)
 	u := unwrapper{emit: s.line}
-	if err := eachLine(r, u.line); err != nil {
+	rejoined := newRejoiner(r, book)
+	if err := eachLine(rejoined, u.line); err != nil {
 		return nil, err
 	}
 	var verdicts []*verdict
@@ -45,7 +46,7 @@ func Read(r io.Reader) ([]doctor.Finding, error) {
 			verdicts = append(verdicts, v)
 		}
 	}
-	return fold(rank(verdicts)), nil
+	return fold(rejoined.cuts.apply(rank(verdicts))), nil
 }
 
 // Merge joins the findings of several logs, the worst first. Findings that say

@@ -171,6 +171,9 @@ func FuzzRead(f *testing.F) {
 	})
 }
 
+// wrappedEnd, as the end of each record, asks for one endless line that a terminal has wrapped.
+const wrappedEnd = "; "
+
 // endlessLog makes a minion's log up as it is read, and notes the most memory in use meanwhile.
 type endlessLog struct {
 	// end ends each record: a line feed, or a space for a log of one line.
@@ -189,7 +192,11 @@ func (l *endlessLog) Read(p []byte) (int, error) {
 		}
 		// Every fault is a new one, so that folding alone cannot keep memory flat.
 		b.WriteString(strings.NewReplacer("tornado", fmt.Sprintf("m%x", l.records), "\n", l.end).Replace(noTornado))
-		l.pending.Reset(b.String())
+		if l.end == wrappedEnd {
+			l.pending.Reset(wrapper(terminal).apply(b.String()+strings.Repeat(" ", 80-b.Len()%80), 80))
+		} else {
+			l.pending.Reset(b.String())
+		}
 		if l.records%5000 == 0 {
 			var m runtime.MemStats
 			runtime.GC()
@@ -218,7 +225,7 @@ func cpuTime(t testing.TB) time.Duration {
 }
 
 func TestMemoryDoesNotGrowWithTheLog(t *testing.T) {
-	for _, end := range []string{"\n", " "} {
+	for _, end := range []string{"\n", " ", wrappedEnd} {
 		_, small := readEndless(t, 1<<20, end)
 		if _, large := readEndless(t, 4<<20, end); large > small+1<<20 {
 			t.Errorf("with %q: %d bytes in use for 1 MB, but %d for 4 MB", end, small, large)
@@ -229,7 +236,7 @@ func TestMemoryDoesNotGrowWithTheLog(t *testing.T) {
 // BenchmarkScale reads 10 MB and 100 MB in one run. Linear time is a ratio near
 // 10, and flat memory one near 1.
 func BenchmarkScale(b *testing.B) {
-	for _, shape := range [][2]string{{"lines", "\n"}, {"one-line", " "}} {
+	for _, shape := range [][2]string{{"lines", "\n"}, {"one-line", " "}, {"wrapped", wrappedEnd}} {
 		b.Run(shape[0], func(b *testing.B) {
 			for b.Loop() {
 				shortTime, smallHeap := readEndless(b, 10e6, shape[1])

@@ -209,7 +209,8 @@ func TestNoCommandGoesBeyondTheEvidence(t *testing.T) {
 				m.log.WriteString("Traceback (most recent call last):\n")
 				faults[rapid.IntRange(0, len(faults)-1).Draw(t, "fault")](m, rapid.SampledFrom(libraries).Draw(t, "library"))
 			}
-			log := m.log.String()
+			screen := rapid.SampledFrom([]wrapper{terminal, pager, mail}).Draw(t, "screen")
+			log := screen.apply(m.log.String(), rapid.OneOf(rapid.Just(1000), rapid.IntRange(60, 130)).Draw(t, "width"))
 			findings, err := Read(strings.NewReader(log))
 			if err != nil {
 				t.Fatal(err)

@@ -104,7 +104,7 @@ func eachLine(r io.Reader, visit func(line string, first bool)) error {
 	cut := false
 	in.Split(func(data []byte, atEOF bool) (int, []byte, error) {
 		piece := data[:min(len(data), pieceSize)]
-		end := bytes.IndexAny(piece, "\r\n")
+		end := bytes.IndexByte(piece, '\n')
 		switch cut = end < 0 && len(piece) == pieceSize; {
 		case end >= 0:
 			return end + 1, piece[:end], nil

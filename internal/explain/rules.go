@@ -70,13 +70,28 @@ type pattern struct {
 type rulebook struct {
 	patterns []pattern
 	sieve    sieve
+	// words holds every word of the rules, in lower case. It tells whole words from halves where a line was wrapped.
+	words map[string]bool
+}
+
+var patternEscape = regexp.MustCompile(`\\\w`)
+
+func (b *rulebook) learnWords(patterns string) {
+	for word := range strings.FieldsFuncSeq(strings.ToLower(patternEscape.ReplaceAllString(patterns, " ")), notLetter) {
+		b.words[word] = true
+	}
 }
 
 var loadRules = sync.OnceValues(func() (*rulebook, error) {
 	names, _ := fs.Glob(ruleFiles, "rules/*.yaml")
 	var rules []*rule
+	book := &rulebook{words: map[string]bool{}}
+	for _, re := range exceptionPatterns {
+		book.learnWords(re.String())
+	}
 	for _, name := range names {
 		data, _ := ruleFiles.ReadFile(name)
+		book.learnWords(string(data))
 		decoder := yaml.NewDecoder(strings.NewReader(string(data)))
 		decoder.KnownFields(true)
 		var more []*rule
@@ -86,7 +101,6 @@ var loadRules = sync.OnceValues(func() (*rulebook, error) {
 		rules = append(rules, more...)
 	}
 	slices.SortStableFunc(rules, func(a, b *rule) int { return cmp.Compare(a.Role, b.Role) })
-	book := &rulebook{}
 	for _, r := range rules {
 		if err := book.add(r); err != nil {
 			return nil, err
@@ -153,6 +167,9 @@ func match(re *regexp.Regexp, line string) (string, fields) {
 		start, end := at[2*i], at[2*i+1]
 		if name == "" || start == end {
 			continue
+		}
+		if !strings.HasSuffix(name, "text") && strings.Contains(line[start:min(len(line), end+len(cutMark))], cutMark) {
+			return "", nil
 		}
 		if strings.HasSuffix(name, "path") {
 			// A pattern starts a path at a slash, and would take ./venv, or the end of "/srv/my app/venv", for /venv.

@@ -114,12 +114,7 @@ var (
 
 // tidy removes colours and the secrets in URLs, and undoes what editors and web pages do to text.
 func tidy(s string) string {
-	if strings.Contains(s, "\x1b") {
-		s = text.StripEscapes(s)
-	}
-	if hasBrokenColour(s) {
-		s = brokenColour.ReplaceAllString(s, "")
-	}
+	s = withoutColour(s)
 	if strings.Contains(s, "&") && entity.MatchString(s) {
 		s = html.UnescapeString(s)
 	}
@@ -131,6 +126,16 @@ func tidy(s string) string {
 		s = text.Redact(s)
 	}
 	return strings.TrimSpace(s)
+}
+
+func withoutColour(s string) string {
+	if strings.Contains(s, "\x1b") {
+		s = text.StripEscapes(s)
+	}
+	if hasBrokenColour(s) {
+		s = brokenColour.ReplaceAllString(s, "")
+	}
+	return s
 }
 
 // hasBrokenColour spares most lines the regular expression.

@@ -1,0 +1,196 @@
+package explain
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/saltup/saltup/internal/remedy"
+)
+
+// breakKind is what the text on both sides says about the break between two rows.
+type breakKind int
+
+const (
+	// lineEnd and likelyLineEnd mean that the second row starts a line of its own.
+	lineEnd breakKind = iota
+	likelyLineEnd
+	unclear
+	// The other three mean that the line goes on. somewhere leaves it open whether a space was lost at the break.
+	somewhere
+	insideWord
+	betweenWords
+)
+
+var (
+	// recordStart matches what only the start of a line looks like.
+	recordStart = regexp.MustCompile(`^(?:\s*(?:File ["']|Traceback \(|\* +[A-Z]+:)|\[[A-Z]{4,8} *\]|\[?` + stamp + `\]?[ :]|==> |\[ *\d+\.\d+\] |[$#%] \S)`)
+	// likelyStart matches what usually starts a line: a capital, a label, a prompt, a list, a rule, or a program's path.
+	likelyStart = regexp.MustCompile(`^(?:[A-Z\[{(#$%*>|]|[^\x00-\x7f]|-- |---|- |\s\s|[\w./-]+(?:\[\d+\])?:(?: |$)|\S+@\S+.*[#$%]|'[\w.]+' )`)
+	// unfinished matches the end of a row after which a sentence, or a frame, must go on.
+	unfinished = regexp.MustCompile(`(?:\w['")]?,|(?:^| )(?:an?|and|are|at|attribute|be|but|by|File|for|from|has|in|is|named|no|not|of|on|or|that|the|The|to|was|with))$`)
+	// classEnd matches a row that may end in the first half of an exception's name, or in the space before it.
+	classEnd       = regexp.MustCompile(`(?:[A-Z]\w*|[. ])$`)
+	exceptionStart = regexp.MustCompile(`^[A-Z]\w*Error: `)
+	pathEnd        = regexp.MustCompile(`/[\w.-]*$`)
+	frameEnd       = regexp.MustCompile(`", line \d+(?:, in [\w<>]+)?$`)
+)
+
+// breakJudge decides whether a line goes on across a break.
+type breakJudge struct {
+	book *rulebook
+	rows []string
+	// seen holds the words that stand whole inside the rows. It is made when first needed.
+	seen map[string]bool
+}
+
+// surelyEnds reports whether the right row can only be the start of a line. It is much cheaper than at.
+func surelyEnds(left, right string) bool {
+	if strings.TrimSpace(right) == "" || strings.TrimSpace(left) == "" {
+		return true
+	}
+	if word := firstWord(left); len(word) > 2 && word == firstWord(right) {
+		// Both rows start with the same host's name, or another prefix.
+		return true
+	}
+	if strings.HasPrefix(right, "    ") && !strings.HasPrefix(strings.TrimLeft(right, " "), "]") && !strings.Contains(lastWord(left), "[") {
+		// That is indentation, unless it is the padding inside one of Salt's tags.
+		return true
+	}
+	if exceptionStart.MatchString(right) && !classEnd.MatchString(left) {
+		// The line of code above an exception happens to fill its row.
+		return true
+	}
+	return strings.HasPrefix(right, "\x1b[") || strings.HasPrefix(right, "^[[") || recordStart.MatchString(right)
+}
+
+// at judges the break between two rows, from the firmest sign to the weakest.
+func (j *breakJudge) at(left, right string) breakKind {
+	if surelyEnds(left, right) {
+		return lineEnd
+	}
+	spaced := strings.HasSuffix(left, " ") || right[0] == ' '
+	padded := strings.HasSuffix(left, "  ") || strings.HasPrefix(right, "  ") || right[0] == '\t'
+	closes := closesBracket(left, right)
+	if padded && !closes {
+		if j.completesMessage(left, "", right) {
+			return somewhere
+		}
+		return lineEnd
+	}
+	tight, loose := j.completesMessage(left, "", right), !spaced && j.completesMessage(left, " ", right)
+	head, tail := trailingLetters(left), leadingLetters(right)
+	oneWord := head != "" && tail != "" && j.isWord(head+tail)
+	twoWords := j.isWord(head) && j.isWord(tail)
+	likelyNew := likelyStart.MatchString(right)
+	switch {
+	case spaced && (tight || closes || strings.HasSuffix(left, " ") || !likelyStart.MatchString(right[1:])):
+		return somewhere
+	case spaced:
+		return likelyLineEnd
+	case strings.HasSuffix(left, ", in") && strings.Contains(left, "line "), strings.HasPrefix(right, "(/") && !strings.HasSuffix(left, "("):
+		return betweenWords
+	case tight && !loose:
+		return insideWord
+	case loose && !tight:
+		return betweenWords
+	case oneWord && (!twoWords || len(head+tail) > 5), strings.ContainsAny(right[:1], ".,:;)]_") && !strings.HasPrefix(right, "./"):
+		return insideWord
+	case !oneWord && unfinished.MatchString(left) && (twoWords || tail == "" || head == "" || !unicode.IsLower(rune(tail[0]))):
+		return betweenWords
+	case pathEnd.MatchString(left) && strings.Contains(firstWord(right), "/") && !strings.Contains(right, "://"):
+		return insideWord
+	case tight || closes:
+		return j.insideOrBetween(left, right, twoWords && !oneWord)
+	case likelyNew:
+		return likelyLineEnd
+	case frameEnd.MatchString(left + right):
+		return insideWord
+	case twoWords && !oneWord && !strings.ContainsAny(lastWord(left), "/_"):
+		return betweenWords
+	case head != "" && tail != "" && !j.isWord(head) && !j.isWord(tail):
+		return insideWord
+	}
+	return unclear
+}
+
+// insideOrBetween is for a line that is known to go on.
+func (j *breakJudge) insideOrBetween(left, right string, twoWords bool) breakKind {
+	word := lastWord(left)
+	if strings.Count(word, `"`)%2 == 1 || strings.Count(word, "'")%2 == 1 {
+		if strings.ContainsAny(firstWord(right), `"'`) && (!twoWords || strings.ContainsAny(word, "/._")) {
+			return insideWord
+		}
+	}
+	return somewhere
+}
+
+// exceptionPatterns are the messages that explain knows outside its rules.
+var exceptionPatterns = []*regexp.Regexp{frameLine, noModule, noName, noAttribute, notDefined, notFound, conflict}
+
+// completesMessage reports whether joining the rows makes a message that explain knows, or gives one a part that it
+// lacked.
+func (j *breakJudge) completesMessage(left, glue, right string) bool {
+	joined := left + glue + right
+	patterns := slices.Clone(exceptionPatterns)
+	for _, id := range j.book.sieve.candidates(joined) {
+		patterns = append(patterns, j.book.patterns[id].Regexp)
+	}
+	parts := func(re *regexp.Regexp, s string) int {
+		return len(slices.DeleteFunc(re.FindStringSubmatch(s), func(part string) bool { return part == "" }))
+	}
+	return slices.ContainsFunc(patterns, func(re *regexp.Regexp) bool {
+		n := parts(re, joined)
+		return n > 0 && n > parts(re, left) && n > parts(re, right)
+	})
+}
+
+// closesBracket reports whether the right row closes a quote or a bracket that the left one leaves open.
+func closesBracket(left, right string) bool {
+	for _, pair := range []string{"()", "[]", "<>"} {
+		opened := strings.LastIndexByte(left, pair[0]) > strings.LastIndexByte(left, pair[1])
+		if i := strings.IndexAny(right, pair); opened && i >= 0 && right[i] == pair[1] {
+			return true
+		}
+	}
+	for _, quote := range []byte{'"', '\''} {
+		// A quote opens after a space or a sign, and closes before one. An apostrophe does neither.
+		last, first := strings.LastIndexByte(left, quote), strings.IndexByte(right, quote)
+		opened := last >= 0 && (last == 0 || strings.IndexByte(" ([=", left[last-1]) >= 0)
+		if opened && first >= 0 && (first+1 == len(right) || strings.IndexByte(" ,.:;)]", right[first+1]) >= 0) {
+			return true
+		}
+	}
+	return false
+}
+
+func notLetter(r rune) bool { return r > unicode.MaxASCII || !unicode.IsLetter(r) }
+
+func leadingLetters(s string) string {
+	if end := strings.IndexFunc(s, notLetter); end >= 0 {
+		return s[:end]
+	}
+	return s
+}
+
+func trailingLetters(s string) string {
+	return s[len(strings.TrimRightFunc(s, func(r rune) bool { return !notLetter(r) })):]
+}
+
+// isWord reports whether the rules, the inside of these rows or the table of libraries have such a word.
+func (j *breakJudge) isWord(word string) bool {
+	if j.seen == nil {
+		j.seen = map[string]bool{}
+		for _, row := range j.rows {
+			// The first and the last word of a row may be halves.
+			if words := strings.FieldsFunc(strings.ToLower(row), notLetter); len(words) > 2 {
+				for _, w := range words[1 : len(words)-1] {
+					j.seen[w] = true
+				}
+			}
+		}
+	}
+	word = strings.ToLower(word)
+	return (len(word) > 1 || word == "a") && (j.book.words[word] || j.seen[word] || remedy.ByModule(word).Known)
+}
