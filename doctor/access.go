@@ -8,27 +8,22 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/python"
+	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/text"
 )
 
 // account returns the user that a start runs as.
 func (s start) account() host.User {
-	name := s.probe.User
-	if name == "" {
-		name = strconv.Itoa(os.Geteuid())
+	if account, err := host.LookupUser(s.probe.User); err == nil {
+		return account
 	}
-	account, err := host.LookupUser(name)
-	if err != nil {
-		return host.User{Name: name, UID: os.Geteuid(), GID: os.Getegid()}
-	}
-	return account
+	return currentAccount()
 }
 
 // The permissions of a file, as those of "others" are written.
@@ -107,7 +102,7 @@ func (q *inquiry) denied(r python.Result) (fault, bool) {
 			}
 		}
 		if closed := closedIn(q.host, user, path); path != "" && len(closed) > 0 {
-			return q.unreadable(closed, r.Failure.Traceback(q.host)), true
+			return q.unreadable(path, closed, r.Failure.Traceback(q.host)), true
 		}
 	}
 	return fault{}, false
@@ -123,7 +118,7 @@ func (e *exam) shutOut() []fault {
 		}
 		if copies := e.site.Copies(module); len(copies) > 0 {
 			if closed := closedIn(e.host, e.account(), copies[0].Path); slices.Contains(closed, copies[0].Path) {
-				faults = append(faults, e.unreadable(closed, []string{module + " imports, and has nothing in it"}))
+				faults = append(faults, e.unreadable(copies[0].Path, closed, []string{module + " imports, and has nothing in it"}))
 			}
 		}
 	}
@@ -145,13 +140,14 @@ func (e *exam) unreadableCode() []fault {
 	var faults []fault
 	for _, path := range paths {
 		if closed := closedIn(e.host, e.account(), path); len(closed) > 0 {
-			faults = append(faults, e.unreadable(closed, nil))
+			faults = append(faults, e.unreadable(path, closed, nil))
 		}
 	}
 	return faults
 }
 
-func (e *exam) unreadable(closed, evidence []string) fault {
+// unreadable is the fault of the closed files that keep the user from reading a library.
+func (e *exam) unreadable(library string, closed, evidence []string) fault {
 	user := e.account().Name
 	f := Finding{
 		Kind: Permissions, Severity: Error, Subject: closed[0], Evidence: evidence,
@@ -168,30 +164,59 @@ func (e *exam) unreadable(closed, evidence []string) fault {
 		}
 		tops = append(tops, path)
 	}
+	if behind, ok := behindLink(e.host, library); ok {
+		f.Evidence, f.Advice = append(f.Evidence, behind), f.Advice+linkAdvice
+		return fault{Finding: f}
+	}
 	// Libraries are no secret. A directory above them may be closed on purpose.
 	if slices.ContainsFunc(closed, func(path string) bool { return !e.holdsLibraries(path) }) {
 		f.Advice += "Give that user access, or install it where they have."
 		return fault{Finding: f}
 	}
+	var seen []seenFile
+	for _, top := range tops {
+		seen = append(seen, see(e.host, top))
+	}
 	command := append([]string{"chmod", "-R", "a+rX"}, tops...)
 	step := plan.Step{Title: "Let everyone read " + text.List(tops, "and"), Commands: [][]string{command}, Apply: func(_ context.Context, tx *plan.Tx) error {
-		return openUp(e.host, tx, tops)
+		return openUp(e.host, tx, seen)
 	}}
 	return cure{advice: "Make it readable.", commands: []string{text.Command(command...)}, repair: repair{steps: []plan.Step{step}}}.onto(f)
 }
 
+// linkAdvice takes the place of a command for a file behind a link. Whoever made the link chose what it leads to.
+const linkAdvice = "It lies behind a link, and saltup opens up nothing that a link leads to. " +
+	"See whether that user should have it before you give access."
+
+// behindLink says where a path leads, if it goes through a link.
+func behindLink(h *host.Host, path string) (string, bool) {
+	resolved, err := h.Resolve(path)
+	return path + " leads to " + resolved, err == nil && !h.Direct(path)
+}
+
+// holdsLibraries reports whether a path is among the interpreter's own libraries. A .pth file can put any directory on
+// the module path, so only those under the interpreter's own prefix count.
 func (e *exam) holdsLibraries(path string) bool {
+	interpreter, _ := e.host.Resolve(e.python())
+	prefixes := []string{filepath.Dir(filepath.Dir(e.python())), filepath.Dir(filepath.Dir(interpreter))}
+	holds := func(prefix string) bool { return prefix != "/" && python.Within(path, prefix) }
+	if !slices.ContainsFunc(append(prefixes, "/usr", salt.OnedirDir), holds) {
+		return false
+	}
 	return python.Within(path, e.target.Root) || slices.ContainsFunc(e.site.Path, func(dir string) bool {
 		return python.Within(path, dir) && !slices.Contains([]python.Place{python.User, python.PythonPath, python.Other}, e.site.Place(dir))
 	})
 }
 
-// openUp does what chmod -R a+rX does, in a way that can be undone.
-func openUp(h *host.Host, tx *plan.Tx, tops []string) error {
-	modes := map[string]fs.FileMode{}
+// openUp does what chmod -R a+rX does, in a way that can be undone and that follows no link.
+func openUp(h *host.Host, tx *plan.Tx, tops []seenFile) error {
+	var changes []plan.Access
 	for _, top := range tops {
-		err := host.Walk(h.Path(top), func(path string, entry fs.DirEntry, err error) error {
-			if err != nil || entry.Type()&fs.ModeSymlink != 0 {
+		if err := top.confirm(h); err != nil {
+			return err
+		}
+		err := host.Walk(h.Path(top.path), func(path string, entry fs.DirEntry, err error) error {
+			if err != nil || (!entry.IsDir() && !entry.Type().IsRegular()) {
 				return err
 			}
 			info, err := entry.Info()
@@ -203,7 +228,7 @@ func openUp(h *host.Host, tx *plan.Tx, tops []string) error {
 				mode |= 0o111
 			}
 			if mode != info.Mode() {
-				modes[strings.TrimPrefix(path, h.Root)] = mode &^ fs.ModeType
+				changes = append(changes, plan.Access{Path: strings.TrimPrefix(path, h.Root), Seen: info, Mode: mode &^ fs.ModeType})
 			}
 			return nil
 		})
@@ -211,5 +236,5 @@ func openUp(h *host.Host, tx *plan.Tx, tops []string) error {
 			return err
 		}
 	}
-	return tx.ChmodAll(modes)
+	return tx.ChangeAccess(changes...)
 }

@@ -153,7 +153,7 @@ func TestConfigurationFaults(t *testing.T) {
 	wantFaults(t, s.facts(t, Options{}), checkConfiguration,
 		`error configuration: Salt cannot use /conf/master, line 2: "a" is already set`,
 		"/conf/minion.d/a.conf, line 2: not valid YAML",
-		`/conf/minion, line 2: "https://me:xxxxx@m" is not a master's address`)
+		`/conf/minion, line 2: "https://xxxxx@m" is not a master's address`)
 }
 
 func TestMasterStates(t *testing.T) {

@@ -41,7 +41,7 @@ func (q *inquiry) cause(ctx context.Context, r python.Result) (faults []fault, c
 		return []fault{denied}, true
 	}
 	if conflict, ok := salt.ConflictIn(strings.Join(r.Failure.Traceback(q.host), "\n")); ok && q.site.Has(conflict.Module) {
-		found := q.conflict(conflict, Error)
+		found := q.conflict(ctx, conflict, Error)
 		found.Evidence = append(r.Failure.Traceback(q.host), found.Evidence...)
 		return []fault{found}, true
 	}
@@ -173,7 +173,7 @@ func (q *inquiry) wrongVersion(ctx context.Context, f Finding, lacking, user pyt
 		for _, r := range q.site.Requires(dist) {
 			if python.Normalize(r.Name) == python.Normalize(lib.Project) && r.Refuses(version) {
 				f.Summary = fmt.Sprintf("%s needs %s%s, and finds %s in %s", who, r.Name, r.Specifier, version, lacking.Dir)
-				return q.resolve(salt.Conflict{Module: lacking.Module, Project: r.Name, Good: r.Specifier}).onto(f)
+				return q.resolve(ctx, salt.Conflict{Module: lacking.Module, Project: r.Name, Good: r.Specifier}).onto(f)
 			}
 		}
 	}

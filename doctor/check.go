@@ -28,6 +28,7 @@ func checks() []check {
 		// The machine around Salt.
 		{id: "unfinished", title: "saltup's last run finished", applies: wasCutShort, run: checkUnfinished},
 		{id: "configuration", title: "Salt can read its configuration", applies: hasSalt, run: checkConfiguration},
+		{id: "records", title: "saltup can read its own records", applies: hasUnreadableRecords, run: checkRecords},
 		{id: "states", title: "The states can run here", applies: func(f *facts) bool { return len(f.opts.States) > 0 }, run: checkStates},
 		{id: "service", title: "The daemons in use are running", applies: hasSalt, run: checkServices},
 		{id: "master", title: "The master, if one is set, accepts this minion", applies: hasSalt, run: checkMaster},
@@ -101,20 +102,25 @@ func rootCauseFirst(faults []fault) []fault {
 		return cmp.Compare(slices.Index(order, a.Severity), slices.Index(order, b.Severity))
 	})
 	var kept []fault
+	seen := map[findingKey]bool{}
 	for _, f := range faults {
 		f.Subject, f.Summary, f.Advice = text.Safe(f.Subject), text.Safe(f.Summary), text.Safe(f.Advice)
 		f.Evidence, f.Commands = safeLines(f.Evidence), safeLines(f.Commands)
 		f.Fixable = f.repair.possible()
-		if !slices.ContainsFunc(kept, func(k fault) bool { return sameFinding(k.Finding, f.Finding) }) {
-			kept = append(kept, f)
+		if key := keyOf(f.Finding); !seen[key] {
+			kept, seen[key] = append(kept, f), true
 		}
 	}
 	return kept
 }
 
-func sameFinding(f, other Finding) bool {
-	return f.Kind == other.Kind && f.Subject == other.Subject && f.Summary == other.Summary
+// findingKey is the same for two findings of one fault.
+type findingKey struct {
+	kind             Kind
+	subject, summary string
 }
+
+func keyOf(f Finding) findingKey { return findingKey{f.Kind, f.Subject, f.Summary} }
 
 // safeLines never returns nil, which JSON would write as null.
 func safeLines(lines []string) []string {

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"slices"
 	"strconv"
-	"syscall"
 
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/plan"
@@ -65,10 +64,6 @@ func configurationAccess(ctx context.Context, f *facts, d saltDaemon) []fault {
 	}
 	account, err := host.LookupUser(name)
 	if err != nil {
-		// Accounts from a directory service are known only to the C library.
-		if _, err := f.host.Query(ctx, "id", "--", name); err == nil {
-			return nil
-		}
 		where := cmp.Or(d.config.Where("user").String(), d.UnitPath)
 		return []fault{{Finding: Finding{
 			Kind: Configuration, Severity: Error, Subject: cmp.Or(d.config.Where("user").Path, d.UnitPath),
@@ -80,7 +75,7 @@ func configurationAccess(ctx context.Context, f *facts, d saltDaemon) []fault {
 	var faults []fault
 	for _, file := range d.config.Files {
 		if path, info := barrier(ctx, f, account, file); info != nil {
-			faults = append(faults, unreadableConfiguration(d, account, path, info))
+			faults = append(faults, unreadableConfiguration(f.host, d, account, file, seenFile{path: path, info: info}))
 		}
 	}
 	// Started as root, Salt gives most of its keys to the user by itself.
@@ -92,13 +87,26 @@ func configurationAccess(ctx context.Context, f *facts, d saltDaemon) []fault {
 		if path, info := barrier(ctx, f, account, file); info != nil && python.Within(path, keys) {
 			found := noAccess(d, account, path, info)
 			found.Advice = "A daemon must own its keys, its cache, its sockets and its log. They are often left to root when `user` is set after the first start."
-			owned := []string{keys, "/var/cache/salt/" + d.role, "/var/run/salt/" + d.role, "/var/log/salt"}
-			owned = slices.DeleteFunc(owned, func(path string) bool { return !f.host.Exists(path) })
-			found.Commands = []string{text.Command(append([]string{"chown", "-R", account.Name}, owned...)...)}
+			if behind, ok := behindLink(f.host, file); ok {
+				found.Evidence, found.Advice = append(found.Evidence, behind), linkAdvice
+			} else if owned := daemonsOwnDirs(f.host, d); slices.Contains(owned, keys) {
+				found.Commands = []string{text.Command(append([]string{"chown", "-R", account.Name}, owned...)...)}
+			}
 			return append(faults, fault{Finding: found})
 		}
 	}
 	return faults
+}
+
+// daemonsOwnDirs returns the directories that a daemon must own. It leaves out any that lies behind a link, and a pki_dir
+// outside Salt's own places, since the daemon's user may have chosen those.
+func daemonsOwnDirs(h *host.Host, d saltDaemon) []string {
+	run, _ := h.Resolve("/var/run")
+	dirs := []string{"/var/cache/salt/" + d.role, run + "/salt/" + d.role, "/var/log/salt"}
+	if keys := d.config.PKIDir(); python.Within(keys, d.config.Dir) || python.Within(keys, "/var/lib/salt") {
+		dirs = slices.Insert(dirs, 0, keys)
+	}
+	return slices.DeleteFunc(dirs, func(dir string) bool { return !h.Direct(dir) })
 }
 
 // barrier returns the first directory on the way to a file, or the file itself,
@@ -114,47 +122,50 @@ func barrier(ctx context.Context, f *facts, account host.User, file string) (str
 			return "", nil
 		}
 	}
-	info, _ := f.host.Stat(closed[0])
+	info, _ := f.host.Lstat(closed[0])
 	return closed[0], info
 }
 
 func noAccess(d saltDaemon, account host.User, path string, info fs.FileInfo) Finding {
-	owner := info.Sys().(*syscall.Stat_t)
+	uid, gid := host.OwnerOf(info)
 	return Finding{
 		Kind: Permissions, Severity: Error, Subject: path,
 		Summary:  fmt.Sprintf("%s runs as %s, who cannot read %s", d.name, account.Name, path),
-		Evidence: []string{fmt.Sprintf("%s has mode %04o, owner %d and group %d", path, info.Mode().Perm(), owner.Uid, owner.Gid)},
+		Evidence: []string{fmt.Sprintf("%s has mode %04o, owner %d and group %d", path, info.Mode().Perm(), uid, gid)},
 	}
 }
 
 // unreadableConfiguration opens the path to the daemon's group and nobody else,
 // since configuration holds passwords.
-func unreadableConfiguration(d saltDaemon, account host.User, path string, info fs.FileInfo) fault {
-	owner := info.Sys().(*syscall.Stat_t)
+func unreadableConfiguration(h *host.Host, d saltDaemon, account host.User, file string, closed seenFile) fault {
+	path, info := closed.path, closed.info
+	found := fault{Finding: noAccess(d, account, path, info)}
+	if behind, ok := behindLink(h, file); ok {
+		found.Evidence, found.Advice = append(found.Evidence, behind), linkAdvice
+		return found
+	}
+	found.Advice = "Let the group of " + account.Name + " read it. Do not open it to everyone: configuration often holds passwords."
+	// The daemon's user can often write a drop-in, and name any file at all under `include`.
+	if !python.Within(file, d.config.Dir) || python.Within(file, d.config.Dir+"/pki") || host.HasOtherNames(info) {
+		found.Advice = "If it is a part of Salt's configuration, let the group of " + account.Name + " read it, and nobody else."
+		return found
+	}
 	grant, bits := "g+r", fs.FileMode(0o040)
 	if info.IsDir() {
 		grant, bits = "g+rx", 0o050
 	}
 	chgrp, chmod := []string{"chgrp", strconv.Itoa(account.GID), path}, []string{"chmod", grant, path}
-	found := fault{Finding: noAccess(d, account, path, info)}
-	found.Advice = "Let the group of " + account.Name + " read it. Do not open it to everyone: configuration often holds passwords."
 	found.Commands = []string{text.Command(chgrp...), text.Command(chmod...)}
 	// Whoever closed something outside Salt's own directory, or gave it to
 	// another group, had a reason.
-	if !python.Within(path, d.config.Dir) || owner.Gid != 0 || int(owner.Uid) == account.UID {
+	if uid, gid := host.OwnerOf(info); !python.Within(path, d.config.Dir) || gid != 0 || uid == account.UID {
 		return found
 	}
 	found.repair.steps = []plan.Step{{
 		Title:    "Let " + account.Name + " read " + path,
 		Commands: [][]string{chgrp, chmod},
-		Apply: func(ctx context.Context, tx *plan.Tx) error {
-			if err := tx.OnUndo("chgrp", "0", path); err != nil {
-				return err
-			}
-			if _, err := tx.Run(ctx, host.Cmd{Args: chgrp}); err != nil {
-				return err
-			}
-			return tx.Chmod(path, info.Mode()|bits)
+		Apply: func(_ context.Context, tx *plan.Tx) error {
+			return tx.ChangeAccess(plan.Access{Path: path, Seen: info, Mode: info.Mode()&^fs.ModeType | bits, Group: &account.GID})
 		},
 	}}
 	return found

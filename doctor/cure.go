@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/saltup/saltup/internal/cause"
 	"github.com/saltup/saltup/internal/pkgmgr"
 	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/remedy"
@@ -52,30 +53,62 @@ func (q *inquiry) obtain(ctx context.Context, lib remedy.Library) cure {
 			return c
 		}
 	}
+	if advice, ok := partOfPython(lib, q.site.Version); ok {
+		return cure{advice: advice}
+	}
 	own := lib.Module == q.module
-	switch q.target.Owner {
-	case remedy.Distribution:
+	if q.target.Owner == remedy.Distribution {
 		return q.fromDistribution(ctx, lib)
+	}
+	// The libraries of a packaged program are the package manager's, whichever Python its launcher has come to name.
+	if owner, packaged := q.packageOfProgram(ctx); own && packaged && q.target.Owner != remedy.Onedir {
+		return cure{advice: fmt.Sprintf("The program belongs to the package %s, so pip is the wrong tool. "+
+			"Run it on the Python that the package was made for, or reinstall the package.", owner)}
+	}
+	switch q.target.Owner {
 	case remedy.Onedir:
 		if c, ok := q.reinstallOnedir(ctx); own || (ok && q.shipped(lib.Module)) {
-			if !own {
-				c.advice += fmt.Sprintf(" `%s` would add a copy to the extras instead.", text.Command(q.target.Pip("install", lib.Project)...))
-			}
 			return c
 		}
 	case remedy.Venv:
-		if q.madeBySaltup() && (own || !q.site.Has("pip")) {
+		if q.madeBySaltup() && (own || (lib.Known && !q.site.Has("pip"))) {
 			return q.rebuild()
 		}
 	case "":
 		return cure{advice: "This Python is marked as externally managed (PEP 668), so pip refuses to change it. Make a venv from it, and install " + lib.Project + " there."}
 	}
-	c := q.pip(remedy.Install(q.target, lib).Advice, "install", lib.Project+q.declared[lib.Module].Ceiling())
-	// Anyone can register a name that was guessed, and the program's own release is unknown.
-	if !lib.Known || own {
+	target := q.target
+	target.SaltBroken = target.SaltBroken || salt.EverNeeds(lib.Module)
+	install := remedy.Install(target, lib)
+	if !lib.Known || q.target.Owner == remedy.Conda {
+		return advised(install)
+	}
+	c := runPip(q.exam, target, install.Advice, "install", lib.Project+q.declared[lib.Module].Ceiling())
+	// The program's own release is unknown.
+	if own {
 		c.repair = repair{}
 	}
 	return c
+}
+
+func (e *exam) packageOfProgram(ctx context.Context) (string, bool) {
+	return e.owner(ctx, e.probe.Launcher.Script)
+}
+
+// partOfPython is the advice for a module that only Python itself can have, whatever project has taken its name.
+func partOfPython(lib remedy.Library, version string) (string, bool) {
+	absent := cause.Of(cause.Exception{Type: "ImportError", Message: "No module named '" + lib.Module + "'"}, cause.Context{Python: version})
+	switch {
+	case lib.Known:
+	case absent.Kind == cause.Python2Module:
+		return "Only Python 2 has a module of that name, and no package brings it back. Upgrade the code that imports it.", true
+	case absent.Kind == cause.UnbuiltModule:
+		return "It is a part of Python itself, which no package index supplies. " +
+			"Reinstall this Python, or build it again with " + absent.Library + ".", true
+	case cause.IsStandard(lib.Module) && !strings.HasPrefix(version, "2."):
+		return "It is a part of Python itself, which no package index supplies. Reinstall this Python, or use a newer one.", true
+	}
+	return "", false
 }
 
 // shipped reports whether a onedir came with a module, as it does with all that Salt imports.
@@ -89,6 +122,10 @@ func (q *inquiry) fromDistribution(ctx context.Context, lib remedy.Library) cure
 	}
 	name := lib.Package(q.target)
 	c, ok := q.fromRepository(ctx, name)
+	// Without its lists, the package manager cannot confirm a name that was only guessed.
+	if ok && !lib.Known && len(c.repair.install) > 0 && q.packages.Available(ctx, name) != pkgmgr.Yes {
+		c, ok = cure{}, false
+	}
 	// A repository may have what our table does not expect, or name it after the module.
 	anyRelease := q.target
 	if anyRelease.Family == "debian" && !strings.HasPrefix(q.site.Version, "2.") {
@@ -99,10 +136,12 @@ func (q *inquiry) fromDistribution(ctx context.Context, lib remedy.Library) cure
 			c, ok = q.fromRepository(ctx, other)
 		}
 	}
-	if owner, packaged := q.owner(ctx, q.probe.Launcher.Script); !ok && packaged && lib.Module == q.module {
-		return q.reinstallPackage(owner)
+	if owner, packaged := q.packageOfProgram(ctx); !ok && packaged && lib.Module == q.module {
+		return q.reinstallPackage(ctx, owner)
 	}
-	if !ok {
+	if !ok && !lib.Known {
+		c = advised(remedy.Install(q.target, lib))
+	} else if !ok {
 		c = advised(remedy.Unpackaged(lib.Project))
 		if hasSalt(q.facts) && !q.optional {
 			c.commands = []string{installOnedir}
@@ -123,7 +162,7 @@ func (f *facts) fromRepository(ctx context.Context, name string) (cure, bool) {
 		return cure{}, false
 	}
 	if _, installed := f.packages.Installed(ctx, name); installed {
-		return f.reinstallPackage(name), true
+		return f.reinstallPackage(ctx, name), true
 	}
 	c := cure{advice: fmt.Sprintf("Install the distribution's %s with %s.", name, f.packages.Name()), repair: repair{install: []string{name}}}
 	switch f.packages.Available(ctx, name) {
@@ -155,6 +194,9 @@ func installTogether(m pkgmgr.Manager, faults []fault) {
 	}
 	for _, f := range faults {
 		own := f.repair.install
+		if len(own) == 0 {
+			continue
+		}
 		others := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return slices.Contains(own, name) })
 		if i := slices.Index(f.Commands, text.Command(m.Command(pkgmgr.Install, own...)...)); i >= 0 {
 			f.Commands[i] = text.Command(m.Command(pkgmgr.Install, slices.Concat(own, others)...)...)
@@ -162,67 +204,11 @@ func installTogether(m pkgmgr.Manager, faults []fault) {
 	}
 }
 
-func (f *facts) reinstallPackage(name string) cure {
-	return cure{
-		advice:   fmt.Sprintf("Reinstall the package %s to put its files back.", name),
-		commands: []string{text.Command(f.packages.Command(pkgmgr.Reinstall, name)...)},
-		repair:   repair{reinstall: []string{name}},
-	}
-}
-
-// restore puts back the files of a copy that is damaged, through whoever put them there.
-func (q *inquiry) restore(ctx context.Context, c python.Copy) cure {
-	for _, path := range []string{filepath.Join(c.Path, "__init__.py"), c.Path} {
-		if owner, ok := q.owner(ctx, path); ok {
-			return q.reinstallPackage(owner)
-		}
-	}
-	lib, place := q.library(c.Module), q.site.Place(c.Dir)
-	dist, fromIndex := q.site.DistOf(c.Module, c.Dir)
-	switch {
-	case place == python.PythonPath || place == python.Other || place == python.Stdlib:
-		return cure{advice: "Restore " + c.Path + " from where it came."}
-	case q.target.Owner == remedy.Onedir && place != python.Extras && place != python.User:
-		if reinstall, ok := q.reinstallOnedir(ctx); ok || c.Module == q.module {
-			return reinstall
-		}
-		return q.pip("Put a sound copy in the extras with salt-pip.", "install", "--upgrade", pinned(lib, dist))
-	case q.target.Owner == remedy.Distribution:
-		return q.replaceWithPackage(ctx, c, lib)
-	case c.Module == q.module && q.madeBySaltup():
-		return q.rebuild()
-	}
-	reinstall := q.pip("Reinstall "+lib.Project+" with the pip of this same Python.", "install", "--upgrade", "--force-reinstall", "--no-deps", pinned(lib, dist))
-	// A program that was not installed from an index may not be the one of its name there.
-	if !fromIndex && (!lib.Known || c.Module == q.module) {
-		reinstall.repair = repair{}
-	}
-	return reinstall
-}
-
-func pinned(lib remedy.Library, dist python.Dist) string {
-	if dist.Version == "" {
-		return lib.Project
-	}
-	return lib.Project + "==" + dist.Version
-}
-
-// replaceWithPackage is for a copy on a distribution's Python that no package owns.
-func (q *inquiry) replaceWithPackage(ctx context.Context, c python.Copy, lib remedy.Library) cure {
-	install := q.fromDistribution(ctx, lib)
-	if !install.repair.possible() || !q.host.Exists(c.Path) || (c.Module == q.module && q.site.Place(c.Dir) != python.System) {
-		return cure{advice: "No package owns it: install it again the way that it was installed, or in a venv."}
-	}
-	aside := q.setAside(c)
-	install.repair.setAside = aside.repair.setAside
-	return cure{"No package owns this copy: move it out of the way. " + install.advice, append(aside.commands, install.commands...), install.repair}
-}
-
 // reinstallOnedir reports false when that is left to the user.
 func (e *exam) reinstallOnedir(ctx context.Context) (cure, bool) {
 	for _, name := range []string{"salt-call", "salt-minion"} {
 		if owner, ok := e.owner(ctx, filepath.Join(e.target.Root, name)); ok {
-			c := e.reinstallPackage(owner)
+			c := e.reinstallPackage(ctx, owner)
 			c.advice = "The onedir ships with it, so the install is damaged. " + c.advice
 			return c, true
 		}

@@ -41,7 +41,7 @@ func (f *facts) examine(ctx context.Context, s start) *exam {
 			tasks = append(tasks, python.Imports(salt.EntryPoints()...)...)
 		}
 		if s.probe.Launcher.Python != "" {
-			e.outcome, e.err = s.probe.Run(ctx, tasks...)
+			e.outcome, e.err = runProbe(ctx, s.probe, tasks...)
 		}
 		info := e.outcome.Info
 		info.Path = e.modulePath(info.Path)
@@ -173,12 +173,26 @@ func (e *exam) findTarget() remedy.Target {
 		t.Owner, t.Root = remedy.Onedir, salt.OnedirDir
 	case venv != "" || e.site.Venv:
 		t.Owner, t.Root = remedy.Venv, cmp.Or(venv, e.site.Prefix)
+	case python.IsCondaEnv(e.host, e.site.Prefix) && !installedByPip(e):
+		t.Owner, t.Root, t.CondaProgram = remedy.Conda, e.site.Prefix, condaProgram(e)
 	case system && (e.site.Marker != "" || !e.fromPip()):
 		t.Owner = remedy.Distribution
 	case e.site.Marker == "":
 		t.Owner = remedy.Pip
 	}
+	if t.Owner == remedy.Onedir {
+		t.SaltBroken = !saltPipRuns(e, t.Root)
+		if i := slices.IndexFunc(e.site.Path, func(dir string) bool { return e.site.Place(dir) == python.Extras }); i >= 0 {
+			t.Extras = e.site.Path[i]
+		}
+	}
 	return t
+}
+
+// saltPipRuns reports whether a onedir has a salt-pip, and the probe has shown that the Salt which it imports works.
+func saltPipRuns(e *exam, root string) bool {
+	failed := slices.DeleteFunc(e.outcome.Failed(), e.excused)
+	return hasSalt(e.facts) && e.err == nil && len(failed) == 0 && e.host.Exists(filepath.Join(root, "salt-pip"))
 }
 
 // fromPip reports whether the program lies where only pip puts things.
@@ -211,32 +225,4 @@ func (f *facts) install(ctx context.Context) install {
 		i.method = salt.Package
 	}
 	return i
-}
-
-// described is an interpreter that was only asked about itself.
-type described struct {
-	site *python.Site
-	err  error
-}
-
-// siteOf returns the module path of any interpreter. It is empty on an error.
-func (f *facts) siteOf(ctx context.Context, interpreter string) (*python.Site, error) {
-	id := identity(f.host, interpreter)
-	if id == identity(f.host, f.launcher.Python) {
-		if e := f.main(ctx); e.started() {
-			return e.site, nil
-		}
-		return f.main(ctx).site, f.main(ctx).err
-	}
-	d := f.sites.get(id, func() described {
-		outcome, err := python.Probe{Host: f.host, Launcher: python.Launcher{Python: interpreter}}.Run(ctx)
-		return described{python.NewSite(f.host, outcome.Info), err}
-	})
-	return d.site, d.err
-}
-
-// describe asks any interpreter about itself, once.
-func (f *facts) describe(ctx context.Context, interpreter string) (python.Info, error) {
-	site, err := f.siteOf(ctx, interpreter)
-	return site.Info, err
 }

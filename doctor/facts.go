@@ -34,17 +34,24 @@ type facts struct {
 	// Python when it could not be followed, for the reason in launcherErr.
 	launcher    python.Launcher
 	launcherErr error
+	// launcherFound is true when the user neither named the launcher nor has it on PATH. See accounts.go.
+	launcherFound bool
 	// roles are the daemons that were asked for, or else those that have a service.
 	roles []string
 	// daemons has the service of each of Salt's daemons, by role.
 	daemons map[string]service.Status
 
-	stateSets memo[stateSet]
-	configs   memo[*saltconf.Config]
-	exams     memo[*exam]
-	sites     memo[described]
-	verdicts  memo[verdict]
-	commands  memo[[]python.Launcher]
+	stateSets   memo[stateSet]
+	configs     memo[*saltconf.Config]
+	exams       memo[*exam]
+	sites       memo[described]
+	verdicts    memo[verdict]
+	commands    memo[[]python.Launcher]
+	knownStarts memo[start]
+	accounts    memo[[]host.User]
+	exemptions  memo[string]
+	// probeSlots has one value for each probe of another Python that is running.
+	probeSlots chan struct{}
 }
 
 // memo computes one value for each key, and makes a second caller wait for the first.
@@ -77,7 +84,7 @@ func (f *facts) saltConfig(role string) *saltconf.Config {
 }
 
 func gather(ctx context.Context, opts Options) (*facts, error) {
-	f := &facts{opts: opts, host: opts.Host}
+	f := &facts{opts: opts, host: opts.Host, probeSlots: make(chan struct{}, maxProbes())}
 	if f.host == nil {
 		f.host = host.New("")
 	}
@@ -128,6 +135,7 @@ func (f *facts) findProgram(ctx context.Context) error {
 		}
 	case f.salt:
 		path = f.findSalt()
+		f.launcherFound = path != "" && !onSearchPath(f.host, path)
 	case name != "":
 		if path = f.onPath(name); path == "" {
 			return badInput("there is no program %q on PATH. Give its full path, or name an interpreter with --python", name)
@@ -142,7 +150,11 @@ func (f *facts) findProgram(ctx context.Context) error {
 	if info, err := f.host.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return badInput("%s is not a file. Give the path of a Python program", path)
 	}
-	f.launcher, f.launcherErr = f.follow(ctx, f.host, path)
+	h := f.host
+	if f.launcherFound {
+		h = guardedHost(h, f.daemonRunning(path).User)
+	}
+	f.launcher, f.launcherErr = f.follow(ctx, h, path)
 	switch {
 	case name == "":
 	case errors.Is(f.launcherErr, python.ErrNotPython):
@@ -151,6 +163,16 @@ func (f *facts) findProgram(ctx context.Context) error {
 		return badInput("cannot read %s: permission denied. Run the doctor as a user who can", path)
 	}
 	return nil
+}
+
+// daemonRunning returns the service that runs a program, or the zero value.
+func (f *facts) daemonRunning(program string) service.Status {
+	for _, role := range f.roles {
+		if f.daemons[role].Program == program {
+			return f.daemons[role]
+		}
+	}
+	return service.Status{}
 }
 
 // follow knows one thing more than python.Follow: whatever its launchers say, a

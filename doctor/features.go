@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/remedy"
 	"github.com/saltup/saltup/internal/salt"
@@ -115,7 +116,18 @@ func (e *exam) isSaltModule(name string) bool {
 	}
 	_, backend := salt.BackendFor(name)
 	_, left := salt.Removed(e.version, "", name)
-	return backend || left || e.moduleFile(python.Top(name)) != "" || e.isVirtual(python.Top(name))
+	return backend || left || e.moduleFile(python.Top(name)) != "" || e.isVirtual(python.Top(name)) || isOtherSaltModule(e, name)
+}
+
+// isOtherSaltModule reports whether a name that Python does not know is one of Salt's states, or a module that the
+// minion has synced from the master's _modules or _states.
+func isOtherSaltModule(e *exam, name string) bool {
+	if e.site.Has(python.Top(name)) || remedy.ByModule(name).Known {
+		return false
+	}
+	config := e.saltConfig("minion")
+	synced := cmp.Or(config.String("extension_modules"), cmp.Or(config.String("cachedir"), "/var/cache/salt/minion")+"/extmods")
+	return e.site.Has("salt.states."+name) || len(e.host.Glob(host.QuoteGlob(synced)+"/*/"+python.Top(name)+".py")) > 0
 }
 
 // isVirtual reports whether name is one under which Salt offers one of several

@@ -60,7 +60,7 @@ func eachStart(ctx context.Context, f *facts, starts []start, ask func(*exam, co
 
 func (e *exam) imports(ctx context.Context) ([]fault, error) {
 	if !e.started() {
-		return nil, skip("its Python does not start")
+		return nil, whyNotStarted(e.err)
 	}
 	if e.err != nil {
 		return e.hung(e.err), e.err
@@ -155,7 +155,7 @@ func (e *exam) loaded(module string) bool { return e.outcome.Loaded[module] != "
 
 func (e *exam) hung(err error) []fault {
 	hung, ok := errors.AsType[*python.HungError](err)
-	if !ok || hung.Module == "" {
+	if !ok || hung.Module == "" || hung.Starved {
 		return nil
 	}
 	return []fault{{Finding: Finding{
@@ -164,6 +164,6 @@ func (e *exam) hung(err error) []fault {
 		Evidence: []string{hung.Error()},
 		Advice: "The module, or one that it imports, waits for something: often DNS, a lock or a network file system. " +
 			"The last line that this command prints is the last import that ended.",
-		Commands: []string{text.Command(e.python(), "-v", "-c", "import "+hung.Module)},
+		Commands: []string{typedAs(e.host, e.account(), e.python(), "-v", "-c", "import "+hung.Module)},
 	}}}
 }

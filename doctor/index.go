@@ -93,7 +93,7 @@ func deadIndex(e *exam, index, source string, err error) fault {
 		Advice:   "Until it can, pip installs nothing, and may only say that it found no matching distribution. Correct the URL, or set the proxy or the certificate that it needs.",
 	}
 	if e.started() {
-		found.Commands = []string{text.Command(e.target.Pip("config", "list")...)}
+		found.Commands = []string{typedAs(e.host, installerOf(e), e.target.Pip("config", "list")...)}
 	}
 	return fault{Finding: found}
 }

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,8 +27,11 @@ func (e *exam) interpreter(ctx context.Context) ([]fault, error) {
 	if e.started() {
 		return nil, nil
 	}
+	if unasked(e.err) {
+		return nil, e.err
+	}
 	if closed := closedIn(e.host, e.account(), e.python()); len(closed) > 0 {
-		return []fault{e.unreadable(closed, []string{e.err.Error()})}, nil
+		return []fault{e.unreadable(e.python(), closed, []string{e.err.Error()})}, nil
 	}
 	if _, err := e.host.Stat(e.python()); errors.Is(err, fs.ErrPermission) {
 		return nil, skip("needs root to start " + e.python())
@@ -58,7 +62,7 @@ func (e *exam) interpreter(ctx context.Context) ([]fault, error) {
 	case e.startsWithoutSite(ctx):
 		f.Kind = Configuration
 		f.Advice += "It starts with -S, so the fault is in a .pth file, a sitecustomize.py or a usercustomize.py, or else in its site.py. This command shows the last file that it reads."
-		f.Commands = []string{text.Command(e.python(), "-v", "-c", "pass")}
+		f.Commands = []string{typedAs(e.host, e.account(), e.python(), "-v", "-c", "pass")}
 		return []fault{{Finding: f}}, e.err
 	case e.target.Owner == remedy.Venv:
 		f.Kind = BrokenVenv
@@ -93,7 +97,7 @@ func (e *exam) restoreInterpreter(ctx context.Context) cure {
 	case e.target.Owner == remedy.Venv:
 		return advised(remedy.RebuildVenv(e.target.Root))
 	case packaged:
-		return e.reinstallPackage(owner)
+		return e.reinstallPackage(ctx, owner)
 	}
 	return cure{advice: "Install that Python again."}
 }
@@ -105,13 +109,16 @@ func (e *exam) interpreterGone(ctx context.Context) fault {
 	if launcher == "" {
 		f.Subject, f.Summary = e.python(), e.python()+" leads to a Python that does not exist"
 	}
-	for link := e.python(); e.host.Readlink(link) != "" && len(f.Evidence) < 8; {
-		target := e.host.Readlink(link)
-		f.Evidence = append(f.Evidence, link+" -> "+target)
-		if !filepath.IsAbs(target) {
-			target = filepath.Join(filepath.Dir(link), target)
+	// A launcher that goes through env names its Python without a directory.
+	gone := e.python()
+	if !filepath.IsAbs(gone) {
+		gone = cmp.Or(e.onPath(gone), gone)
+	}
+	f.Evidence = describeLinks(e.host, linkChain(e.host, gone))
+	if e.target.Owner != remedy.Onedir {
+		if c, ok := mendSystemPython(ctx, e.facts, gone); ok {
+			return c.onto(f)
 		}
-		link = target
 	}
 	switch {
 	case strings.HasSuffix(e.python(), "\r"):
@@ -156,20 +163,22 @@ func (e *exam) repoint(ctx context.Context, right string) cure {
 		return cure{advice: fmt.Sprintf("Its first line takes the first Python on PATH. Put the directory of %s before %s, or name it in that line.", right, filepath.Dir(e.python()))}
 	}
 	if owner, ok := e.owner(ctx, script); ok {
-		return e.reinstallPackage(owner)
+		return e.reinstallPackage(ctx, owner)
 	}
 	c := cure{advice: fmt.Sprintf("Make the first line of %s name %s, or install the program again.", script, right)}
 	if filepath.IsAbs(right) && strings.Contains(shebang, e.python()) {
 		mended := strings.Replace(string(data), e.python(), right, 1)
 		line, _, _ := strings.Cut(mended, "\n")
-		c.commands = []string{text.Command("sed", "-i.orig", "1s|.*|"+strings.NewReplacer(`\`, `\\`, "|", `\|`, "&", `\&`).Replace(line)+"|", script)}
-		c.repair.steps = []plan.Step{{Title: "Make " + script + " run on " + right, Apply: func(_ context.Context, tx *plan.Tx) error {
+		command := sedReplace("1", ".*", line, script)
+		c.commands = []string{text.Command(command...)}
+		title := "Make " + script + " run on " + right
+		c.repair.steps = []plan.Step{editStep(e.host, title, filepath.Dir(script), [][]string{command}, func(tx *plan.Tx) error {
 			info, err := e.host.Stat(script)
 			if err != nil {
 				return err
 			}
 			return tx.WriteUsersFile(script, []byte(mended), info.Mode().Perm())
-		}}}
+		})}
 	}
 	return c
 }
@@ -196,13 +205,14 @@ func (e *exam) relink(ctx context.Context) (cure, bool) {
 		links = append(links, e.python())
 	}
 	c := cure{advice: fmt.Sprintf("A venv only links to the Python that made it. %s is the same version, so the venv's packages still fit: link to that.", base)}
-	step := plan.Step{Title: "Link the venv " + root + " to " + base}
+	var commands [][]string
 	for _, link := range links {
-		step.Commands = append(step.Commands, []string{"ln", "-sfn", base, link})
+		commands = append(commands, []string{"ln", "-sfn", base, link})
 		c.commands = append(c.commands, text.Command("ln", "-sfn", base, link))
 	}
-	step.Apply = func(_ context.Context, tx *plan.Tx) error {
-		config := filepath.Join(root, "pyvenv.cfg")
+	config := filepath.Join(root, "pyvenv.cfg")
+	commands = append(commands, sedReplace("", "^home *=.*", "home = "+filepath.Dir(base), config))
+	step := editStep(e.host, "Link the venv "+root+" to "+base, filepath.Join(root, "bin"), commands, func(tx *plan.Tx) error {
 		// The venv is the user's: uninstalling Salt must not take these along.
 		for _, link := range links {
 			if err := tx.UsersSymlink(base, link); err != nil {
@@ -214,7 +224,7 @@ func (e *exam) relink(ctx context.Context) (cure, bool) {
 			return err
 		}
 		return tx.WriteUsersFile(config, venvHome.ReplaceAllLiteral(data, []byte("home = "+filepath.Dir(base))), 0o644)
-	}
+	})
 	c.repair.steps = []plan.Step{step}
 	return c, true
 }

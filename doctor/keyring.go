@@ -33,7 +33,10 @@ func (r saltRepository) badKeyring(s sources.Source, path string) (fault, bool) 
 	case r.apt && info != nil && info.Mode()&mayRead == 0:
 		found.Summary += fmt.Sprintf("has mode %04o, and apt reads keys as the user _apt", info.Mode().Perm())
 		found.Advice += "A public key is no secret: let everyone read it."
-		found.Commands, found.repair = []string{text.Command("chmod", "644", path)}, openKeyring(path)
+		found.Commands, found.repair = []string{text.Command("chmod", "644", path)}, openKeyring(path, info)
+		if behind, ok := behindLink(r.host, path); ok {
+			found.Evidence, found.Advice, found.Commands, found.repair = append(found.Evidence, behind), linkAdvice, nil, repair{}
+		}
 	case errors.Is(err, fs.ErrPermission):
 		return fault{}, false
 	case invalid != nil && official:
@@ -82,8 +85,10 @@ func whyNoKey(data []byte, unread, invalid error) string {
 	return "is " + invalid.Error()
 }
 
-func openKeyring(path string) repair {
-	return oneStep("Let apt read "+path, func(_ context.Context, tx *plan.Tx) error { return tx.Chmod(path, 0o644) })
+func openKeyring(path string, seen fs.FileInfo) repair {
+	return oneStep("Let apt read "+path, func(_ context.Context, tx *plan.Tx) error {
+		return tx.ChangeAccess(plan.Access{Path: path, Seen: seen, Mode: 0o644})
+	})
 }
 
 func (r saltRepository) rewriteKeyring(path string, content []byte) repair {

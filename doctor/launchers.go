@@ -58,11 +58,12 @@ func danglingLauncher(ctx context.Context, f *facts) fault {
 		Summary: path + " leads to a program that does not exist",
 		Advice:  "What it belonged to was removed or moved. ",
 	}
-	if target := f.host.Readlink(path); target != "" {
-		finding.Evidence = append(finding.Evidence, path+" -> "+target)
-	}
-	if owner, ok := f.owner(ctx, path); ok {
-		return f.reinstallPackage(owner).onto(finding)
+	finding.Evidence = append(finding.Evidence, describeLinks(f.host, linkChain(f.host, path))...)
+	if owner, ok := ownerOfBreak(ctx, f, path); ok {
+		found := withLostDir(f.host, path, f.reinstallPackage(ctx, owner)).onto(finding)
+		// The same files come back, so a daemon that still runs on them has no need to stop.
+		found.repair.restart = false
+		return found
 	}
 	if f.main(ctx).madeBySaltup() {
 		return f.rebuild().onto(finding)

@@ -143,7 +143,7 @@ func (e *exam) moduleOf(project string) string {
 func (q *inquiry) library(module string) remedy.Library {
 	lib := remedy.ByModule(module)
 	project := q.declared[lib.Module].Name
-	if dist, ok := q.site.DistOf(lib.Module, ""); ok && project == "" {
+	if dist, ok := q.site.DistOf(lib.Module, ""); ok && project == "" && q.site.FromIndex(dist) {
 		project = dist.Name
 	}
 	if !lib.Known && project != "" {

@@ -18,7 +18,7 @@ import (
 func checkFeatures(ctx context.Context, f *facts) ([]fault, error) {
 	e := f.main(ctx)
 	if !e.started() {
-		return nil, skip("its Python does not start")
+		return nil, whyNotStarted(e.err)
 	}
 	var faults []fault
 	var unanswered error

@@ -22,7 +22,7 @@ func checkManaged(ctx context.Context, f *facts) ([]fault, error) {
 	for _, l := range launchers {
 		site, err := f.siteOf(ctx, l.Python)
 		if err != nil && hasPython(f) {
-			return nil, skip("its Python does not start")
+			return nil, whyNotStarted(err)
 		}
 		if site.Marker != "" && !slices.Contains(seen, site.Marker) {
 			faults, seen = append(faults, externallyManaged(ctx, f, l.Python, site)), append(seen, site.Marker)

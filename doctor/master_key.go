@@ -25,6 +25,12 @@ const (
 	keyRejected
 	masterKeyChanged
 	masterFingerWrong
+	// In these three, the master and the minion disagree about the signature on the master's key.
+	masterDoesNotSign
+	masterSignsUnasked
+	masterSignatureUnproved
+	// masterNotTrusted is what Salt logs after each failure to trust the master, whatever the cause.
+	masterNotTrusted
 )
 
 // keyMessages are from salt/crypt.py and salt/minion.py, in lower case.
@@ -36,8 +42,12 @@ var keyMessages = []struct {
 	{"has cached the public key", keyPending},
 	{"has rejected this minion's public key", keyRejected},
 	{"master key has changed", masterKeyChanged},
-	{"public key did not authenticate", masterKeyChanged},
-	{"invalid master key", masterKeyChanged},
+	{"master did not send its public-key signature", masterDoesNotSign},
+	{"signature verification is not enabled on the minion", masterSignsUnasked},
+	{"but signature verification failed", masterSignatureUnproved},
+	{"masters public could not be verified", masterSignatureUnproved},
+	{"public key did not authenticate", masterNotTrusted},
+	{"invalid master key", masterNotTrusted},
 	{"does not match the authenticating master's key", masterFingerWrong},
 }
 
@@ -52,25 +62,64 @@ func (s signIn) refused() bool { return s.state >= keyRejected }
 // keyVerdict reads the daemon's last word on its key. Success is not logged at
 // the usual level, so the caller must rule out a minion that is connected.
 func keyVerdict(f *facts, d saltDaemon, lines []string) signIn {
+	var found signIn
 	stoppedSince := false
 	for _, line := range slices.Backward(lines) {
-		stoppedSince = stoppedSince || strings.Contains(line, stopMessage)
-		for _, message := range keyMessages {
-			if !strings.Contains(strings.ToLower(line), message.text) {
-				continue
-			}
-			// Removing the old key is the cure, so the complaint is out of date.
-			if message.state == masterKeyChanged && !knowsMaster(f, d) {
-				return signIn{}
-			}
-			// With no time of the last start, the lines may span a run that went well.
-			if found := (signIn{message.state, line}); !found.refused() || !stoppedSince || !d.Since.IsZero() {
-				return found
-			}
-			return signIn{}
+		state := keyStateOf(line)
+		if found.state == keyUnknown {
+			stoppedSince = stoppedSince || strings.Contains(line, stopMessage)
+		} else if strings.Contains(line, stopMessage) || (state != keyUnknown && state < masterKeyChanged) {
+			break
+		}
+		if state != keyUnknown {
+			found = signIn{state, line}
+		}
+		// The cause of a failure to trust the master stands above Salt's general complaint.
+		if found.state != keyUnknown && found.state != masterNotTrusted {
+			break
 		}
 	}
-	return signIn{}
+	switch {
+	// Removing the old key is the cure, so the complaint is out of date.
+	case found.state == masterKeyChanged && !knowsMaster(f, d):
+		return signIn{}
+	// With no time of the last start, the lines may span a run that went well.
+	case found.refused() && stoppedSince && d.Since.IsZero():
+		return signIn{}
+	}
+	return found
+}
+
+func keyStateOf(line string) keyState {
+	line = strings.ToLower(line)
+	for _, message := range keyMessages {
+		if strings.Contains(line, message.text) {
+			return message.state
+		}
+	}
+	return keyUnknown
+}
+
+// distrust explains a minion that does not trust its master, although the log does not say that the master's key has
+// changed. Each case is also what an impostor looks like, and dropping the stored key mends none, so there is no command.
+func distrust(state keyState, d saltDaemon, master string) (summary, advice string) {
+	const keep = " Keep the stored key of the master: removing it does not help."
+	switch state {
+	case masterDoesNotSign:
+		return fmt.Sprintf("%s sets verify_master_pubkey_sign, and the master %s does not sign its key", d.name, master),
+			"Set `master_sign_pubkey: True` on the master, and copy its master_sign.pub into " + d.config.PKIDir() +
+				". If your master does sign, this address leads to another one. If it was never meant to, turn the setting off here." + keep
+	case masterSignsUnasked:
+		return fmt.Sprintf("The master %s signs its key, and %s does not set verify_master_pubkey_sign", master, d.name),
+			"Set `verify_master_pubkey_sign: True` here, and copy the master's master_sign.pub into " + d.config.PKIDir() + "." + keep
+	case masterSignatureUnproved:
+		return fmt.Sprintf("%s cannot verify the signature on the key of the master %s", d.name, master),
+			"Compare master_sign.pub in " + d.config.PKIDir() + " with the one on your master: it is missing or out of date. " +
+				"If they agree, this address leads to another master." + keep
+	}
+	return fmt.Sprintf("%s does not trust the master %s, and its log does not say why", d.name, master),
+		"Run `" + d.name + " -l debug`, and read the lines above this one. " +
+			"Keep the stored key of the master until you know that it has changed."
 }
 
 func masterKeyFile(d saltDaemon) string {
@@ -120,6 +169,8 @@ func keyFaults(ctx context.Context, f *facts, d saltDaemon, master string, reach
 	case verdict.state == masterFingerWrong:
 		found.Summary = fmt.Sprintf("The key of the master %s does not match master_finger", master)
 		found.Advice = "Compare the setting with master.pub in `salt-key -F master` on the real master. If they agree, this address leads to another master."
+	case verdict.state >= masterDoesNotSign:
+		found.Summary, found.Advice = distrust(verdict.state, d, master)
 	case waiting && verdict.state != keyAccepted:
 		found.Severity, found.Evidence = Info, nil
 		found.Summary = fmt.Sprintf("The master %s answers, but %s has not signed in yet", master, d.name)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/saltup/saltup/internal/pkgmgr"
 	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/remedy"
 	"github.com/saltup/saltup/internal/text"
@@ -55,7 +56,7 @@ func (q *inquiry) remains(ctx context.Context, lib remedy.Library) (string, cure
 		left = "only the folder " + copies[0].Path + " is left of it, without its files"
 	}
 	if owner, ok := q.packageOfModule(ctx, lib.Module); ok {
-		return fmt.Sprintf("the package %s is installed, but its files were deleted", owner), q.reinstallPackage(owner)
+		return fmt.Sprintf("the package %s is installed, but its files were deleted", owner), q.reinstallPackage(ctx, owner)
 	}
 	if dist, ok := q.site.DistOf(lib.Module, ""); ok && !strings.Contains(lib.Module, ".") {
 		gone := python.Copy{Module: lib.Module, Dir: dist.Dir, Path: filepath.Join(dist.Dir, lib.Module)}
@@ -127,17 +128,22 @@ func (q *inquiry) stranded(ctx context.Context, f Finding, lib remedy.Library, c
 	there := python.NewSite(q.host, python.Info{Path: []string{c.Dir}})
 	dist, known := there.DistOf(lib.Module, "")
 	if known {
-		lib.Project, lib.Known = dist.Name, true
+		lib.Project, lib.Known = dist.Name, there.FromIndex(dist)
 	}
 	owner, packaged := q.owner(ctx, c.Path)
 	switch {
 	case lib.Module != q.module:
 	case packaged:
 		f.Advice += fmt.Sprintf("The package %s needs a build for Python %s: upgrade it, or build it again if it is not from a repository. ", owner, q.site.Minor())
-		return q.reinstallPackage(owner).onto(f)
+		// Where the repository has only a newer build, taking it is an upgrade, and so the user's decision.
+		if pkgmgr.PlanReinstall(ctx, q.packages, owner).Offered == pkgmgr.No && q.packages.Available(ctx, owner) == pkgmgr.Yes {
+			return cure{commands: []string{text.Command(q.packages.Command(pkgmgr.Install, owner)...)}}.onto(f)
+		}
+		return q.reinstallPackage(ctx, owner).onto(f)
 	case q.madeBySaltup():
 		return q.rebuild().onto(f)
-	case known && dist.Version != "" && q.site.Marker == "" && (q.target.Owner != remedy.Distribution || !python.Within(c.Dir, "/usr/lib")):
+	case known && lib.Known && dist.Version != "" && q.target.Owner != remedy.Conda && q.site.Marker == "" &&
+		(q.target.Owner != remedy.Distribution || !python.Within(c.Dir, "/usr/lib")):
 		return q.pip("Install the same release for this Python.", "install", dist.Name+"=="+dist.Version).onto(f)
 	}
 	return q.obtain(ctx, lib).onto(f)

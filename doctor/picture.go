@@ -113,7 +113,7 @@ func portrait(path string, site *python.Site, err error) Interpreter {
 	}
 	if failed, ok := errors.AsType[*python.StartError](err); ok {
 		i.Problem = text.Safe(failed.Reason)
-	} else if err != nil {
+	} else if err != nil && !unasked(err) {
 		i.Problem = text.Safe(err.Error())
 	}
 	return i

@@ -25,9 +25,10 @@ func checkPip(ctx context.Context, f *facts) ([]fault, error) {
 	// States run in the minion, and so not as the master's user.
 	starts = slices.DeleteFunc(starts, func(s start) bool { return s.service != "" && s.service != "salt-minion" })
 	// pip is slow to import, so this does not wait for the probe of the program.
+	tasks := python.Imports("pip", "pip._internal.req.constructors", "pip._internal.commands.install")
 	outcomes, errs := map[string]python.Outcome{}, map[string]error{}
 	for _, s := range starts {
-		outcomes[s.key()], errs[s.key()] = s.probe.Run(ctx, python.Imports("pip", "pip._internal.req.constructors", "pip._internal.commands.install")...)
+		outcomes[s.key()], errs[s.key()] = runProbe(ctx, s.probe, tasks...)
 	}
 	return eachStart(ctx, f, starts, func(e *exam, ctx context.Context) ([]fault, error) {
 		return e.pipModule(ctx, outcomes[e.key()], errs[e.key()])
@@ -36,7 +37,7 @@ func checkPip(ctx context.Context, f *facts) ([]fault, error) {
 
 func (e *exam) pipModule(ctx context.Context, outcome python.Outcome, err error) ([]fault, error) {
 	if !e.started() {
-		return nil, skip("its Python does not start")
+		return nil, whyNotStarted(e.err)
 	}
 	q := e.inquire()
 	q.note(outcome)
@@ -87,7 +88,7 @@ func (e *exam) pkgResources(ctx context.Context) []fault {
 }
 
 func (q *inquiry) pipTooNew(ctx context.Context, conflict salt.Conflict) fault {
-	f := q.conflict(conflict, Error)
+	f := q.conflict(ctx, conflict, Error)
 	f.Kind, f.Advice = PipUnusable, importablePip+f.Advice
 	for _, r := range q.run(ctx, python.Import("pip.req")) {
 		f.Evidence = append(r.Failure.Traceback(q.host), f.Evidence...)
@@ -168,6 +169,8 @@ func (q *inquiry) getPip(ctx context.Context) cure {
 	case remedy.Onedir:
 		c, _ := q.reinstallOnedir(ctx)
 		return c
+	case remedy.Conda:
+		return q.ensurePip()
 	case remedy.Venv, remedy.Pip:
 		if q.madeBySaltup() {
 			return q.rebuild()

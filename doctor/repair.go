@@ -3,6 +3,8 @@ package doctor
 import (
 	"context"
 	"fmt"
+	"io/fs"
+	"path/filepath"
 	"slices"
 
 	"github.com/saltup/saltup/internal/host"
@@ -16,7 +18,9 @@ import (
 // the order of the fields, each together with the same part of the other faults.
 type repair struct {
 	// setAside are files and directories to move into the backups.
-	setAside []string
+	setAside []seenFile
+	// makeDirs are directories that a package has lost, and that its scripts expect.
+	makeDirs []string
 	// install and reinstall name packages of the system.
 	install, reinstall []string
 	// rebuild makes saltup's own onedir or venv again.
@@ -33,7 +37,8 @@ func (r repair) possible() bool {
 
 func (r repair) with(other repair) repair {
 	return repair{
-		setAside:  union(r.setAside, other.setAside),
+		setAside:  slices.Concat(r.setAside, other.setAside),
+		makeDirs:  union(r.makeDirs, other.makeDirs),
 		install:   union(r.install, other.install),
 		reinstall: union(r.reinstall, other.reinstall),
 		rebuild:   r.rebuild || other.rebuild,
@@ -66,9 +71,15 @@ func (r Report) Plan(ctx context.Context, findings ...Finding) (Plan, error) {
 	if r.mender == nil {
 		return Plan{Title: repairTitle, Host: host.New("")}, nil
 	}
+	chosen := map[findingKey]bool{}
+	for _, f := range findings {
+		if !f.Ignored {
+			chosen[keyOf(f)] = true
+		}
+	}
 	var all repair
 	for _, f := range r.mender.faults {
-		if f.Fixable && slices.ContainsFunc(findings, func(chosen Finding) bool { return !chosen.Ignored && sameFinding(f.Finding, chosen) }) {
+		if f.Fixable && chosen[keyOf(f.Finding)] {
 			all = all.with(f.repair)
 		}
 	}
@@ -87,11 +98,14 @@ func (r repair) plan(ctx context.Context, f *facts) (plan.Plan, error) {
 	if len(r.setAside) > 0 {
 		before = append(before, setAsideStep(f.host, r.setAside))
 	}
+	for _, dir := range r.makeDirs {
+		before = append(before, makeDirStep(dir))
+	}
 	if len(r.install) > 0 {
 		before = append(before, packageStep(f.packages, "Install ", pkgmgr.Install, r.install))
 	}
 	if len(r.reinstall) > 0 {
-		before = append(before, packageStep(f.packages, "Reinstall ", pkgmgr.Reinstall, r.reinstall))
+		before = append(before, reinstallStep(ctx, f.packages, r.reinstall))
 	}
 	after := slices.Clone(r.steps)
 	// Rebuilding restarts the daemons itself.
@@ -122,14 +136,46 @@ func final(steps []plan.Step) []plan.Step {
 	return kept
 }
 
-func setAsideStep(h *host.Host, paths []string) plan.Step {
+// seenFile is a file as the diagnosis found it.
+type seenFile struct {
+	path string
+	// dir is where the directory of the path led.
+	dir string
+	// info is nil if the file was not there.
+	info fs.FileInfo
+}
+
+func see(h *host.Host, path string) seenFile {
+	dir, _ := h.Resolve(filepath.Dir(path))
+	info, _ := h.Lstat(path)
+	return seenFile{path, dir, info}
+}
+
+// confirm fails if the path leads elsewhere now. The owner of a directory on the way may have put a link into it while
+// the plan waited for an answer. It does not compare inodes, since an earlier step may have copied the whole tree.
+func (s seenFile) confirm(h *host.Host) error {
+	if now := see(h, s.path); now.info == nil || s.info == nil || now.dir != s.dir || now.info.Mode().Type() != s.info.Mode().Type() {
+		return fmt.Errorf("%s: %w. Run the command again", s.path, host.ErrReplaced)
+	}
+	return nil
+}
+
+func setAsideStep(h *host.Host, files []seenFile) plan.Step {
+	var paths []string
+	for _, file := range files {
+		paths = union(paths, []string{file.path})
+	}
 	return plan.Step{
 		Title: "Move the harmful copies into " + plan.BackupDir, Details: paths, Removes: paths,
 		Done: func(context.Context) bool { return !slices.ContainsFunc(paths, h.Occupied) },
 		Apply: func(_ context.Context, tx *plan.Tx) error {
-			for _, path := range paths {
+			for _, file := range files {
+				path := file.path
 				if !h.Occupied(path) {
 					continue
+				}
+				if err := file.confirm(h); err != nil {
+					return err
 				}
 				backup, err := tx.SetAside(path)
 				if err != nil {
@@ -157,6 +203,30 @@ func packageStep(m pkgmgr.Manager, verb string, op pkgmgr.Op, names []string) pl
 	}
 }
 
+func makeDirStep(dir string) plan.Step {
+	return plan.Step{
+		Title: "Make " + dir + " again", Commands: [][]string{{"mkdir", "-p", dir}},
+		Apply: func(_ context.Context, tx *plan.Tx) error {
+			// The directories are the package's, so they stay off the receipt.
+			own := slices.Clone(tx.Receipt().Dirs)
+			err := tx.MkdirAll(dir, 0o755)
+			tx.Receipt().Dirs = own
+			return err
+		},
+	}
+}
+
+// reinstallStep shows the versions in its command. The package manager keeps them by itself.
+func reinstallStep(ctx context.Context, m pkgmgr.Manager, names []string) plan.Step {
+	var arguments []string
+	for _, name := range names {
+		arguments = append(arguments, pkgmgr.PlanReinstall(ctx, m, name).Argument)
+	}
+	step := packageStep(m, "Reinstall ", pkgmgr.Reinstall, names)
+	step.Commands = [][]string{m.Command(pkgmgr.Reinstall, arguments...)}
+	return step
+}
+
 // restartSteps restart the daemons that run, which still have the old modules in memory.
 func restartSteps(f *facts) []plan.Step {
 	var steps []plan.Step
@@ -181,16 +251,16 @@ const maxRounds = 10
 // The function again makes each new report, and apply shows a plan, asks and
 // applies it; it returns false when the plan was not run, which ends the repair.
 func Repair(ctx context.Context, report Report, again func(context.Context) (Report, error), apply func(context.Context, Plan) (bool, error)) (Report, error) {
-	var tried []Finding
+	tried := map[findingKey]bool{}
 	for range maxRounds {
-		fresh := slices.DeleteFunc(slices.Clone(report.Findings), func(f Finding) bool {
-			return slices.ContainsFunc(tried, func(old Finding) bool { return sameFinding(f, old) })
-		})
+		fresh := slices.DeleteFunc(slices.Clone(report.Findings), func(f Finding) bool { return tried[keyOf(f)] })
 		p, err := report.Plan(ctx, fresh...)
 		if err != nil || len(p.Steps) == 0 {
 			return report, err
 		}
-		tried = append(tried, fresh...)
+		for _, f := range fresh {
+			tried[keyOf(f)] = true
+		}
 		ran, failure := apply(ctx, p)
 		if !ran || ctx.Err() != nil {
 			return report, failure

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/text"
 )
@@ -121,22 +122,22 @@ func (q *inquiry) shadowed(ctx context.Context, shadow, hidden python.Copy, evid
 		f.Advice += "Rename it, or take its directory off the module path: it lies beside the launcher, or a .pth file or the launcher adds it."
 	case place == python.User && !q.host.IsRoot():
 		// --fix needs root, who has another user site.
-		c := q.setAside(shadow)
+		c := setAside(q.host, q.site, shadow)
 		c.repair = repair{}
 		return c.onto(f)
 	default:
-		return q.setAside(shadow).onto(f)
+		return setAside(q.host, q.site, shadow).onto(f)
 	}
 	return fault{Finding: f}
 }
 
 // setAside moves a copy away with the rest of its distribution. Uninstalling is
 // no advice: pip refuses that too under PEP 668, and it cannot be undone.
-func (q *inquiry) setAside(c python.Copy) cure {
+func setAside(h *host.Host, site *python.Site, c python.Copy) cure {
 	paths := []string{c.Path}
-	if dist, ok := q.site.DistOf(c.Module, c.Dir); ok {
-		for _, module := range q.site.Modules(dist) {
-			for _, sibling := range q.site.Copies(module) {
+	if dist, ok := site.DistOf(c.Module, c.Dir); ok {
+		for _, module := range site.Modules(dist) {
+			for _, sibling := range site.Copies(module) {
 				// A hollow one may be a namespace that others share.
 				if sibling.Dir == c.Dir && !sibling.Hollow && !slices.Contains(paths, sibling.Path) {
 					paths = append(paths, sibling.Path)
@@ -145,10 +146,14 @@ func (q *inquiry) setAside(c python.Copy) cure {
 		}
 		paths = append(paths, dist.Path)
 	}
+	var files []seenFile
+	for _, path := range paths {
+		files = append(files, see(h, path))
+	}
 	aside := c.Dir + ".aside"
 	return cure{
 		advice:   "Move it out of the way; moving it back undoes that.",
 		commands: []string{text.Command("mkdir", "-p", aside), text.Command(slices.Concat([]string{"mv"}, paths, []string{aside})...)},
-		repair:   repair{setAside: paths},
+		repair:   repair{setAside: files},
 	}
 }

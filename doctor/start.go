@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -20,18 +19,33 @@ type start struct {
 	// service names the daemon, or is empty for the user's own shell.
 	service string
 	probe   python.Probe
+	// found is true when the doctor came upon this code by itself: the user neither named it nor has it on PATH.
+	found bool
 }
 
 // proofPatience is long, because a tree that was just unpacked has no bytecode
 // and a slow machine is no reason to fail an install.
 const proofPatience = 3 * time.Minute
 
+// shellStart starts the examined program as the user's shell would. A program that no shell of the user's would find
+// is started as its service starts it, or else as the account that can change it.
 func (f *facts) shellStart() start {
-	s := start{probe: python.Probe{Host: f.host, Launcher: f.launcher}}
-	if f.opts.ImportsOnly {
-		s.probe.Patience = proofPatience
-	}
-	return s
+	return f.knownStarts.get("", func() start {
+		s := start{probe: python.Probe{Host: f.host, Launcher: f.launcher}, found: f.launcherFound}
+		if f.opts.ImportsOnly {
+			s.probe.Patience = proofPatience
+		}
+		if !s.found {
+			return s
+		}
+		daemon := f.daemonRunning(f.launcher.Path)
+		account := accountFor(f.host, daemon.User, func() host.Control { return controlOfPython(f.host, f.launcher, nil) })
+		if account.UID == os.Geteuid() {
+			return s
+		}
+		s.probe.Env = slices.Concat(environmentOf(account), daemon.Env)
+		return s.as(account)
+	})
 }
 
 // starts returns the ways of starting the program that could import different
@@ -40,12 +54,10 @@ func (f *facts) starts(ctx context.Context) (starts []start, unreached []string)
 	starts = []start{f.shellStart()}
 	for _, role := range f.roles {
 		s := f.serviceStart(ctx, role)
-		// Salt imports its core as the service's user, and its modules as its own.
-		for _, user := range []string{cmp.Or(f.daemons[role].User, "root"), f.saltConfig(role).User()} {
-			account, err := host.LookupUser(user)
-			if err != nil || s.probe.Launcher.Python == "" {
-				continue
-			}
+		if s.probe.Launcher.Python == "" {
+			continue
+		}
+		for _, account := range f.serviceAccounts(ctx, role) {
 			if !f.host.IsRoot() && account.UID != os.Geteuid() {
 				unreached = append(unreached, account.Name)
 				continue
@@ -60,21 +72,75 @@ func (f *facts) starts(ctx context.Context) (starts []start, unreached []string)
 	return starts, slices.Compact(unreached)
 }
 
-func (f *facts) serviceStart(ctx context.Context, role string) start {
-	daemon := f.daemons[role]
-	env := slices.Concat([]string{"PATH=" + host.SystemPath}, daemon.Env)
-	s := start{service: salt.Program(role), probe: python.Probe{Host: f.host, Launcher: f.launcher, Env: env}}
-	h := &host.Host{Root: f.host.Root, Env: env, Runner: f.host.Runner}
-	switch {
-	case f.opts.Python != "" || daemon.Program == "":
-	case filepath.Base(daemon.Program) == s.service:
-		s.probe.Launcher, _ = f.follow(ctx, h, daemon.Program)
-	default:
-		if l, err := python.FollowCommand(ctx, h, append([]string{daemon.Program}, daemon.Args...)); err == nil {
-			s.probe.Launcher = l
+// serviceAccounts returns the accounts as which to examine a daemon. Salt imports its core as the service's user, and
+// its modules as the user in its configuration.
+func (f *facts) serviceAccounts(ctx context.Context, role string) []host.User {
+	return f.accounts.get(role, func() []host.User {
+		s, daemon := f.serviceStart(ctx, role), f.daemons[role]
+		first, err := host.LookupUser(daemon.User)
+		switch {
+		case daemon.User != "" && err != nil:
+			return nil
+		case first.UID != 0:
+			// Only a daemon that starts as root can change its user, whatever its configuration says.
+			return []host.User{first}
 		}
-	}
-	return s
+		first, _ = host.LookupUser("0")
+		if f.host.IsRoot() {
+			first = accountFor(f.host, "", func() host.Control {
+				if s.found {
+					return controlOfPython(f.host, s.probe.Launcher, daemon.Env)
+				}
+				return controlOfPython(f.host, python.Launcher{}, daemon.Env)
+			})
+		}
+		if second, err := host.LookupUser(f.saltConfig(role).User()); err == nil && second.UID != 0 {
+			return []host.User{first, second}
+		}
+		return []host.User{first}
+	})
+}
+
+// serviceStart starts a daemon's program in its service's environment. The caller chooses the account.
+func (f *facts) serviceStart(ctx context.Context, role string) start {
+	return f.knownStarts.get(role, func() start {
+		daemon := f.daemons[role]
+		env := slices.Concat([]string{"PATH=" + host.SystemPath}, daemon.Env)
+		s := start{service: salt.Program(role), probe: python.Probe{Host: f.host, Launcher: f.launcher, Env: env}}
+		h := guardedHost(&host.Host{Root: f.host.Root, Env: env, Runner: f.host.Runner}, daemon.User)
+		switch {
+		case f.opts.Python != "" || daemon.Program == "":
+		case filepath.Base(daemon.Program) == s.service:
+			s.probe.Launcher, _ = f.follow(ctx, h, daemon.Program)
+		default:
+			if l, err := python.FollowCommand(ctx, h, append([]string{daemon.Program}, daemon.Args...)); err == nil {
+				s.probe.Launcher = l
+			}
+		}
+		s.found = !f.isChosen(ctx, s.probe.Launcher)
+		return s
+	})
+}
+
+// chosen returns the launchers that the user named or has on PATH.
+func (f *facts) chosen(ctx context.Context) []python.Launcher {
+	return f.commands.get("chosen", func() []python.Launcher {
+		launchers := slices.Concat(f.copies(ctx), f.pythonCommands(ctx))
+		if f.launcherFound {
+			return slices.DeleteFunc(launchers, func(l python.Launcher) bool { return l.Path == f.launcher.Path })
+		}
+		return append(launchers, f.launcher)
+	})
+}
+
+// isChosen reports whether a launcher belongs to an install that the user named or has on PATH. It compares paths as
+// they are written: another account's link to the same interpreter may lead elsewhere a moment later.
+func (f *facts) isChosen(ctx context.Context, l python.Launcher) bool {
+	return slices.ContainsFunc(f.chosen(ctx), func(c python.Launcher) bool {
+		sameScript := l.Script == "" || filepath.Dir(l.Script) == filepath.Dir(c.Script)
+		sameWrapper := l.Path == "" || l.Path == c.Path || l.Path == l.Script || onSearchPath(f.host, l.Path)
+		return l.Python == c.Python && sameScript && sameWrapper
+	})
 }
 
 func (s start) as(account host.User) start {
@@ -93,8 +159,7 @@ func (s start) key() string {
 	}
 	settings := map[string]string{}
 	for _, entry := range slices.Concat(env, s.probe.Launcher.Env) {
-		name, value, _ := strings.Cut(entry, "=")
-		if strings.HasPrefix(name, "PYTHON") || strings.HasPrefix(name, "LD_") || name == "HOME" || name == "SALT_EXTRAS_DIR" {
+		if name, value, _ := strings.Cut(entry, "="); changesImports(name) || name == "HOME" {
 			settings[name] = value
 		}
 	}

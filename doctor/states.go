@@ -20,6 +20,7 @@ import (
 // stateSet is the states of all the files that were given.
 type stateSet struct {
 	states []sls.State
+	index  stateIndex
 	// partial is whether other states, which cannot be seen, run beside them.
 	partial   bool
 	templates []*sls.TemplateError
@@ -88,6 +89,7 @@ func readStates(f *facts) (stateSet, error) {
 		set.partial = set.partial || file.Includes || err != nil
 	}
 	set.states = sls.Compile(files...)
+	set.index = indexStates(set.states)
 	return set, nil
 }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -27,31 +26,33 @@ func (set stateSet) pipTarget(ctx context.Context, f *facts, s sls.State) Findin
 			return refusedState(f, s, own)
 		}
 		// Without Salt, the most that can be said is what a packaged one would meet.
-		system, _ := f.describe(ctx, cmp.Or(f.host.LookPath("python3"), "python3"))
-		found := refusedState(f, s, system)
+		system, _ := f.siteOf(ctx, cmp.Or(f.host.LookPath("python3"), "python3"))
+		found := refusedState(f, s, system.Info)
 		found.Severity = Warning
 		found.Evidence = append(found.Evidence, "Salt does not run here: this holds for a Salt on that Python, and not for a onedir")
 		return found
 	}
-	interpreter := binEnvPython(ctx, f, binEnv)
+	// A state runs as the minion, unless it names a user.
+	user := cmp.Or(s.Text("user"), s.Text("runas"), f.daemons["minion"].User, f.saltConfig("minion").User())
+	interpreter := binEnvPython(ctx, f, binEnv, user)
 	if interpreter == "" {
 		return set.absentBinEnv(f, s, binEnv)
 	}
 	if venv, _ := python.VenvOf(f.host, interpreter); venv != "" {
 		return Finding{}
 	}
-	info, _ := f.describe(ctx, interpreter)
-	return refusedState(f, s, info)
+	site, _ := f.siteAs(ctx, interpreter, user)
+	return refusedState(f, s, site.Info)
 }
 
 // binEnvPython returns the interpreter behind an environment, a pip or a Python.
 // It is "" where Salt would find nothing to run.
-func binEnvPython(ctx context.Context, f *facts, binEnv string) string {
+func binEnvPython(ctx context.Context, f *facts, binEnv, user string) string {
 	if !filepath.IsAbs(binEnv) {
 		return ""
 	}
 	if f.host.Executable(binEnv) {
-		if launcher, err := python.Follow(ctx, f.host, binEnv); err == nil {
+		if launcher, err := python.Follow(ctx, guardedHost(f.host, user), binEnv); err == nil {
 			return launcher.Python
 		}
 		return binEnv
@@ -74,7 +75,8 @@ func refusedState(f *facts, s sls.State, info python.Info) Finding {
 			cmp.Or(variables["PIP_TARGET"], variables["PIP_PREFIX"], variables["PIP_ROOT"]) != ""
 	})
 	elsewhere := s.Text("target") != "" || slices.ContainsFunc(s.Words("extra_args"), pipElsewhere.MatchString)
-	if info.Marker == "" || overridden || elsewhere || python.NewSite(f.minionHost(), info).Exemption() != "" {
+	exemption := func() string { return python.NewSite(f.minionHost(), info).Exemption() }
+	if info.Marker == "" || overridden || elsewhere || f.exemptions.get(info.Executable, exemption) != "" {
 		return Finding{}
 	}
 	return Finding{
@@ -108,7 +110,7 @@ func packageHint(f *facts, s sls.State, info python.Info) string {
 }
 
 func (set stateSet) absentBinEnv(f *facts, s sls.State, binEnv string) Finding {
-	if _, err := f.host.Stat(binEnv); errors.Is(err, fs.ErrPermission) || slices.ContainsFunc(set.states, func(other sls.State) bool { return provides(other, binEnv) }) {
+	if _, err := f.host.Stat(binEnv); errors.Is(err, fs.ErrPermission) || set.index.provides(binEnv) {
 		return Finding{}
 	}
 	found := Finding{
@@ -123,38 +125,9 @@ func (set stateSet) absentBinEnv(f *facts, s sls.State, binEnv string) Finding {
 	case f.host.Occupied(binEnv):
 		found.Summary = fmt.Sprintf("The state %s has bin_env %s, which holds no Python that can run", s.ID, binEnv)
 	}
-	if set.partial || set.requiresUnseen(s) {
+	if set.partial || set.index.requiresUnseen(s) {
 		found.Severity = Warning
 		found.Evidence = []string{"A state in another file may create it: the output of state.show_sls or state.show_highstate has them all"}
 	}
 	return found
-}
-
-// provides reports whether a state may create a bin_env, which then need not exist yet.
-func provides(s sls.State, binEnv string) bool {
-	binEnv = filepath.Clean(binEnv)
-	venv, _, _ := strings.Cut(binEnv+"/", "/bin/")
-	venv = filepath.Clean(venv)
-	switch name := filepath.Clean(s.Text("name")); {
-	case makesVenv(s):
-		return name == venv
-	case s.Module == "pkg":
-		return python.Within(binEnv, "/usr") && slices.ContainsFunc(s.Words("name", "pkgs"), func(p string) bool { return strings.Contains(p, "pip") || strings.HasPrefix(p, "python") })
-	case s.Module == "cmd" || s.Module == "module":
-		return slices.ContainsFunc(s.Words(slices.Collect(maps.Keys(s.Args))...), func(word string) bool {
-			word = strings.Trim(word, `'";`)
-			return python.Within(filepath.Clean(word), venv) || (s.Text("cwd") != "" && filepath.Join(s.Text("cwd"), word) == venv)
-		})
-	default:
-		return slices.Contains([]string{"archive.extracted", "file.recurse", "file.symlink", "file.copy"}, s.Calls()) && python.Within(binEnv, name)
-	}
-}
-
-// requiresUnseen reports whether a state waits for one that is in none of the files.
-func (set stateSet) requiresUnseen(s sls.State) bool {
-	return slices.ContainsFunc(s.Words("require"), func(word string) bool {
-		return !slices.ContainsFunc(set.states, func(other sls.State) bool {
-			return word == other.Module || word == "id" || strings.Contains(other.ID+" "+other.Text("name"), word)
-		})
-	})
 }

@@ -15,7 +15,7 @@ import (
 func checkVersions(ctx context.Context, f *facts) ([]fault, error) {
 	e := f.main(ctx)
 	if !e.started() {
-		return nil, skip("its Python does not start")
+		return nil, whyNotStarted(e.err)
 	}
 	q := e.inquire()
 	var faults []fault
@@ -54,16 +54,16 @@ func (q *inquiry) conflictInUse(ctx context.Context, c salt.Conflict) fault {
 			return q.shadowed(ctx, copies[0], copies[1], []string{c.Cause, c.Source})
 		}
 	}
-	return q.conflict(c, Error)
+	return q.conflict(ctx, c, Error)
 }
 
-func (e *exam) conflict(c salt.Conflict, severity Severity) fault {
+func (e *exam) conflict(ctx context.Context, c salt.Conflict, severity Severity) fault {
 	other := e.name() + " " + e.version.String()
 	if c.Other != "" {
 		other = c.Other + " " + e.installedVersion(c.Other)
 	}
 	found, _ := e.site.Find(c.Module)
-	return e.resolve(c).onto(Finding{
+	return e.resolve(ctx, c).onto(Finding{
 		Kind: IncompatibleDependency, Severity: severity, Subject: c.Module,
 		Summary:  fmt.Sprintf("%s %s does not work with %s, which breaks %s", c.Project, e.site.VersionOf(found), other, c.Breaks),
 		Evidence: []string{found.Path, c.Source},
@@ -100,20 +100,25 @@ func (q *inquiry) pythonTooNew(ctx context.Context) []fault {
 func checkExtras(ctx context.Context, f *facts) ([]fault, error) {
 	e := f.main(ctx)
 	if !e.started() {
-		return nil, skip("its Python does not start")
+		return nil, whyNotStarted(e.err)
 	}
 	var faults []fault
 	for _, dir := range e.site.Siblings() {
 		if e.site.Place(dir) != python.Extras {
 			continue
 		}
-		lost, certain := e.lostIn(dir)
+		known, unknown := e.lostIn(dir)
+		lost := slices.Concat(known, unknown)
 		if len(lost) == 0 {
 			continue
 		}
-		c := e.pip("Install them again with salt-pip. Then, or if you no longer want them, remove the old directory.", append([]string{"install"}, lost...)...)
-		if !certain {
-			c.repair = repair{}
+		c := cure{advice: "Install them again for this Python. Then, or if you no longer want them, remove the old directory."}
+		if len(unknown) > 0 {
+			c.advice += " Nothing says which project on a package index " + text.List(unknown, "or") +
+				" is, so install that the way that it came."
+		}
+		if len(known) > 0 {
+			c = e.pip(c.advice, append([]string{"install"}, known...)...)
 		}
 		faults = append(faults, c.onto(Finding{
 			Kind: OrphanedSitePackages, Severity: Warning, Subject: dir,
@@ -124,22 +129,20 @@ func checkExtras(ctx context.Context, f *facts) ([]fault, error) {
 	return faults, nil
 }
 
-// lostIn returns the projects in dir that the examined Python does not have, and
-// whether all of their names are certain.
-func (e *exam) lostIn(dir string) (projects []string, certain bool) {
+// lostIn returns what lies in dir and the examined Python does not have: the projects whose names are established, and
+// the modules that nothing ties to a project on an index.
+func (e *exam) lostIn(dir string) (projects, modules []string) {
 	old := python.NewSite(e.host, python.Info{Path: []string{dir}})
-	certain = true
 	for _, module := range old.All() {
-		if e.site.Has(module) {
-			continue
-		}
-		lib := remedy.ByModule(module)
-		if dist, ok := old.DistOf(module, dir); ok {
-			lib.Project, lib.Known = dist.Name, true
-		}
-		if _, present := e.site.Dist(lib.Project); !present && lib.Project != "" && !slices.Contains(projects, lib.Project) {
-			projects, certain = append(projects, lib.Project), certain && lib.Known
+		c, _ := old.Find(module)
+		lib := installedLibrary(old, c)
+		switch _, present := e.site.Dist(lib.Project); {
+		case present || e.site.Has(module) || slices.Contains(projects, lib.Project):
+		case lib.Known:
+			projects = append(projects, lib.Project)
+		default:
+			modules = append(modules, module)
 		}
 	}
-	return projects, certain
+	return projects, modules
 }

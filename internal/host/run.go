@@ -32,6 +32,8 @@ type Cmd struct {
 	Finish bool
 	// OnLine receives each line of both output streams as it arrives.
 	OnLine func(string)
+	// OnStart receives the ID of the process, which is also that of its session.
+	OnStart func(pid int)
 }
 
 // Result is what a command did. Each stream keeps its last 16 MiB.
@@ -106,7 +108,12 @@ func (h *Host) execute(ctx context.Context, c Cmd) Result {
 	var lock sync.Mutex
 	stdout, stderr := &capture{lock: &lock, onLine: c.OnLine}, &capture{lock: &lock, onLine: c.OnLine}
 	cmd.Stdout, cmd.Stderr = stdout, stderr
-	err = cmd.Run()
+	if err = cmd.Start(); err == nil {
+		if c.OnStart != nil {
+			c.OnStart(cmd.Process.Pid)
+		}
+		err = cmd.Wait()
+	}
 	result := Result{Stdout: stdout.close(), Stderr: stderr.close()}
 	switch {
 	case cmd.ProcessState != nil && cmd.ProcessState.Exited():

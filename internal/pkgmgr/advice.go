@@ -18,6 +18,9 @@ var causes = []struct{ output, advice string }{
 		"A file system is read-only: mount it for writing and run this again."},
 	{`Held packages were changed`,
 		"A package is on hold: `apt-mark showhold` lists them, and `apt-mark unhold NAME` releases one."},
+	{`Reinstallation of \S+ is not possible|Installed package .* not available|not available for reinstall`,
+		"The repositories no longer have the installed version, and a reinstall does not upgrade. " +
+			"Upgrade the package yourself, if you want that."},
 	{`Packages need to be removed but remove is disabled`,
 		"apt would have to remove other packages first, which saltup leaves to you: run the same install by hand to see which."},
 	{`is not valid yet|certificate is not yet valid`,

@@ -128,7 +128,12 @@ func (a apt) get(ctx context.Context, s session, verb string, flags, names []str
 		"-oDpkg::Use-Pty=false",
 		"-oDpkg::Options::=--force-confdef", "-oDpkg::Options::=--force-confold",
 	}, flags, aptTLS(s), names)
-	_, err := s.run(ctx, a.dpkgLock(), host.Cmd{Args: args, Env: a.environment(), Finish: true})
+	result, err := s.run(ctx, a.dpkgLock(), host.Cmd{Args: args, Env: a.environment(), Finish: true})
+	// apt exits 0 when it passes over a package whose installed version no source has.
+	if err == nil && strings.Contains(result.Stdout, "is not possible, it cannot be downloaded") {
+		result.Code, result.Stderr = 100, ""
+		err = &host.Error{Args: args, Result: result}
+	}
 	return shortened(err, append([]string{"apt-get", verb}, names...)...)
 }
 

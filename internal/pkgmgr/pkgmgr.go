@@ -22,7 +22,8 @@ const (
 	Refresh Op = "refresh"
 	// Install adds packages, or moves them to the version on offer. It needs no
 	// Refresh first: missing or outdated lists are fetched on the way.
-	Install   Op = "install"
+	Install Op = "install"
+	// Reinstall puts a package's files back. It keeps the installed version, and fails if that is no longer on offer.
 	Reinstall Op = "reinstall"
 	// Remove skips packages that are absent, and refuses to take others along.
 	Remove Op = "remove"
@@ -215,6 +216,9 @@ func (m manager) Do(ctx context.Context, tx Tx, op Op, names ...string) error {
 		}
 	} else if op == UpgradeSystem {
 		names = nil
+	}
+	if op == Reinstall {
+		names = m.keepingVersions(ctx, names)
 	}
 	return withAdvice(m.driver.do(ctx, session{tx: tx, Options: m.options}, op, names))
 }

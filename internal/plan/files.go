@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -132,32 +131,6 @@ func (tx *Tx) MkdirAll(path string, mode fs.FileMode) error {
 		}
 		if err := makeDir(tx.h.Path(dir), dirMode); err != nil {
 			return fmt.Errorf("cannot make the directory %s: %w", dir, err)
-		}
-	}
-	return nil
-}
-
-// Chmod sets the permissions of a file or a directory.
-func (tx *Tx) Chmod(path string, mode fs.FileMode) error {
-	return tx.ChmodAll(map[string]fs.FileMode{path: mode})
-}
-
-// ChmodAll is Chmod for many paths, with one write of the journal.
-func (tx *Tx) ChmodAll(modes map[string]fs.FileMode) error {
-	var records []record
-	for _, path := range slices.Sorted(maps.Keys(modes)) {
-		info, err := tx.h.Stat(path)
-		if err != nil {
-			return err
-		}
-		records = append(records, record{Kind: modeRecord, Path: path, Mode: info.Mode()})
-	}
-	if err := tx.log(records...); err != nil {
-		return err
-	}
-	for _, r := range records {
-		if err := os.Chmod(tx.h.Path(r.Path), modes[r.Path]); err != nil {
-			return err
 		}
 	}
 	return nil

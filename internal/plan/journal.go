@@ -57,6 +57,9 @@ type record struct {
 	Users bool        `json:"users,omitempty"`
 	Mode  fs.FileMode `json:"mode,omitempty"`
 	Args  []string    `json:"args,omitempty"`
+	// Inode tells the file whose mode was changed from one that took its place. Group is its previous group.
+	Inode uint64 `json:"inode,omitempty"`
+	Group *int   `json:"group,omitempty"`
 }
 
 type recordKind string

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"errors"
-	"io/fs"
 	"os"
 	"testing"
 )
@@ -77,7 +76,7 @@ func TestAmendKeepsAPrivateFilePrivateAndALinkALink(t *testing.T) {
 
 func TestModesAreUndone(t *testing.T) {
 	m := newMachine(t, map[string]string{"/a": "", "/b": ""})
-	closing := do(func(tx *Tx) error { return tx.ChmodAll(map[string]fs.FileMode{"/a": 0o600, "/b": 0o600}) })
+	closing := do(func(tx *Tx) error { return errors.Join(tx.Chmod("/a", 0o600), tx.Chmod("/b", 0o600)) })
 	original, _ := m.Stat("/b")
 	_, _ = m.apply(closing, failing())
 	undone, _ := m.Stat("/b")

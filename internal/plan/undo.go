@@ -54,7 +54,7 @@ func (tx *Tx) undo(ctx context.Context, r record) error {
 	case asideRecord:
 		return r.undoAside(h)
 	case modeRecord:
-		return ignoreMissing(os.Chmod(h.Path(r.Path), r.Mode))
+		return r.undoAccess(h)
 	case dirRecord:
 		// One that is no longer empty holds what someone else made, such as keys.
 		_ = removeDir(h.LinkPath(r.Path))

@@ -85,7 +85,8 @@ func IsInterpreter(path string) bool { return interpreterName.MatchString(filepa
 const maxWrappers = 8
 
 // Follow finds the interpreter of a program through links, shebangs, env and
-// shell wrappers, such as the onedir's preamble. It does not run the program.
+// shell wrappers, such as the onedir's preamble. It does not run the program, but it does ask the
+// version manager behind a shim: give it a Host that runs commands as the right user.
 func Follow(ctx context.Context, h *host.Host, path string) (Launcher, error) {
 	l := Launcher{Path: path}
 	for range maxWrappers {

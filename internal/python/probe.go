@@ -2,12 +2,10 @@ package python
 
 import (
 	"context"
-	"crypto/rand"
 	_ "embed" // for the probe
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -30,8 +28,8 @@ const mark = "@saltup "
 // defaultPatience is how long one import may take.
 const defaultPatience = 20 * time.Second
 
-// errHung is the cause of a probe that fell silent.
-var errHung = errors.New("no answer")
+// noScratch is the home of a probe on a machine where no directory can be made.
+const noScratch = "/dev/null/home"
 
 // Task is one thing for the probe to do.
 type Task struct{ verb, argument string }
@@ -103,9 +101,14 @@ type HungError struct {
 	// Module is empty when it hung as it started.
 	Module string
 	After  time.Duration
+	// Starved means that the machine was too busy to run it, which shows no fault of the interpreter's.
+	Starved bool
 }
 
 func (e *HungError) Error() string {
+	if e.Starved {
+		return fmt.Sprintf("the machine is too busy: Python waited for the processor or the disk for %s. Try again later", e.After)
+	}
 	if e.Module == "" {
 		return fmt.Sprintf("Python gave no answer in %s", e.After)
 	}
@@ -128,13 +131,17 @@ func (p Probe) Run(ctx context.Context, tasks ...Task) (Outcome, error) {
 // start runs the interpreter once, and returns how many of the tasks it got through.
 func (p Probe) start(ctx context.Context, tasks []Task, outcome *Outcome) (int, error) {
 	// Some programs, Ansible for one, make files in ~ as they are imported. They
-	// get a home of their own, which exists only if they make it.
-	home := filepath.Join(scratchDir(), "saltup-probe-"+rand.Text())
-	defer host.RemoveAll(home)
+	// get a home of their own, or else one that nobody can make.
+	home, err := Scratch(p.User)
+	if err != nil {
+		home = noScratch
+	} else {
+		defer host.RemoveAll(home)
+	}
 	setup := p.setup(home)
 	all := slices.Concat(setup, tasks)
 
-	result, err := p.execute(ctx, all)
+	result, err := p.execute(ctx, home, all)
 	heard := listen(result.Stdout, all, outcome)
 	done := heard.done - len(setup)
 	switch {
@@ -144,6 +151,8 @@ func (p Probe) start(ctx context.Context, tasks []Task, outcome *Outcome) (int, 
 		return 0, ctx.Err()
 	case errors.Is(err, errHung):
 		return 0, &HungError{Module: heard.importing, After: p.patience()}
+	case errors.Is(err, errStarved):
+		return 0, &HungError{Module: heard.importing, After: maxWaits * p.patience(), Starved: true}
 	case done < 0 || done >= len(tasks):
 		return 0, startError(p.Launcher.Python, result)
 	}
@@ -168,14 +177,6 @@ func (p Probe) setup(home string) []Task {
 	return setup
 }
 
-// scratchDir prefers memory, so that not even the time of /tmp changes.
-func scratchDir() string {
-	if info, err := os.Stat("/dev/shm"); err == nil && info.Mode()&0o002 != 0 {
-		return "/dev/shm"
-	}
-	return "/tmp"
-}
-
 func (p Probe) patience() time.Duration {
 	if p.Patience == 0 {
 		return defaultPatience
@@ -183,23 +184,32 @@ func (p Probe) patience() time.Duration {
 	return p.Patience
 }
 
-func (p Probe) execute(ctx context.Context, tasks []Task) (host.Result, error) {
+func (p Probe) execute(ctx context.Context, home string, tasks []Task) (host.Result, error) {
 	args := slices.Concat([]string{p.Launcher.Python}, p.Launcher.Flags, []string{"-B", "-"})
 	for _, task := range tasks {
 		args = append(args, task.verb, task.argument)
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	watchdog := time.AfterFunc(p.patience(), func() { cancel(errHung) })
-	defer watchdog.Stop()
+	dog := newWatchdog(p.patience())
+	go func() { cancel(dog.watch(ctx)) }()
 	return p.Host.Run(ctx, host.Cmd{
 		Args: args, Stdin: []byte(skimSource + probeSource), Dir: "/", User: p.User, CleanEnv: p.Env != nil,
-		// -B does not reach a Python that a module starts.
-		Env: slices.Concat(p.Env, p.Launcher.Env, []string{"PYTHONDONTWRITEBYTECODE=1"}),
+		// -B does not reach a Python that a module starts. A onedir's runtime makes ~/.local/relenv before the probe begins.
+		Env:     slices.Concat(p.Env, p.Launcher.Env, []string{"PYTHONDONTWRITEBYTECODE=1"}, relenvData(home)),
+		OnStart: func(pid int) { dog.started <- pid },
 		OnLine: func(line string) {
 			if strings.HasPrefix(line, mark) {
-				watchdog.Reset(p.patience())
+				dog.hear()
 			}
 		},
 	})
+}
+
+// relenvData moves the directory of a onedir's runtime into the scratch home, if there is one.
+func relenvData(home string) []string {
+	if home == noScratch {
+		return nil
+	}
+	return []string{"RELENV_DATA=" + filepath.Join(home, "relenv")}
 }

@@ -242,7 +242,7 @@ func TestProbeGivesUpOnAHang(t *testing.T) {
 	p := probeOf(dir+"/python", "")
 	p.Patience = time.Second
 	_, err := p.Run(t.Context(), Import("slow"))
-	if hung, ok := errors.AsType[*HungError](err); !ok || hung.After != time.Second {
+	if hung, ok := errors.AsType[*HungError](err); !ok || hung.Module != "slow" {
 		t.Errorf("got %v", err)
 	}
 }

@@ -147,7 +147,8 @@ func Reinstall(t Target, l Library) Remedy {
 	case !l.Known:
 		return advise("Reinstall " + l.Module + " from where it came, with the tool that installed it.")
 	case t.Owner == Conda && l.Version != "":
-		return advise("Reinstall "+l.Project+" with conda."+notOverConda, t.conda("--force-reinstall", "--no-deps", l.condaName()+"=="+l.Version))
+		return advise("Reinstall "+l.Project+" with conda."+notOverConda,
+			t.conda("--force-reinstall", "--no-deps", l.condaName()+"=="+l.Version))
 	case t.Owner == Conda:
 		return advise("Reinstall " + l.Project + " with conda, in the version that `conda list` shows." + notOverConda)
 	case (t.Owner == Venv || t.Owner == Pip) && l.Version != "":
@@ -197,7 +198,8 @@ func Resolve(t Target, c salt.Conflict, v salt.Version) Remedy {
 	case Distribution:
 		return advise(advice + " from the distribution. If it has no such version, give the program a Python of its own: a venv, or for Salt `saltup install --method onedir`.")
 	}
-	return advise(advice + " for the Python that runs the program: with " + t.onedirPip() + " in a onedir, or with the environment's own pip in a venv.")
+	return advise(advice + " for the Python that runs the program: with " + t.onedirPip() +
+		" in a onedir, or with the environment's own pip in a venv.")
 }
 
 // ExternallyManaged says why pip refuses to touch the target, and how to get
