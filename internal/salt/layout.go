@@ -33,12 +33,6 @@ const (
 	RequestPort = 4506
 )
 
-// Daemons returns the roles that run as a service, in the order to start them.
-func Daemons() []string { return []string{"master", "syndic", "api", "minion"} }
-
-// Roles returns every role: the daemons, and the tools that have a package of their own.
-func Roles() []string { return append(Daemons(), "cloud", "ssh") }
-
 // Launchers returns the names of Salt's programs.
 func Launchers() []string {
 	return []string{
@@ -46,9 +40,6 @@ func Launchers() []string {
 		"salt-minion", "salt-pip", "salt-proxy", "salt-run", "salt-ssh", "salt-syndic", "spm",
 	}
 }
-
-// Program returns the name of a role's launcher, which is also that of its service.
-func Program(role string) string { return "salt-" + role }
 
 // ConfigDir returns Salt's configuration directory on an operating system.
 func ConfigDir(goos string) string {

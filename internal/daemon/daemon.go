@@ -1,0 +1,92 @@
+// Package daemon starts, restarts, unmasks and watches Salt's daemons, and gathers
+// the last words of one that has died. Installs and the doctor's repairs both use it.
+package daemon
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/plan"
+	"github.com/saltup/saltup/internal/salt"
+	"github.com/saltup/saltup/internal/saltconf"
+	"github.com/saltup/saltup/internal/service"
+)
+
+// Supervisor controls the daemons of one machine through its init system. It is not safe for concurrent use.
+type Supervisor struct {
+	Host *host.Host
+	Init service.Manager
+	// ConfigDir is Salt's configuration directory.
+	ConfigDir string
+	// Image is set for the files of a machine that is not running. Every status is then the zero one.
+	Image bool
+
+	readings map[salt.Unit]reading
+}
+
+// reading is a status, and the time at which the init system gave it.
+type reading struct {
+	status service.Status
+	at     time.Time
+}
+
+// readingLife lets several steps in a row share one question to the init system.
+// It is short enough that the question is asked again after a person has read the plan.
+const readingLife = 3 * time.Second
+
+// Status returns a unit's status, which may be a few seconds old unless Refresh was called.
+func (s *Supervisor) Status(ctx context.Context, unit salt.Unit) service.Status {
+	if s.Image {
+		return service.Status{}
+	}
+	if s.readings == nil {
+		s.readings = map[salt.Unit]reading{}
+	}
+	if time.Since(s.readings[unit].at) > readingLife {
+		s.readings[unit] = reading{s.Init.Status(ctx, unit.Name()), time.Now()}
+	}
+	return s.readings[unit].status
+}
+
+// Refresh makes Status ask the init system again. Call it after anything else may have changed a daemon.
+func (s *Supervisor) Refresh() { clear(s.readings) }
+
+// Command returns the init system's command for op, or nil if it has none.
+func (s *Supervisor) Command(op service.Op, unit salt.Unit) []string {
+	return s.Init.Command(op, unit.Name())
+}
+
+// Run runs the init system's command for op, if it has one.
+func (s *Supervisor) Run(ctx context.Context, tx *plan.Tx, op service.Op, unit salt.Unit) error {
+	return s.run(ctx, tx, s.Command(op, unit))
+}
+
+// Reload makes the init system read its unit files again.
+func (s *Supervisor) Reload(ctx context.Context, tx *plan.Tx) error {
+	return s.run(ctx, tx, s.Init.Command(service.Reload, ""))
+}
+
+func (s *Supervisor) run(ctx context.Context, tx *plan.Tx, command []string) error {
+	if command == nil {
+		return nil
+	}
+	defer s.Refresh()
+	_, err := tx.Run(ctx, host.Cmd{Args: command})
+	return err
+}
+
+// HasNoWork reports whether a daemon lacks the settings without which it exits at
+// once, as salt-api does when no interface is configured. That exit is no failure.
+func (s *Supervisor) HasNoWork(unit salt.Unit) bool {
+	role := salt.RoleNamed(unit.Role)
+	if len(role.WorkSettings) == 0 {
+		return false
+	}
+	config := saltconf.Read(s.Host, s.ConfigDir, role.ConfigRole)
+	return !slices.ContainsFunc(role.WorkSettings, func(key string) bool {
+		_, set := config.Get(key)
+		return set
+	})
+}

@@ -1,0 +1,103 @@
+package daemon
+
+import (
+	"context"
+	"time"
+
+	"github.com/saltup/saltup/internal/plan"
+	"github.com/saltup/saltup/internal/salt"
+	"github.com/saltup/saltup/internal/service"
+)
+
+// StartOp returns the operation that makes a daemon run on the present files.
+func StartOp(running bool) service.Op {
+	if running {
+		return service.Restart
+	}
+	return service.Start
+}
+
+// Start runs op, which is service.Start or service.Restart, with all that a start needs
+// before and after it. The error is a *Failure when the daemon did not start.
+func (s *Supervisor) Start(ctx context.Context, tx *plan.Tx, op service.Op, unit salt.Unit) error {
+	status := s.Status(ctx, unit)
+	if status.Outdated {
+		if err := s.Reload(ctx, tx); err != nil {
+			return err
+		}
+	}
+	if status.Failed || status.Running {
+		// The unit may have reached systemd's limit on starts. If this reset fails, the start says why.
+		_ = s.Run(ctx, tx, service.ResetFailed, unit)
+	}
+	err := s.Run(ctx, tx, op, unit)
+	switch {
+	case s.HasNoWork(unit):
+	case err != nil:
+		return s.Failure(ctx, unit, "did not start", err)
+	case s.Init.Name() != "systemd":
+		s.awaitPIDFile(ctx, unit)
+	}
+	return nil
+}
+
+const pidFileTimeout = 10 * time.Second
+
+// awaitPIDFile waits until the init system sees a daemon that it has just started.
+// Salt detaches first and writes its pidfile later, and until then rc.d calls it stopped.
+func (s *Supervisor) awaitPIDFile(ctx context.Context, unit salt.Unit) {
+	for end := time.Now().Add(pidFileTimeout); ctx.Err() == nil && time.Now().Before(end); time.Sleep(pollInterval) {
+		if s.Refresh(); s.Status(ctx, unit).Running {
+			return
+		}
+	}
+}
+
+// UnmaskCommands returns the commands that lift a unit's masks. systemd keeps a
+// mask that lasts until the next boot apart from a permanent one, and a unit may have both.
+func (s *Supervisor) UnmaskCommands(unit salt.Unit) [][]string {
+	var commands [][]string
+	for _, flags := range s.maskFlags(unit) {
+		commands = append(commands, append(s.Command(service.Unmask, unit), flags...))
+	}
+	return commands
+}
+
+// maskFlags returns, for each mask of a unit, the flags by which systemctl addresses it.
+func (s *Supervisor) maskFlags(unit salt.Unit) [][]string {
+	file := "/systemd/system/" + unit.Name() + ".service"
+	switch {
+	case !s.Host.Occupied("/run" + file):
+		return [][]string{nil}
+	case s.Host.Readlink("/etc"+file) == "/dev/null":
+		return [][]string{nil, {"--runtime"}}
+	}
+	return [][]string{{"--runtime"}}
+}
+
+// Unmask lifts a unit's masks. If the run fails later, they are put back.
+func (s *Supervisor) Unmask(ctx context.Context, tx *plan.Tx, unit salt.Unit) error {
+	for _, flags := range s.maskFlags(unit) {
+		if err := tx.OnUndo(append([]string{"systemctl", "mask", unit.Name()}, flags...)...); err != nil {
+			return err
+		}
+		if err := s.run(ctx, tx, append(s.Command(service.Unmask, unit), flags...)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// RestoreUnitFile writes a service for a unit that has none, as after a mask has taken the place of its file.
+func (s *Supervisor) RestoreUnitFile(ctx context.Context, tx *plan.Tx, unit salt.Unit) error {
+	program := s.Host.LookPath(salt.Program(unit.Role))
+	if program == "" || s.Status(ctx, unit).Exists {
+		return nil
+	}
+	path, data := s.Init.Unit(unit.Role, program)
+	tx.Notify("The mask had replaced the unit: writing " + path)
+	if err := tx.WriteFile(path, data, service.Mode(data)); err != nil {
+		return err
+	}
+	return s.Reload(ctx, tx)
+}
