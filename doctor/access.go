@@ -84,7 +84,7 @@ func closedIn(h *host.Host, user host.User, path string) []string {
 // often reports that as a missing module.
 func (q *inquiry) denied(r python.Result) (fault, bool) {
 	user := q.account()
-	lacking, _ := member(r.Failure)
+	lacking := r.Failure.Incomplete()
 	var paths []string
 	for _, module := range []string{r.Failure.Missing(), lacking} {
 		if copies := q.site.Copies(python.Top(module)); module != "" && len(copies) > 0 {

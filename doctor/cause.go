@@ -4,32 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/saltup/saltup/internal/cause"
 	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/remedy"
 	"github.com/saltup/saltup/internal/salt"
 )
-
-var (
-	cannotImport   = regexp.MustCompile(`^cannot import name '?(\w+)'? from '([\w.]+)'`)
-	noAttribute    = regexp.MustCompile(`^module '([\w.]+)' has no attribute '(\w+)'`)
-	noDistribution = regexp.MustCompile(`^(?:No package metadata was found for |The ')?([A-Za-z0-9][\w.-]*)`)
-	importedName   = regexp.MustCompile(`^(?:from|import)\s+([\w.]+)`)
-)
-
-// member returns the module and the name in it that a failure says is lacking.
-func member(f *python.Failure) (module, name string) {
-	if m := cannotImport.FindStringSubmatch(f.Message); m != nil {
-		return m[2], m[1]
-	}
-	if m := noAttribute.FindStringSubmatch(f.Message); m != nil {
-		return m[1], m[2]
-	}
-	return "", ""
-}
 
 // cause says why an import failed. It is not certain when all that it knows is
 // where the exception was raised.
@@ -40,11 +22,6 @@ func (q *inquiry) cause(ctx context.Context, r python.Result) (faults []fault, c
 	if denied, ok := q.denied(r); ok {
 		return []fault{denied}, true
 	}
-	if conflict, ok := salt.ConflictIn(strings.Join(r.Failure.Traceback(q.host), "\n")); ok && q.site.Has(conflict.Module) {
-		found := q.conflict(ctx, conflict, Error)
-		found.Evidence = append(r.Failure.Traceback(q.host), found.Evidence...)
-		return []fault{found}, true
-	}
 	// A program may wrap the exception that tells in one of its own.
 	for _, f := range r.Failure.Chain() {
 		if faults := q.recognise(ctx, r, f); len(faults) > 0 {
@@ -54,52 +31,43 @@ func (q *inquiry) cause(ctx context.Context, r python.Result) (faults []fault, c
 	return q.unexplained(ctx, r)
 }
 
+// recognise classifies one exception of a failure's chain, and checks the cause against the machine.
+// It returns nothing when the exception has no known form, or the machine does not bear the cause out.
 func (q *inquiry) recognise(ctx context.Context, r python.Result, f *python.Failure) []fault {
-	missing := q.missingName(r, f)
-	module, name := member(f)
-	if removal, ok := q.removed(cmp.Or(missing, module+"."+name)); ok {
-		return []fault{q.stdlibRemoved(ctx, r, removal)}
+	if f.Type == python.Crashed {
+		return []fault{q.crash(ctx, r, f)}
 	}
+	known := cause.Context{Python: q.site.Version}
+	if hasSalt(q.facts) {
+		known.Pairs = salt.KnownPairs(q.version)
+	}
+	c := cause.Of(f.Exception(q.host, r.Module), known)
+	described, _ := c.Describe(q.user(r), q.pythonName())
+	described.Evidence = r.Failure.Traceback(q.host)
 	switch {
-	case isNative(f):
-		return []fault{q.native(ctx, r, f)}
-	case missing != "":
-		return q.missing(ctx, r, missing)
-	case module != "" && !q.site.Has(python.Top(module)) && !slices.Contains(q.site.Builtin, module):
+	case c.Kind == cause.KnownBadPair && q.site.Has(c.Pair.Module):
+		found := q.conflict(ctx, c.Pair, Error)
+		found.Evidence = append(described.Evidence, found.Evidence...)
+		return []fault{found}
+	case c.Kind == cause.RemovedFromPython:
+		return []fault{q.bringBack(ctx, c.Removal, q.user(r)).onto(described)}
+	case c.Kind == cause.Python2Module && !q.recorded(c.Module):
+		return []fault{{Finding: described}}
+	case c.Kind == cause.UnbuiltModule && remedy.SplitOff(q.target, c.Module) == "":
+		return []fault{q.unbuiltModule(ctx, c, described)}
+	case c.FromLinker():
+		return []fault{q.linkerFault(ctx, r, c, described)}
+	case c.Kind == cause.AbsentProject:
+		return q.missing(ctx, r, q.moduleOf(c.Project))
+	case c.LacksModule():
+		return q.missing(ctx, r, c.Module)
+	case c.Module != "" && !q.site.Has(c.Package()) && !slices.Contains(q.site.Builtin, c.Module):
 		// An empty folder imports, and then has nothing in it.
-		return q.missing(ctx, r, module)
-	case module != "" && q.recorded(module+"."+name) && !q.site.Has(module+"."+name):
-		return q.missing(ctx, r, module+"."+name)
-	case f.Type == "PackageNotFoundError" || f.Type == "DistributionNotFound":
-		if m := noDistribution.FindStringSubmatch(f.Message); m != nil {
-			return q.missing(ctx, r, q.moduleOf(m[1]))
-		}
+		return q.missing(ctx, r, c.Module)
+	case c.Module != "" && q.recorded(c.Lacking()) && !q.site.Has(c.Lacking()):
+		return q.missing(ctx, r, c.Lacking())
 	}
 	return nil
-}
-
-// missingName returns the whole name of the module that was not found, where the
-// exception gives a part: Python 3 stops at the first that is absent, and
-// Python 2 starts there.
-func (q *inquiry) missingName(r python.Result, f *python.Failure) string {
-	missing, written := f.Missing(), r.Module
-	if missing == "" {
-		return ""
-	}
-	if len(f.Frames) > 0 {
-		if m := importedName.FindStringSubmatch(f.Frames[len(f.Frames)-1].Source(q.host)); m != nil {
-			written = m[1]
-		}
-	}
-	if strings.HasPrefix(written, missing+".") || (strings.HasSuffix(written, "."+missing) && written[0] != '.') {
-		return written
-	}
-	return missing
-}
-
-// removed tells whether a name is gone from this Python's standard library.
-func (q *inquiry) removed(name string) (remedy.Removal, bool) {
-	return remedy.Removed(name, q.site.Version)
 }
 
 // culprit returns the package of the last frame outside the standard library.
@@ -121,23 +89,19 @@ func (q *inquiry) label(c python.Copy) string {
 	return strings.TrimSpace(c.Module + " " + q.site.VersionOf(c))
 }
 
-func (q *inquiry) stdlibRemoved(ctx context.Context, r python.Result, removal remedy.Removal) fault {
-	user := q.name()
+// user names the code that an import failed in: a library, or else the program.
+func (q *inquiry) user(r python.Result) string {
 	if c, ok := q.culprit(r); ok && c.Module != q.module && q.site.Place(c.Dir) != python.Stdlib {
-		user = c.Module
+		return c.Module
 	}
-	return q.bringBack(ctx, removal, user).onto(Finding{
-		Kind: StdlibRemoved, Severity: Error, Subject: removal.Name,
-		Summary:  fmt.Sprintf("%s needs %s, which Python %s removed, and runs on %s", user, removal.Name, removal.In, q.pythonName()),
-		Evidence: r.Failure.Traceback(q.host),
-	})
+	return q.name()
 }
 
 // unexplained blames a package for an exception of no known form.
 func (q *inquiry) unexplained(ctx context.Context, r python.Result) (faults []fault, certain bool) {
 	f := Finding{Kind: IncompatibleDependency, Severity: Error, Subject: r.Module, Evidence: r.Failure.Traceback(q.host)}
 	blamed, found := q.culprit(r)
-	module, _ := member(r.Failure)
+	module := r.Failure.Incomplete()
 	if lacking, ok := q.site.Find(python.Top(cmp.Or(module, r.Failure.Missing()))); ok && q.site.Place(lacking.Dir) != python.Stdlib && lacking != blamed {
 		return []fault{q.wrongVersion(ctx, f, lacking, blamed)}, lacking.Module != q.module
 	}
@@ -173,7 +137,7 @@ func (q *inquiry) wrongVersion(ctx context.Context, f Finding, lacking, user pyt
 		for _, r := range q.site.Requires(dist) {
 			if python.Normalize(r.Name) == python.Normalize(lib.Project) && r.Refuses(version) {
 				f.Summary = fmt.Sprintf("%s needs %s%s, and finds %s in %s", who, r.Name, r.Specifier, version, lacking.Dir)
-				return q.resolve(ctx, salt.Conflict{Module: lacking.Module, Project: r.Name, Good: r.Specifier}).onto(f)
+				return q.resolve(ctx, cause.Pair{Module: lacking.Module, Project: r.Name, Good: r.Specifier}).onto(f)
 			}
 		}
 	}

@@ -31,7 +31,7 @@ func advised(r remedy.Remedy) cure { return cure{advice: r.Advice, commands: r.L
 
 // onto completes a finding, whose advice so far says why it matters.
 func (c cure) onto(f Finding) fault {
-	f.Advice = strings.TrimSpace(f.Advice + c.advice)
+	f.Advice = strings.TrimSpace(strings.TrimSpace(f.Advice) + " " + strings.TrimSpace(c.advice))
 	f.Commands = c.commands
 	c.repair.restart = true
 	return fault{Finding: f, repair: c.repair}

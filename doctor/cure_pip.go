@@ -10,16 +10,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/saltup/saltup/internal/cause"
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/remedy"
-	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/text"
 )
 
 // bringBack is for a part of the standard library that is gone.
-func (q *inquiry) bringBack(ctx context.Context, removal remedy.Removal, user string) cure {
+func (q *inquiry) bringBack(ctx context.Context, removal cause.Removal, user string) cure {
 	c := cure{advice: remedy.Restore(q.target, removal, user).Advice}
 	switch lib := remedy.ByProject(removal.Backport); {
 	case removal.Backport == "" && user == "Salt" && q.target.Owner != remedy.Onedir:
@@ -35,16 +35,13 @@ func (q *inquiry) bringBack(ctx context.Context, removal remedy.Removal, user st
 }
 
 // resolve is for a library of the wrong version.
-func (e *exam) resolve(ctx context.Context, c salt.Conflict) cure {
-	version, target := e.version, e.target
-	if c.Source == "" {
-		version = salt.Version{}
-	}
+func (e *exam) resolve(ctx context.Context, c cause.Pair) cure {
+	target := e.target
 	present, _ := e.site.Find(c.Module)
 	if conda, _, owned := condaOwner(e, present); owned {
 		target = conda
 	}
-	r := remedy.Resolve(target, c, version)
+	r := remedy.Resolve(target, c)
 	switch {
 	case len(r.Commands) == 0, target.Owner == remedy.Conda:
 		return advised(r)

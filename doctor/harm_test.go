@@ -42,11 +42,11 @@ func TestAGuessGetsNoCommand(t *testing.T) {
 	}{
 		"a module that nothing declares": {modules: []string{"corp"}, want: []string{"missing-module corp"}},
 		"a module of Python 2": {
-			changes: changes{"site/salt/state.py": "import ConfigParser\n"}, want: []string{"missing-module ConfigParser"},
+			changes: changes{"site/salt/state.py": "import ConfigParser\n"}, want: []string{"stdlib-removed ConfigParser"},
 		},
 		"a Python without ssl": {
 			changes: changes{"site/salt/state.py": "raise ModuleNotFoundError(\"No module named '_ssl'\", name='_ssl')\n"},
-			want:    []string{"missing-module _ssl"},
+			want:    []string{"native-library _ssl"},
 		},
 		"a state of Salt's": {modules: []string{"apache_module"}, changes: changes{"site/salt/states/apache_module.py": ""}},
 		"a synced module": {

@@ -111,7 +111,7 @@ func (e *exam) excused(r python.Result) bool {
 // unprepared reports whether the program's own code failed in a way that the
 // statements which the probe left out might have prevented.
 func (e *exam) unprepared(failure *python.Failure) bool {
-	lacking, _ := member(failure)
+	lacking := failure.Incomplete()
 	if c, ok := e.site.Find(python.Top(lacking)); lacking != "" && (!ok || (c.Module != e.module && e.site.Place(c.Dir) != python.Stdlib)) {
 		return false
 	}

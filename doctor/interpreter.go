@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/saltup/saltup/internal/cause"
 	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/remedy"
@@ -49,11 +50,11 @@ func (e *exam) interpreter(ctx context.Context) ([]fault, error) {
 	}
 	f.Summary, f.Evidence = failed.Error(), failed.Output
 	output := strings.Join(append(slices.Clone(failed.Output), failed.Reason), "\n")
-	switch name := soname(output); {
-	case name != "":
-		f.Kind, f.Subject = NativeLibrary, name
-		return []fault{e.sharedLibrary(ctx, name).onto(f)}, e.err
-	case unfitLibrary.MatchString(output), strings.Contains(failed.Reason, "no such file"):
+	switch linker := cause.OfLinker(output); {
+	case linker.Kind == cause.AbsentLibrary:
+		f.Kind, f.Subject = NativeLibrary, linker.Library
+		return []fault{e.sharedLibrary(ctx, linker.Library).onto(f)}, e.err
+	case linker.FromLinker(), strings.Contains(failed.Reason, "no such file"):
 		f.Kind = NativeLibrary
 		f.Advice += "It was built for another CPU or C library. "
 	case e.getenv("PYTHONHOME") != "":

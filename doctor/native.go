@@ -5,64 +5,63 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
 
+	"github.com/saltup/saltup/internal/cause"
 	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/remedy"
 )
 
-var (
-	// What the dynamic loaders of glibc, FreeBSD and musl say of an absent library.
-	absentLibrary = regexp.MustCompile(`([^\s:'"]+): cannot open shared object file|Shared object "([^"]+)" not found|Error loading shared library ([^\s:]+)`)
-	unfitLibrary  = regexp.MustCompile(`(?i)undefined symbol|symbol not found|version .\w+_[\d.]+' not found|invalid ELF header|wrong ELF class|` +
-		`\.so[\d.]*: file too short|failed to map segment|exec format error|unable to locate OpenSSL|does not define (module export|init) function`)
-)
-
-func isNative(f *python.Failure) bool {
-	return f.Type == python.Crashed || absentLibrary.MatchString(f.Message) || unfitLibrary.MatchString(f.Message)
-}
-
-// soname returns the shared library that a message says is absent, or "".
-func soname(message string) string {
-	if m := absentLibrary.FindStringSubmatch(message); m != nil {
-		return filepath.Base(cmp.Or(m[1:]...))
-	}
-	return ""
-}
-
-func (q *inquiry) native(ctx context.Context, r python.Result, failure *python.Failure) fault {
-	blamed, found := q.site.Holder(failure.Path)
+// linkerFault completes the finding for compiled code that does not load. It restores the package that holds the code
+// only where that can help: a library that the whole system lacks, or has in another version, is not the package's fault.
+func (q *inquiry) linkerFault(ctx context.Context, r python.Result, c cause.Cause, f Finding) fault {
+	blamed, found := q.site.Holder(cmp.Or(c.Path, r.Failure.Path))
 	if !found {
 		blamed, found = q.culprit(r)
 	}
-	module := cmp.Or(blamed.Module, r.Module)
-	f := Finding{Kind: NativeLibrary, Severity: Error, Subject: module, Evidence: r.Failure.Traceback(q.host)}
-	if name := soname(failure.Message); name != "" {
-		f.Subject, f.Summary = name, fmt.Sprintf("%s needs the shared library %s, which is not installed", module, name)
-		if found && remedy.NativePackage(q.target, name) == "" {
-			f.Advice = remedy.Native(q.target, name).Advice + " "
-			return q.restore(ctx, blamed).onto(f)
-		}
-		return q.sharedLibrary(ctx, name).onto(f)
-	}
-	f.Summary = fmt.Sprintf("The compiled code of %s does not load: %s", module, failure)
-	f.Advice = "It is damaged, or was built for another Python, C library or CPU. "
 	switch {
-	case failure.Type == python.Crashed:
-		f.Summary = fmt.Sprintf("Importing %s crashes the interpreter: %s", r.Module, failure)
-		f.Advice = "A compiled module is damaged, or was built for another Python or CPU. "
-	case strings.Contains(failure.Message, "failed to map segment"):
-		f.Advice = "Its file system is mounted noexec, or a security policy forbids running code from it. Allow that, or install it elsewhere."
-		found = false
-	case strings.Contains(failure.Message, "OpenSSL"):
-		f.Advice = "Salt loads libcrypto itself, and does not find it. Install the system's OpenSSL."
-		found = false
+	case c.Kind == cause.AbsentLibrary && (!found || remedy.NativePackage(q.target, c.Library) != ""):
+		return q.sharedLibrary(ctx, c.Library).onto(f)
+	case c.Kind == cause.AbsentLibrary:
+		f.Advice = remedy.Native(q.target, c.Library).Advice
+		return q.restore(ctx, blamed).onto(f)
+	case found && (c.Kind == cause.UnloadableFile || c.Kind == cause.WrongCPU):
+		f.Subject = blamed.Module
+		return q.restore(ctx, blamed).onto(f)
+	}
+	return fault{Finding: f}
+}
+
+// crash blames the package whose import killed the interpreter.
+func (q *inquiry) crash(ctx context.Context, r python.Result, failure *python.Failure) fault {
+	blamed, found := q.culprit(r)
+	f := Finding{
+		Kind: NativeLibrary, Severity: Error, Subject: cmp.Or(blamed.Module, r.Module), Evidence: r.Failure.Traceback(q.host),
+		Summary: fmt.Sprintf("Importing %s crashes the interpreter: %s", r.Module, failure),
+		Advice:  "A compiled module is damaged, or was built for another Python or CPU.",
 	}
 	if !found {
 		return fault{Finding: f}
 	}
 	return q.restore(ctx, blamed).onto(f)
+}
+
+// unbuiltModule completes the finding for a compiled part of Python that is not there. When a package lists its
+// file, the file was deleted, and that package can put it back.
+func (q *inquiry) unbuiltModule(ctx context.Context, c cause.Cause, f Finding) fault {
+	for _, dir := range q.site.Path {
+		siblings := q.host.Glob(filepath.Join(dir, "*.so"))
+		if filepath.Base(dir) != "lib-dynload" || len(siblings) == 0 {
+			continue
+		}
+		// All compiled modules of one Python share a suffix, such as cpython-311-x86_64-linux-gnu.so.
+		_, suffix, _ := strings.Cut(filepath.Base(siblings[0]), ".")
+		if owner, ok := q.owner(ctx, filepath.Join(dir, c.Module+"."+suffix)); ok {
+			f.Advice = "It is a part of Python itself, and its file was deleted."
+			return q.reinstallPackage(ctx, owner).onto(f)
+		}
+	}
+	return fault{Finding: f}
 }
 
 func (e *exam) sharedLibrary(ctx context.Context, soname string) cure {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/saltup/saltup/internal/cause"
 	"github.com/saltup/saltup/internal/pkgmgr"
 	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/remedy"
@@ -87,7 +88,7 @@ func (e *exam) pkgResources(ctx context.Context) []fault {
 	return faults
 }
 
-func (q *inquiry) pipTooNew(ctx context.Context, conflict salt.Conflict) fault {
+func (q *inquiry) pipTooNew(ctx context.Context, conflict cause.Pair) fault {
 	f := q.conflict(ctx, conflict, Error)
 	f.Kind, f.Advice = PipUnusable, importablePip+f.Advice
 	for _, r := range q.run(ctx, python.Import("pip.req")) {

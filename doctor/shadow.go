@@ -60,7 +60,7 @@ func progressed(before, now python.Result, hidden python.Copy) bool {
 		return false
 	}
 	files := now.Failure.Files()
-	lacking, _ := member(now.Failure)
+	lacking := now.Failure.Incomplete()
 	switch {
 	case python.Top(now.Failure.Missing()) == hidden.Module, python.Top(lacking) == hidden.Module, python.Within(now.Failure.Path, hidden.Path):
 		return false
@@ -78,7 +78,7 @@ func (q *inquiry) overrides(c python.Copy) bool {
 
 // suspects returns the modules that exist twice and had a part in a failure, the likeliest first.
 func (q *inquiry) suspects(r python.Result) []string {
-	lacking, _ := member(r.Failure)
+	lacking := r.Failure.Incomplete()
 	modules := []string{python.Top(lacking), python.Top(r.Failure.Missing())}
 	for _, file := range append(r.Failure.Files(), r.Failure.Path) {
 		if c, ok := q.site.Holder(file); ok {

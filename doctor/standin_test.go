@@ -11,8 +11,8 @@ import (
 
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/python"
-	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/service"
+	"github.com/saltup/saltup/internal/versions"
 )
 
 // standIn is a stand-in for Salt and its libraries. It has none of Salt's code,
@@ -70,7 +70,7 @@ func realPython(t *testing.T, floor string) (path string, info python.Info) {
 	candidates := filepath.SplitList(os.Getenv("SALTUP_TEST_PYTHONS"))
 	for _, path := range append([]string{h.LookPath("python3")}, candidates...) {
 		outcome, err := python.Probe{Host: h, Launcher: python.Launcher{Python: path}}.Run(t.Context())
-		if err == nil && salt.AtLeast(outcome.Info.Version, floor) {
+		if err == nil && versions.AtLeast(outcome.Info.Version, floor) {
 			return path, outcome.Info
 		}
 	}

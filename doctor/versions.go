@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/saltup/saltup/internal/cause"
 	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/remedy"
 	"github.com/saltup/saltup/internal/salt"
@@ -19,7 +21,7 @@ func checkVersions(ctx context.Context, f *facts) ([]fault, error) {
 	}
 	q := e.inquire()
 	var faults []fault
-	for _, c := range salt.Conflicts(e.version, e.installedVersion) {
+	for _, c := range cause.InstalledPairs(salt.PairsBreaking(e.version), e.installedVersion) {
 		// The other pairs fail on import, where a distribution has not patched them.
 		if c.OnUse && c.Module != "pip" && (e.loaded(c.Module) || e.asksFor(c.Module)) {
 			faults = append(faults, q.conflictInUse(ctx, c))
@@ -35,12 +37,12 @@ func (e *exam) installedVersion(project string) string {
 	return ""
 }
 
-func (e *exam) knownConflict(module string) (salt.Conflict, bool) {
-	conflicts := salt.Conflicts(e.version, e.installedVersion)
-	if i := slices.IndexFunc(conflicts, func(c salt.Conflict) bool { return c.Module == module }); i >= 0 {
+func (e *exam) knownConflict(module string) (cause.Pair, bool) {
+	conflicts := cause.InstalledPairs(salt.PairsBreaking(e.version), e.installedVersion)
+	if i := slices.IndexFunc(conflicts, func(c cause.Pair) bool { return c.Module == module }); i >= 0 {
 		return conflicts[i], true
 	}
-	return salt.Conflict{}, false
+	return cause.Pair{}, false
 }
 
 // asksFor reports whether Salt is set to use a library, which it imports only then.
@@ -48,17 +50,17 @@ func (e *exam) asksFor(module string) bool {
 	return slices.Contains(e.opts.Modules, module) || slices.ContainsFunc(e.features(), func(f feature) bool { return slices.Contains(f.Modules, module) })
 }
 
-func (q *inquiry) conflictInUse(ctx context.Context, c salt.Conflict) fault {
+func (q *inquiry) conflictInUse(ctx context.Context, c cause.Pair) fault {
 	if copies := q.site.Copies(c.Module); len(copies) > 1 && q.overrides(copies[0]) {
 		if version := q.site.VersionOf(copies[1]); version != "" && !c.Excludes(version) {
-			return q.shadowed(ctx, copies[0], copies[1], []string{c.Cause, c.Source})
+			return q.shadowed(ctx, copies[0], copies[1], []string{c.Why, c.Source})
 		}
 	}
 	return q.conflict(ctx, c, Error)
 }
 
-func (e *exam) conflict(ctx context.Context, c salt.Conflict, severity Severity) fault {
-	other := e.name() + " " + e.version.String()
+func (e *exam) conflict(ctx context.Context, c cause.Pair, severity Severity) fault {
+	other := strings.TrimSpace(e.name() + " " + e.version.String())
 	if c.Other != "" {
 		other = c.Other + " " + e.installedVersion(c.Other)
 	}
@@ -67,7 +69,7 @@ func (e *exam) conflict(ctx context.Context, c salt.Conflict, severity Severity)
 		Kind: IncompatibleDependency, Severity: severity, Subject: c.Module,
 		Summary:  fmt.Sprintf("%s %s does not work with %s, which breaks %s", c.Project, e.site.VersionOf(found), other, c.Breaks),
 		Evidence: []string{found.Path, c.Source},
-		Advice:   c.Cause + " ",
+		Advice:   c.Why + " ",
 	})
 }
 
@@ -79,7 +81,7 @@ func (q *inquiry) pythonTooNew(ctx context.Context) []fault {
 	}
 	oldest, newest := salt.Pythons(q.version)
 	made := fmt.Sprintf("Salt %s was made for Python %s to %s", q.version, oldest, newest)
-	removal, gone := q.removed("crypt")
+	removal, gone := cause.Removed("crypt", q.site.Version)
 	if gone && !q.site.Has("crypt") && q.site.Uses("crypt", q.code...) >= python.Guarded {
 		f := Finding{
 			Kind: StdlibRemoved, Severity: Error, Subject: "crypt",

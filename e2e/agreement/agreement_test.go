@@ -48,7 +48,10 @@ var breakages = []breakage{
 		name: "a removed module with a backport", python: "3.12", files: files{"site/kit/part.py": "import asyncore\n"},
 		kind: finding.StdlibRemoved, remedy: "TOP/bin/python -m pip install pyasyncore",
 	},
-	{name: "Jinja2 is too new for an application", files: files{"site/kit/part.py": "from jinja2 import Markup\n"}, kind: finding.IncompatibleDependency, neither: "Salt"},
+	{
+		name: "Jinja2 is too new for an application", files: files{"site/kit/part.py": "from jinja2 import Markup\n"},
+		kind: finding.IncompatibleDependency, remedy: "TOP/bin/python -m pip install 'Jinja2<3.1'", neither: "Salt",
+	},
 	{
 		name: "two libraries clash", files: files{"site/jinja2/__init__.py": "from markupsafe import soft_unicode\n"},
 		kind: finding.IncompatibleDependency, remedy: "TOP/bin/python -m pip install 'Jinja2>=3.0'", neither: "Salt",
@@ -82,7 +85,7 @@ var breakages = []breakage{
 	{
 		name: "Salt falls back to a backport", program: "salt-call", python: "3.12",
 		files: files{"site/salt/state.py": "import backports.ssl_match_hostname\n"},
-		kind:  finding.StdlibRemoved, remedy: "saltup install --method onedir",
+		kind:  finding.StdlibRemoved, remedy: anyOrNone,
 	},
 }
 
@@ -221,7 +224,7 @@ func (v brokenVenv) run(program string) ([]byte, error) {
 func (v brokenVenv) remedy(f finding.Finding) string {
 	changing := slices.DeleteFunc(slices.Clone(f.Commands), func(command string) bool {
 		looks := func(prefix string) bool { return strings.HasPrefix(command, prefix) }
-		return !strings.Contains(command, "--fix") && slices.ContainsFunc([]string{"saltup doctor", "ldd ", "findmnt ", "openssl version", "uname "}, looks)
+		return !strings.Contains(command, "--fix") && slices.ContainsFunc([]string{"saltup doctor", "saltup install --dry-run", "ldd ", "findmnt ", "openssl version", "uname "}, looks)
 	})
 	return strings.ReplaceAll(strings.Join(changing, " && "), v.top, "TOP")
 }

@@ -36,8 +36,8 @@ func TestExceptions(t *testing.T) {
 		{"3.11", "ModuleNotFoundError: No module named 'json'", "", Cause{Kind: AbsentStandardModule, Module: "json"}},
 		{"3.11", "ModuleNotFoundError: No module named 'distutils.util'", "", Cause{Kind: AbsentModule, Module: "distutils.util"}},
 		{
-			"3.11", "ImportError: cannot import name 'Markup' from 'jinja2' (/srv/my app/jinja2/__init__.py)", "",
-			Cause{Kind: AbsentName, Module: "jinja2", Name: "Markup", Path: "/srv/my app/jinja2/__init__.py"},
+			"3.11", "ImportError: cannot import name 'Novel' from 'jinja2' (/srv/my app/jinja2/__init__.py)", "",
+			Cause{Kind: AbsentName, Module: "jinja2", Name: "Novel", Path: "/srv/my app/jinja2/__init__.py"},
 		},
 		{"2.7", "ImportError: cannot import name Retry", "from urllib3.util import Retry", Cause{Kind: AbsentName, Module: "urllib3.util", Name: "Retry"}},
 		{"2.7", "AttributeError: 'module' object has no attribute 'req'", "x = pip.req", Cause{Kind: AbsentName, Module: "pip", Name: "req"}},
@@ -73,6 +73,8 @@ func TestRemovedPartsOfPython(t *testing.T) {
 		{"3.9", "ImportError: cannot import name 'Mapping' from 'collections'", "", "", false},
 		{"", "ModuleNotFoundError: No module named 'imp'", "", "imp", false},
 		{"3", "ModuleNotFoundError: No module named 'imp'", "", "imp", false},
+		{"3.11", "ModuleNotFoundError: No module named 'distutils'", "", "", false},
+		{"3.12.1", "ModuleNotFoundError: No module named 'distutils.version'", "", "distutils", false},
 		{"2.7", "ImportError: No module named imp", "", "", false},
 		{"3.12", "ModuleNotFoundError: No module named 'backports'", "/x/tornado/netutil.py", "ssl.match_hostname", true},
 		{"3.12", "ModuleNotFoundError: No module named 'urllib3.packages.six.moves'", "", "importlib.abc.Finder.find_module", true},
@@ -89,12 +91,12 @@ func TestRemovedPartsOfPython(t *testing.T) {
 }
 
 func TestAProgramsPairsApplyToThatProgramAlone(t *testing.T) {
-	markup := raised("ImportError: cannot import name 'Markup' from 'jinja2'", "", "")
-	own := Pair{Module: "jinja2", Project: "Jinja2", Good: "<3.1", Signs: [][]string{{"'Markup'", "jinja2"}}}
-	if got := Of(markup, Context{Pairs: []Pair{own}}); got.Kind != KnownBadPair || got.Pair.Requirement() != "Jinja2<3.1" {
+	dropped := raised("ImportError: cannot import name 'old' from 'lib'", "", "")
+	own := Pair{Module: "lib", Project: "lib", Good: "<2", Signs: [][]string{{"'old'", "lib"}}}
+	if got := Of(dropped, Context{Pairs: []Pair{own}}); got.Kind != KnownBadPair || got.Pair.Requirement() != "lib<2" {
 		t.Errorf("with the pair: got %+v", got)
 	}
-	if got := Of(markup, Context{}); got.Kind != AbsentName {
+	if got := Of(dropped, Context{}); got.Kind != AbsentName {
 		t.Errorf("without it: got %+v", got)
 	}
 	libraries := raised("ImportError: cannot import name 'soft_unicode' from 'markupsafe'", "", "")
@@ -130,7 +132,7 @@ var linkerSamples = map[string]Cause{
 	"/lib/libz.so.1: version `ZLIB_1.2.9' not found":             {Kind: WrongLibrary, Library: "libz.so.1", Symbol: "ZLIB_1.2.9"},
 	"/lib/libcrypto.so.3: undefined symbol: OPENSSL_no_config":   {Kind: WrongLibrary, Library: "libcrypto.so.3", Symbol: "OPENSSL_no_config"},
 	"/lib/libssl.so.1.1: undefined symbol: EVP_idea_cbc":         {Kind: WrongLibrary, Library: "libssl.so.1.1", Symbol: "EVP_idea_cbc"},
-	"/site/_m2.so: undefined symbol: SSLv2_method":               {Kind: WrongLibrary, Path: "/site/_m2.so", Library: "libcrypto", Symbol: "SSLv2_method"},
+	"/site/_m2.so: undefined symbol: SSLv2_method":               {Kind: WrongLibrary, Library: "libcrypto", Symbol: "SSLv2_method"},
 	"/site/_yaml.so: undefined symbol: _PyGen_Send":              {Kind: UnloadableFile, Path: "/site/_yaml.so", Symbol: "_PyGen_Send"},
 	"/site/_yaml.so: invalid ELF header":                         {Kind: UnloadableFile, Path: "/site/_yaml.so"},
 	"/site/_yaml.so: wrong ELF class: ELFCLASS32":                {Kind: UnloadableFile, Path: "/site/_yaml.so"},
@@ -151,6 +153,8 @@ var linkerSamples = map[string]Cause{
 	"dynamic module does not define module export function (PyInit__x)": {Kind: UnloadableFile, Symbol: "PyInit__x"},
 	"dynamic module does not define init function (init_x)":             {Kind: UnloadableFile, Symbol: "init_x"},
 	"[Errno 8] Exec format error: '/opt/bin/python3'":                   {Kind: WrongCPU, Path: "/opt/bin/python3"},
+	// Code that loads OpenSSL through ctypes
+	"Cannot locate OpenSSL libcrypto": {Kind: WrongLibrary, Library: "libcrypto"},
 	// bash and dash
 	"/opt/bin/python3: cannot execute binary file": {Kind: WrongCPU, Path: "/opt/bin/python3"},
 	"exec: /opt/bin/python3: Exec format error":    {Kind: WrongCPU, Path: "/opt/bin/python3"},

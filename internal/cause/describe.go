@@ -23,7 +23,7 @@ func (c Cause) Describe(user, python string) (finding.Finding, bool) {
 	case Python2Module:
 		f.Kind, f.Subject = finding.StdlibRemoved, c.Module
 		f.Summary = fmt.Sprintf("%s imports %s, which is a module of Python 2, and runs on %s", user, c.Module, python)
-		f.Advice = "No package brings it back. Upgrade " + user + " to a release for Python 3."
+		f.Advice = "No package brings it back. Upgrade the code that imports it to a release for Python 3."
 	case UnbuiltModule:
 		f.Subject, f.Summary = c.Module, fmt.Sprintf("%s is missing from %s", c.Module, python)
 		f.Advice = fmt.Sprintf("It is a part of Python itself, so pip cannot supply it. Either its file was deleted, or this Python "+
@@ -38,11 +38,14 @@ func (c Cause) Describe(user, python string) (finding.Finding, bool) {
 		f.Advice = "Install the build that was made for this release of the system, or upgrade the system. Never replace glibc by hand."
 	case WrongLibrary:
 		f.Subject, f.Summary = c.Library, fmt.Sprintf("The %s that was loaded lacks %s, which %s needs", c.Library, c.Symbol, user)
+		if c.Symbol == "" {
+			f.Summary = fmt.Sprintf("%s looks for OpenSSL's %s itself, and finds none that it can use", user, c.Library)
+		}
 		if strings.HasPrefix(c.Library, "libcrypto") || strings.HasPrefix(c.Library, "libssl") {
 			f.Subject = "libcrypto"
 		}
 		f.Advice = "The code was written or built for another version of that library. Either LD_LIBRARY_PATH or a copy in " +
-			"/usr/local/lib puts the wrong one first, or " + user + " needs a release or a build that was made for this system."
+			"/usr/local/lib puts the wrong one first, or the code needs a release or a build that was made for this system."
 	case UnloadableFile:
 		f.Subject, f.Summary = cmp.Or(c.Path, user), file+" does not load"
 		if c.Symbol != "" {

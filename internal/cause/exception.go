@@ -68,6 +68,12 @@ var (
 	fromImport  = regexp.MustCompile(`\bfrom (\w[\w.]*) import`)
 )
 
+// Patterns returns the regular expressions by which exceptions are read. A reader of wrapped logs uses them to see
+// whether two rows make one message.
+func Patterns() []*regexp.Regexp {
+	return []*regexp.Regexp{noModule, noName, noAttribute, notDefined, absentProject, wrongProject}
+}
+
 // lacking reads which module, or which name in a module, an exception says is not there.
 func lacking(e Exception) Cause {
 	var c Cause
@@ -76,7 +82,7 @@ func lacking(e Exception) Cause {
 	}
 	source := e.lastFrame().Source
 	if m := noModule.FindStringSubmatch(e.Message); m != nil {
-		c.Module = wholeName(m[1], strings.Contains(m[0], "'"), cmp.Or(source, e.Importing))
+		c.Module = wholeName(m[1], strings.Contains(m[0], "'"), source+" "+e.Importing)
 	} else if m := noName.FindStringSubmatch(e.Message); m != nil {
 		c.Name, c.Module = m[1], m[2]
 		// Python 2 does not name the module, so it has to come from the line of code.

@@ -1,7 +1,6 @@
 package cause
 
 import (
-	"path"
 	"regexp"
 	"strings"
 	"sync"
@@ -22,6 +21,8 @@ var linkerMessages = []struct {
 	{AbsentLibrary, `(?:<file>: error while loading shared libraries: )?(?:[^\s:]*/)?<library>: cannot open shared object file`},
 	{AbsentLibrary, `Shared object "<library>" not found`},
 	{AbsentLibrary, `Error loading shared library <library>: No such`},
+	{WrongLibrary, `Cannot locate OpenSSL (?P<library>libcrypto)`},
+	{WrongLibrary, `undefined symbol:? "?(?P<symbol>(?:OPENSSL|SSL|SSLv\d|EVP|RSA|CRYPTO|FIPS|X509)_\w+)`},
 	{UnloadableFile, `<file>: undefined symbol:? "?(?P<symbol>\w+)`},
 	{UnloadableFile, `<file>: (?P<symbol>\w+): symbol not found`},
 	{UnloadableFile, `<file>: (?:invalid ELF header|wrong ELF class|file too short)`},
@@ -50,9 +51,6 @@ var linkerExpressions = sync.OnceValue(func() []*regexp.Regexp {
 	return compiled
 })
 
-// openSSLSymbol matches the names that libcrypto and libssl export.
-var openSSLSymbol = regexp.MustCompile(`^(?:OPENSSL|SSL|SSLv\d|EVP|RSA|CRYPTO|FIPS|X509)_`)
-
 // OfLinker classifies text that may hold a message of the dynamic linker's. The Kind is Unknown if it holds none.
 func OfLinker(message string) Cause {
 	for i, re := range linkerExpressions() {
@@ -70,12 +68,9 @@ func OfLinker(message string) Cause {
 			Kind: linkerMessages[i].kind,
 			Path: group("path"), Library: group("library"), Symbol: group("symbol"), Version: group("version"),
 		}
-		if c.Kind == UnloadableFile && openSSLSymbol.MatchString(c.Symbol) {
-			// The file that asks for the symbol is sound. The OpenSSL that was loaded is not the one it was built for.
-			c.Kind, c.Library = WrongLibrary, "libcrypto"
-		}
-		if c.Library != "" {
-			c.Library = path.Base(c.Library)
+		if c.Kind == WrongLibrary && c.Library == "" {
+			// Only the symbol shows the library: the OpenSSL that was loaded is not the one that the code was built for.
+			c.Library = "libcrypto"
 		}
 		return c
 	}

@@ -16,7 +16,7 @@ type Pair struct {
 	// Other is the project that the library clashes with, from its version OtherFrom on. Both are empty when the clash
 	// is with the program itself.
 	Other, OtherFrom string
-	// FixedIn is the next release of the program that works with the library, if that is known.
+	// FixedIn names the next release of the program that works with the library, as "kit 2.1", if that is known.
 	FixedIn string
 	// Why is one sentence on what changed.
 	Why string
@@ -75,6 +75,17 @@ var libraryPairs = []Pair{
 	},
 }
 
+// droppedInterfaces are names that a library has removed. They break only the programs that use them, so the version of
+// the library alone is no fault, and only the exception shows one.
+var droppedInterfaces = []Pair{
+	{
+		Module: "jinja2", Project: "Jinja2", Good: "<3.1",
+		Why:    "Jinja2 3.1 removed Markup and escape, which MarkupSafe has, and the context decorators.",
+		Breaks: "the code that imports them", Source: "https://github.com/pallets/jinja/blob/main/CHANGES.rst",
+		Signs: [][]string{{"'Markup'", "jinja2"}, {"'escape'", "jinja2"}, {"'contextfunction'", "jinja2"}, {"'contextfilter'", "jinja2"}},
+	},
+}
+
 // InstalledPairs returns the known-bad pairs that are installed, among the program's own and those of libraries.
 // The function installed gives the version of a project, or "" when it is not installed.
 func InstalledPairs(ofProgram []Pair, installed func(project string) string) []Pair {
@@ -98,7 +109,7 @@ func pairIn(e Exception, ofProgram []Pair) (Pair, bool) {
 	}
 	text.WriteString(e.Type + ": " + e.Message)
 	absent := func(word string) bool { return !strings.Contains(text.String(), word) }
-	for _, p := range slices.Concat(ofProgram, libraryPairs) {
+	for _, p := range slices.Concat(ofProgram, libraryPairs, droppedInterfaces) {
 		for _, sign := range p.Signs {
 			if !slices.ContainsFunc(sign, absent) {
 				return p, true

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/saltup/saltup/internal/cause"
 	"github.com/saltup/saltup/internal/remedy"
 )
 
@@ -127,7 +128,7 @@ func (j *breakJudge) insideOrBetween(left, right string, twoWords bool) breakKin
 }
 
 // exceptionPatterns are the messages that explain knows outside its rules.
-var exceptionPatterns = []*regexp.Regexp{frameLine, noModule, noName, noAttribute, notDefined, notFound, conflict}
+var exceptionPatterns = append(cause.Patterns(), frameLine)
 
 // completesMessage reports whether joining the rows makes a message that explain knows, or gives one a part that it
 // lacked.

@@ -7,7 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/finding"
+	"github.com/saltup/saltup/internal/cause"
 	"github.com/saltup/saltup/internal/remedy"
 	"github.com/saltup/saltup/internal/salt"
 )
@@ -26,24 +27,24 @@ func (t *traceback) changedInterface() bool {
 	if m := objectLacks.FindStringSubmatch(t.message); m != nil && !plainObject.MatchString(m[1]) {
 		return true
 	}
-	return t.lack() != lack{} || strings.Contains(t.message, "unexpected keyword argument") || t.importing() ||
+	return cause.Of(t.exception(), cause.Context{}).Lacking() != "" || strings.Contains(t.message, "unexpected keyword argument") || t.importing() ||
 		slices.Contains([]string{"ImportError", "SyntaxError"}, t.name)
 }
 
 // changedLibrary is for a pair that the table does not have: one library uses a
 // part of another that is not there, or fails as it is imported.
-func changedLibrary(s scene, l lack) *verdict {
+func changedLibrary(s scene, l cause.Cause) *verdict {
 	blame := s.trace.blame()
 	// A program's fault in its own code is a bug, and none of the install's.
 	foreign := blame.pkg != "" && (blame.pkg != s.home().pkg || (blame.pkg != "salt" && remedy.ByModule(blame.pkg).Known))
 	var module, what string
 	switch {
-	case l.top() == "salt":
+	case l.Package() == "salt":
 		return changedSalt(s, l)
-	case l.name != "" && isStandard(l.top()) && !strings.Contains(s.trace.message, "circular") && s.trace.importing():
+	case l.Name != "" && cause.IsStandard(l.Package()) && !strings.Contains(s.trace.message, "circular") && s.trace.importing():
 		return tooOldPython(s, l)
-	case l.module != "" && (remedy.ByModule(l.module).Known || (l.at.pkg != "" && l.at.zone != stdlib)):
-		module, what = l.top(), "lacks "+l.String()
+	case l.Module != "" && (remedy.ByModule(l.Module).Known || (locate(l.Path).pkg != "" && locate(l.Path).zone != stdlib)):
+		module, what = l.Package(), "lacks "+l.Lacking()
 	case foreign && s.trace.importing():
 		module, what = blame.pkg, "fails as it is imported"
 	case s.trace.changedInterface() && libraryOfClass(s.trace.message) != "":
@@ -64,7 +65,7 @@ func changedLibrary(s scene, l lack) *verdict {
 		user = blame.pkg
 		summary += ", which breaks " + user
 	}
-	return fault(doctor.IncompatibleDependency, project, summary, advise(fmt.Sprintf(
+	return fault(finding.IncompatibleDependency, project, summary, advise(fmt.Sprintf(
 		"Likely causes, in order: %s is too new or too old for %s, so upgrade whichever lags or pin the other; "+
 			"a second copy hides the right one; its files are damaged, so reinstall it. On that machine, the doctor shows the version and the path of each copy.",
 		project, user), s.doctorCommand()))
@@ -115,36 +116,36 @@ func libraryOfClass(message string) string {
 }
 
 // changedSalt explains a part of Salt itself that is not there.
-func changedSalt(s scene, l lack) *verdict {
+func changedSalt(s scene, l cause.Cause) *verdict {
 	if blame := s.trace.blame(); blame.pkg != "salt" && blame.path != "" && blame.program == "" {
-		return fault(doctor.IncompatibleDependency, l.String(), "This Salt has no "+l.String()+", which "+blame.path+" uses",
+		return fault(finding.IncompatibleDependency, l.Lacking(), "This Salt has no "+l.Lacking()+", which "+blame.path+" uses",
 			advise("That code was written for another release of Salt. Update the custom module, formula or extension, "+
 				"then sync it again with `salt-call saltutil.sync_all`."))
 	}
-	if l.name != "" && noName.FindString(s.trace.message) == "" && !s.has("upgrade") {
+	if l.Name != "" && !strings.Contains(s.trace.message, "cannot import") && !s.has("upgrade") {
 		// Without an upgrade in sight, this is as likely a bug in Salt.
 		return nil
 	}
-	kind := doctor.IncompatibleDependency
-	if l.name == "" {
-		kind = doctor.MissingModule
+	kind := finding.IncompatibleDependency
+	if l.Name == "" {
+		kind = finding.MissingModule
 	}
 	if s.home().zone == thin {
-		return fault(kind, l.String(), "The copy of Salt that salt-ssh left on the target has no "+l.String(),
+		return fault(kind, l.Lacking(), "The copy of Salt that salt-ssh left on the target has no "+l.Lacking(),
 			advise("It is stale, or a cleaner of temporary files took part of it. Run salt-ssh once with -w, which removes that copy, and again with -t, which builds a new one."))
 	}
-	return fault(kind, l.String(), "Salt's own files do not fit together: "+l.String()+" is not there",
+	return fault(kind, l.Lacking(), "Salt's own files do not fit together: "+l.Lacking()+" is not there",
 		advise("Likely causes, in order: the daemon was not restarted after an upgrade, and mixes old code with new; files of two releases lie in one tree; the install is incomplete. "+
 			"Restart Salt, and reinstall it if that does not help.", s.doctorCommand()))
 }
 
-func tooOldPython(s scene, l lack) *verdict {
+func tooOldPython(s scene, l cause.Cause) *verdict {
 	blame, python := s.trace.blame(), pythonName(s.target())
 	if blame.pkg == "salt" {
-		return fault(doctor.UnsupportedVersion, "python", "Salt uses "+l.String()+", which "+python+" does not have",
+		return fault(finding.UnsupportedVersion, "python", "Salt uses "+l.Lacking()+", which "+python+" does not have",
 			advise("This release of Salt was made for another Python. Run it on one that it supports; a onedir brings one.", previewOnedir()))
 	}
 	project := remedy.ByModule(blame.pkg).Project
-	return fault(doctor.IncompatibleDependency, project, project+" uses "+l.String()+", which "+python+" does not have",
+	return fault(finding.IncompatibleDependency, project, project+" uses "+l.Lacking()+", which "+python+" does not have",
 		advise("Install a release of "+project+" that was made for this Python.", s.doctorCommand()))
 }

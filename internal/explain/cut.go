@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/finding"
 )
 
 // cutMark stands where a line was cut, in place of its last word, which may be only a part of a name or a password.
@@ -95,9 +95,9 @@ func (c cuts) apply(verdicts []*verdict) []*verdict {
 	if c.lines > 1 {
 		count = fmt.Sprintf("%d lines have lost their ends", c.lines)
 	}
-	v := fault(doctor.Configuration, "cut log", "The log looks cut by a pager: "+count,
+	v := fault(finding.Configuration, "cut log", "The log looks cut by a pager: "+count,
 		advise("A fault may be missing here, or wrongly named. Save the log to a file or a pipe instead of copying it from "+
 			"the screen, or give journalctl and systemctl `--no-pager --full`, and explain it again."))
-	v.Severity, v.Evidence, v.clue = doctor.Info, []string{excerpt(tidy(c.example), "")}, &clue{}
+	v.Severity, v.Evidence, v.clue = finding.Info, []string{excerpt(tidy(c.example), "")}, &clue{}
 	return append(verdicts, v)
 }

@@ -13,7 +13,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/finding"
 	"github.com/saltup/saltup/internal/text"
 )
 
@@ -26,7 +26,7 @@ const (
 
 // Read returns the findings of one machine's log, the root cause first. The
 // memory that it takes does not grow with the log.
-func Read(r io.Reader) ([]doctor.Finding, error) {
+func Read(r io.Reader) ([]finding.Finding, error) {
 	book, err := loadRules()
 	if err != nil {
 		return nil, err
@@ -51,10 +51,10 @@ func Read(r io.Reader) ([]doctor.Finding, error) {
 
 // Merge joins the findings of several logs, the worst first. Findings that say
 // the same become one.
-func Merge(logs ...[]doctor.Finding) []doctor.Finding {
-	var all []doctor.Finding
+func Merge(logs ...[]finding.Finding) []finding.Finding {
+	var all []finding.Finding
 	for _, f := range slices.Concat(logs...) {
-		i := slices.IndexFunc(all, func(g doctor.Finding) bool {
+		i := slices.IndexFunc(all, func(g finding.Finding) bool {
 			return g.Summary == f.Summary && g.Severity == f.Severity && g.Advice == f.Advice
 		})
 		if i < 0 {
@@ -63,12 +63,12 @@ func Merge(logs ...[]doctor.Finding) []doctor.Finding {
 			all[i].Evidence = addEvidence(all[i].Evidence, f.Evidence)
 		}
 	}
-	slices.SortStableFunc(all, func(a, b doctor.Finding) int { return severity(a) - severity(b) })
+	slices.SortStableFunc(all, func(a, b finding.Finding) int { return severity(a) - severity(b) })
 	return all
 }
 
-func severity(f doctor.Finding) int {
-	return slices.Index([]doctor.Severity{doctor.Error, doctor.Warning, doctor.Info}, f.Severity)
+func severity(f finding.Finding) int {
+	return slices.Index([]finding.Severity{finding.Error, finding.Warning, finding.Info}, f.Severity)
 }
 
 // rank drops what another finding explains, and puts the rest in order.
@@ -95,7 +95,7 @@ func quieten(verdicts []*verdict) {
 	for _, v := range noise {
 		v.role = symptom
 		if v.dismiss(why); len(noise) > maxNoise {
-			v.Kind, v.Subject, v.Summary = doctor.OptionalDependency, "debug log", "Salt left out modules whose dependencies are not installed"
+			v.Kind, v.Subject, v.Summary = finding.OptionalDependency, "debug log", "Salt left out modules whose dependencies are not installed"
 			v.Advice = why + " It matters only for a module that you need: `saltup doctor --module NAME` on that machine says what it lacks."
 		}
 	}
@@ -103,28 +103,28 @@ func quieten(verdicts []*verdict) {
 
 // layer orders the kinds by what rests on what: a Salt that cannot import
 // cannot load a backend, stay up, or reach its master.
-func layer(kind doctor.Kind) int {
+func layer(kind finding.Kind) int {
 	switch kind {
-	case doctor.ShadowedPackage, doctor.NativeLibrary:
+	case finding.ShadowedPackage, finding.NativeLibrary:
 		return 0
-	case doctor.OptionalDependency, doctor.Service:
+	case finding.OptionalDependency, finding.Service:
 		return 2
-	case doctor.MasterConnection:
+	case finding.MasterConnection:
 		return 3
 	}
 	return 1
 }
 
 // fold makes one finding of all the verdicts with one kind and subject.
-func fold(verdicts []*verdict) []doctor.Finding {
-	var findings []doctor.Finding
+func fold(verdicts []*verdict) []finding.Finding {
+	var findings []finding.Finding
 	var counts []int
 	for _, v := range verdicts {
 		v.Subject, v.Summary, v.Advice = text.Safe(v.Subject), text.Safe(v.Summary), text.Safe(v.Advice)
 		for _, args := range v.commands {
 			v.Commands = append(v.Commands, text.Safe(text.Command(args...)))
 		}
-		i := slices.IndexFunc(findings, func(f doctor.Finding) bool { return f.Kind == v.Kind && f.Subject == v.Subject })
+		i := slices.IndexFunc(findings, func(f finding.Finding) bool { return f.Kind == v.Kind && f.Subject == v.Subject })
 		if i < 0 {
 			findings, counts = append(findings, v.Finding), append(counts, v.clue.count)
 			continue

@@ -9,7 +9,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/finding"
 	"github.com/saltup/saltup/internal/remedy"
 	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/text"
@@ -17,7 +17,7 @@ import (
 
 // A verdict is a finding before it is ranked among the others.
 type verdict struct {
-	doctor.Finding
+	finding.Finding
 	// commands become the finding's Commands when the verdicts are folded.
 	commands [][]string
 	role     role
@@ -26,9 +26,9 @@ type verdict struct {
 	clue  *clue
 }
 
-func fault(kind doctor.Kind, subject, summary string, r remedy.Remedy) *verdict {
-	finding := doctor.Finding{Kind: kind, Severity: doctor.Error, Subject: subject, Summary: summary, Advice: r.Advice}
-	return &verdict{Finding: finding, commands: slices.DeleteFunc(r.Commands, func(args []string) bool { return args == nil })}
+func fault(kind finding.Kind, subject, summary string, r remedy.Remedy) *verdict {
+	f := finding.Finding{Kind: kind, Severity: finding.Error, Subject: subject, Summary: summary, Advice: r.Advice}
+	return &verdict{Finding: f, commands: slices.DeleteFunc(r.Commands, func(args []string) bool { return args == nil })}
 }
 
 func advise(advice string, commands ...[]string) remedy.Remedy {
@@ -53,6 +53,7 @@ var judges = map[string]func(scene) *verdict{
 	"no-pip":             judgeNoPip,
 	"externally-managed": judgeExternallyManaged,
 	"shared-library":     judgeSharedLibrary,
+	"linker":             judgeLinker,
 	"bad-interpreter":    judgeBadInterpreter,
 	"no-ensurepip":       judgeNoEnsurepip,
 	"index":              judgeIndex,
@@ -78,7 +79,7 @@ func (f *facts) judge(c *clue) *verdict {
 func (s scene) firstAnswer() *verdict {
 	for _, h := range s.clue.hits {
 		// What the stack shows comes before any vague wording.
-		if h.rule.Role != cause && s.clue.trace != nil {
+		if h.rule.Role != rootCause && s.clue.trace != nil {
 			if v := judgeException(s); v != nil {
 				return v
 			}
@@ -125,7 +126,7 @@ func (s scene) apply(h hit) *verdict {
 
 // dismiss keeps a finding as information only.
 func (v *verdict) dismiss(why string) {
-	v.Severity, v.commands, v.Advice = doctor.Info, nil, why+" If it does matter: "+v.Advice
+	v.Severity, v.commands, v.Advice = finding.Info, nil, why+" If it does matter: "+v.Advice
 }
 
 var unitName = regexp.MustCompile(shapes["unit"])

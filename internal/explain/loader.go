@@ -6,7 +6,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/finding"
+	"github.com/saltup/saltup/internal/cause"
 	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/remedy"
 	"github.com/saltup/saltup/internal/salt"
@@ -57,11 +58,11 @@ func judgeNotLoaded(s scene) *verdict {
 	summary := "Salt's " + subject + " support did not load"
 	switch {
 	case wrongVersion.MatchString(reason):
-		return fault(doctor.IncompatibleDependency, subject, summary+": "+reason, advise("Install a version of the library that this Salt accepts, for the Python that Salt runs on.", s.doctorCommand("--module", module)))
+		return fault(finding.IncompatibleDependency, subject, summary+": "+reason, advise("Install a version of the library that this Salt accepts, for the Python that Salt runs on.", s.doctorCommand("--module", module)))
 	case wantsProgram.MatchString(reason) && !library.Known:
-		return fault(doctor.OptionalDependency, subject, summary+": "+reason, advise("Install that program with the system's package manager, and see that it is on the daemon's PATH. Then restart Salt, or add `reload_modules: true` to the state that installs it."))
+		return fault(finding.OptionalDependency, subject, summary+": "+reason, advise("Install that program with the system's package manager, and see that it is on the daemon's PATH. Then restart Salt, or add `reload_modules: true` to the state that installs it."))
 	case !known && reason == "" && salt.ProgramFor(name) != "":
-		return fault(doctor.OptionalDependency, subject, summary, advise("Likely causes, in order: the program "+salt.ProgramFor(name)+
+		return fault(finding.OptionalDependency, subject, summary, advise("Likely causes, in order: the program "+salt.ProgramFor(name)+
 			" is not installed, or is not on the daemon's PATH; the function's name is misspelt. After installing it, restart Salt, or add `reload_modules: true` to the state that does so.",
 			s.doctorCommand("--module", module))).as(effect)
 	case known:
@@ -71,7 +72,7 @@ func judgeNotLoaded(s scene) *verdict {
 		if reason != "" {
 			summary += ": " + reason
 		}
-		return fault(doctor.OptionalDependency, subject, summary, advise("It loads only when what it depends on is installed: a program, or a library for the Python that Salt runs on (salt-pip in a onedir). "+
+		return fault(finding.OptionalDependency, subject, summary, advise("It loads only when what it depends on is installed: a program, or a library for the Python that Salt runs on (salt-pip in a onedir). "+
 			"On that machine, the doctor asks Salt's loader for the reason.", s.doctorCommand("--module", module))).as(effect)
 	default:
 		return nil
@@ -102,7 +103,7 @@ func judgeNotLoaded(s scene) *verdict {
 	if removed, left := salt.Removed(salt.LooseVersion(salt.NewestTabledRelease), "", name); left && version.IsZero() {
 		r.Advice += " From 3008 on it also takes an extension" + strings.TrimSuffix(", "+removed.Extension, ", ") + "."
 	}
-	v := fault(doctor.OptionalDependency, subject, summary+": it needs "+text.List(names, "or")+", which Salt's Python does not import", r)
+	v := fault(finding.OptionalDependency, subject, summary+": it needs "+text.List(names, "or")+", which Salt's Python does not import", r)
 	// Salt says "is not available" of a misspelt function too, and a module can refuse to load for other reasons.
 	misspelt := reason == "" && strings.Contains(s.found["name"], ".") && s.found["refused"] == ""
 	if misspelt || (reason != "" && !wantsLibrary.MatchString(reason)) {
@@ -116,9 +117,9 @@ func judgeNotLoaded(s scene) *verdict {
 var noProvider = regexp.MustCompile(`^(?:pkg(?:\.(?:installed|install|list_pkgs))?|service(?:\.(?:running|status|restart|start))?)$`)
 
 func providerMissing(module string) *verdict {
-	kind, what := doctor.UnsupportedVersion, "distribution"
+	kind, what := finding.UnsupportedVersion, "distribution"
 	if module == "service" {
-		kind, what = doctor.Service, "init system"
+		kind, what = finding.Service, "init system"
 	}
 	return fault(kind, module, "Salt has no "+module+" module for this machine", advise("Salt picks it by the "+what+", which it does not recognise or which is not running. "+
 		"Upgrade Salt, or name the module under `providers:` in the minion's configuration.", []string{"salt-call", "--local", "grains.item", "os", "os_family", "init"})).as(symptom)
@@ -134,7 +135,7 @@ func judgeWantsLibrary(s scene) *verdict {
 		return nil
 	}
 	if wrongVersion.MatchString(said) {
-		return fault(doctor.IncompatibleDependency, library.Project, "Salt does not accept the installed version of "+library.Project,
+		return fault(finding.IncompatibleDependency, library.Project, "Salt does not accept the installed version of "+library.Project,
 			advise("Install a version that it accepts, for the Python that Salt runs on.", s.doctorCommand()))
 	}
 	if !strings.Contains(strings.ToLower(said), "python") && !libraryWord.MatchString(said) && !strings.HasPrefix(strings.ToLower(library.Project), "py") {
@@ -142,8 +143,8 @@ func judgeWantsLibrary(s scene) *verdict {
 	}
 	v := absent(s, library, library.Module)
 	shipped := salt.Bundles(library.Module) && s.target().Owner == remedy.Onedir
-	if v.Kind == doctor.MissingModule && !salt.EverNeeds(library.Module) && !shipped {
-		v.Kind = doctor.OptionalDependency
+	if v.Kind == finding.MissingModule && !salt.EverNeeds(library.Module) && !shipped {
+		v.Kind = finding.OptionalDependency
 	}
 	if !saysAbsent.MatchString(said) {
 		v.unproven(s.doctorCommand())
@@ -180,25 +181,25 @@ func libraryIn(reason string) remedy.Library {
 func leftCore(s scene, t remedy.Target, module, extension string) *verdict {
 	summary := fmt.Sprintf("Salt %d no longer has %s: it left the core", s.saltVersion().Line, module)
 	if extension == "" {
-		return fault(doctor.OptionalDependency, module, summary, advise("Salt 3008 moved its community modules out into extensions. Look for a saltext extension that has "+module+
+		return fault(finding.OptionalDependency, module, summary, advise("Salt 3008 moved its community modules out into extensions. Look for a saltext extension that has "+module+
 			", or copy the module from 3007 into your file roots, or stay on 3006. A library alone will not bring it back."))
 	}
 	if version := s.versions[python.Normalize(extension)]; version != "" {
-		return fault(doctor.OptionalDependency, module, summary, advise("It is now in the extension "+extension+", and the log lists that as "+
+		return fault(finding.OptionalDependency, module, summary, advise("It is now in the extension "+extension+", and the log lists that as "+
 			"installed, in version "+version+". Likely causes, in order: the list is from another machine, and salt-ssh or the minion does not "+
 			"have the extension on the target; a library that the extension needs is missing.", s.doctorCommand("--module", module)))
 	}
 	library := remedy.Library{Module: module, Project: extension, Known: true}
-	return fault(doctor.OptionalDependency, module, summary, because("It is now in the extension "+extension+"; a library alone will not bring it back.", s.install(t, library)))
+	return fault(finding.OptionalDependency, module, summary, because("It is now in the extension "+extension+"; a library alone will not bring it back.", s.install(t, library)))
 }
 
 // reportedConflict looks in the log's own list of versions for a known-bad pair.
 func reportedConflict(s scene, t remedy.Target, library remedy.Library) *verdict {
 	installed := func(project string) string { return s.versions[python.Normalize(project)] }
-	for _, c := range salt.Conflicts(s.saltVersion(), installed) {
+	for _, c := range cause.InstalledPairs(salt.PairsBreaking(s.saltVersion()), installed) {
 		if c.Module == library.Module {
-			return fault(doctor.IncompatibleDependency, c.Project, fmt.Sprintf("%s %s does not work with this %s", c.Project, installed(c.Project), cmp.Or(c.Other, "Salt")),
-				because(c.Cause+" That breaks "+c.Breaks+".", remedy.Resolve(t, c, s.saltVersion())))
+			return fault(finding.IncompatibleDependency, c.Project, fmt.Sprintf("%s %s does not work with this %s", c.Project, installed(c.Project), cmp.Or(c.Other, "Salt")),
+				because(c.Why+" That breaks "+c.Breaks+".", remedy.Resolve(t, c)))
 		}
 	}
 	return nil

@@ -1,82 +1,70 @@
 package explain
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/finding"
+	"github.com/saltup/saltup/internal/cause"
 	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/remedy"
 	"github.com/saltup/saltup/internal/salt"
 )
 
-// builtIn gives the system library that Python must be built with to have a module.
-var builtIn = map[string]string{
-	"_ssl": "OpenSSL", "_hashlib": "OpenSSL", "_ctypes": "libffi", "_sqlite3": "SQLite", "_bz2": "bzip2",
-	"_lzma": "xz", "zlib": "zlib", "_curses": "ncurses", "readline": "readline", "_tkinter": "Tk",
-}
-
-var (
-	python2Module = regexp.MustCompile(`^(?:ConfigParser|StringIO|cStringIO|cPickle|urllib2|urlparse|httplib|Queue|__builtin__|commands|exceptions)$`)
-	compiled      = regexp.MustCompile(`\._\w+$|^apt_pkg$|^_\w+_bindings$|\.backend\.`)
-)
+// compiled matches the names of the modules that libraries commonly build from C.
+var compiled = regexp.MustCompile(`\._\w+$|^apt_pkg$|^_\w+_bindings$|\.backend\.`)
 
 // missingModule explains "No module named", and what stands for it.
-func missingModule(s scene, l lack) *verdict {
-	t, library, blame := s.target(), remedy.ByModule(l.module), s.trace.blame()
+func missingModule(s scene, l cause.Cause) *verdict {
+	t, library, blame := s.target(), remedy.ByModule(l.Module), s.trace.blame()
 	// A package that imports its own compiled part by name reports it as a circular import.
-	if strings.Contains(s.trace.message, "partially initialized") && library.Known && (strings.HasPrefix(l.name, "_") || compiled.MatchString(l.module)) {
+	if strings.Contains(s.trace.message, "partially initialized") && library.Known && (strings.HasPrefix(l.Name, "_") || compiled.MatchString(l.Module)) {
 		return compiledPartMissing(s, library)
 	}
-	if l.module == "" || l.name != "" {
+	if l.Module == "" || l.Name != "" {
 		return nil
 	}
-	nested := l.module != library.Module && !slices.Contains(namespaces, l.top()) &&
-		(strings.Contains(s.trace.message, "'") || !strings.Contains(s.trace.message, "named "+l.top()))
-	switch split := remedy.SplitOff(t, l.module); {
-	case l.module == "_contextvars":
+	nested := l.Module != library.Module && !cause.IsNamespace(l.Package()) &&
+		(strings.Contains(s.trace.message, "'") || !strings.Contains(s.trace.message, "named "+l.Package()))
+	switch split := remedy.SplitOff(t, l.Module); {
+	case l.Module == "_contextvars":
 		// Salt tries this first, and falls back to contextvars.
 		return nil
-	case l.module == "ensurepip":
+	case l.Module == "ensurepip":
 		return judgeNoEnsurepip(s)
 	case split != "":
-		return fault(doctor.MissingModule, l.top(), s.who()+" needs "+l.module+", which this distribution ships apart from Python",
+		return fault(finding.MissingModule, l.Package(), s.who()+" needs "+l.Module+", which this distribution ships apart from Python",
 			advise("Install "+split+".", t.InstallPackages(split)))
-	case builtIn[l.module] != "":
-		return fault(doctor.NativeLibrary, l.module, fmt.Sprintf("%s is missing from %s: it was built without %s", l.module, pythonName(t), builtIn[l.module]),
-			advise("This is a part of Python itself, so pip cannot supply it. Install the development package of "+builtIn[l.module]+" and build Python again, or use the distribution's Python."))
-	case l.top() == "salt" && nested:
+	case l.Kind == cause.UnbuiltModule, l.Kind == cause.Python2Module:
+		return s.described(l, remedy.Remedy{})
+	case l.Package() == "salt" && nested:
 		return changedSalt(s, l)
-	case l.top() == "salt", s.trace.inLauncher() && l.top() != "pkg_resources" && !s.aboutSalt() && s.ownsLauncher(library):
-		return programGone(s, l.top())
-	case compiled.MatchString(l.module) && (blame.pkg == l.top() || (l.module == "apt_pkg" && blame.zone == system)):
+	case l.Package() == "salt", s.trace.inLauncher() && l.Package() != "pkg_resources" && !s.aboutSalt() && s.ownsLauncher(library):
+		return programGone(s, l.Package())
+	case compiled.MatchString(l.Module) && (blame.pkg == l.Package() || (l.Module == "apt_pkg" && blame.zone == system)):
 		return compiledPartMissing(s, library)
-	case python2Module.MatchString(l.module) && !strings.HasPrefix(t.PythonVersion, "2"):
-		return fault(doctor.StdlibRemoved, l.module, l.module+" is a module of Python 2, and this is Python 3",
-			advise("No package brings it back. Upgrade "+cmp.Or(blame.pkg, blame.path, "the code that imports it")+" to a release for Python 3."))
-	case isStandard(l.top()) && !strings.HasPrefix(t.PythonVersion, "2") && l.top() != "contextvars" && l.top() != "dataclasses":
+	case l.Kind == cause.AbsentStandardModule:
 		return standardMissing(s, l)
-	case nested && library.Known && !isProof(l.module):
+	case nested && library.Known && !isProof(l.Module):
 		// The library is there, since Python got as far as a part of it.
 		return nil
 	case nested && library.Known:
-		v := fault(doctor.MissingModule, library.Module, "The files of "+library.Project+" are gone, though its folder is there", remedy.Reinstall(t, library))
+		v := fault(finding.MissingModule, library.Module, "The files of "+library.Project+" are gone, though its folder is there", remedy.Reinstall(t, library))
 		v.grave = true
 		return v
 	}
-	if slices.Contains(namespaces, l.top()) && !library.Known {
-		parts := strings.SplitN(l.module, ".", 3)
+	if cause.IsNamespace(l.Package()) && !library.Known {
+		parts := strings.SplitN(l.Module, ".", 3)
 		library = remedy.ByProject(strings.Join(parts[:min(2, len(parts))], "."))
 		library.Module = library.Project
 	}
-	return absent(s, library, l.module)
+	return absent(s, library, l.Module)
 }
 
 func compiledPartMissing(s scene, library remedy.Library) *verdict {
-	return fault(doctor.InterpreterMismatch, library.Project, fmt.Sprintf("The compiled part of %s does not load in %s", library.Project, pythonName(s.target())),
+	return fault(finding.InterpreterMismatch, library.Project, fmt.Sprintf("The compiled part of %s does not load in %s", library.Project, pythonName(s.target())),
 		advise("Likely causes, in order: it was built for another version of Python, as after python3 is pointed at a new one; its files are damaged. Run the Python that it was installed for, or reinstall it for this one.", s.doctorCommand()))
 }
 
@@ -96,15 +84,15 @@ func isProof(module string) bool {
 	return slices.ContainsFunc(salt.Needs(salt.LooseVersion("3008")), func(n salt.Need) bool { return n.Proof == module })
 }
 
-func standardMissing(s scene, l lack) *verdict {
-	switch l.top() {
+func standardMissing(s scene, l cause.Cause) *verdict {
+	switch l.Package() {
 	case "fcntl", "pwd", "grp", "resource", "termios":
 		// Windows has none of these, and no install would change that.
 		return nil
 	case "importlib", "zoneinfo", "tomllib":
 		return tooOldPython(s, l).as(effect)
 	}
-	return fault(doctor.MissingModule, l.module, "The standard module "+l.module+" is missing from "+pythonName(s.target()),
+	return fault(finding.MissingModule, l.Module, "The standard module "+l.Module+" is missing from "+pythonName(s.target()),
 		advise("Likely causes, in order: Python was upgraded or removed under a running program or a venv; only a minimal Python is installed. Restart the program, then reinstall Python or make the venv again.", s.doctorCommand()))
 }
 
@@ -126,9 +114,9 @@ func absent(s scene, library remedy.Library, module string) *verdict {
 		r.Advice += " Salt 3008.0 on PyPI declares no dependencies, so the others are missing too: 3008.1 mends that."
 		r.Commands = append(r.Commands, t.Pip("install", "--upgrade", "salt>=3008.1,<3009"))
 	}
-	v := fault(doctor.MissingModule, library.Module, summary, r)
+	v := fault(finding.MissingModule, library.Module, summary, r)
 	if v.grave = needed && library.Module != "psutil" && s.has("failure"); s.aboutSalt() && !needed && !salt.Bundles(library.Module) && s.inPlugin(library) {
-		v.Kind = doctor.OptionalDependency
+		v.Kind = finding.OptionalDependency
 	}
 	return v
 }
@@ -169,47 +157,42 @@ func (s scene) inPlugin(library remedy.Library) bool {
 	return backend || loaded || s.clue.debug
 }
 
-var (
-	notFound = regexp.MustCompile(`The '(\w[\w.-]*)([^']*)' distribution was not found|DistributionNotFound: (\w[\w.-]*)(\S*)$|No package metadata was found for (\w[\w.-]*)|PackageNotFoundError: (\w[\w.-]*)$`)
-	conflict = regexp.MustCompile(`\((\w[\w.-]*) (\d\S*) \(([^)]*)\), Requirement\.parse\('([^']*)'\)`)
-	// plainRequirement is a project's name and a range of versions, with nothing else.
-	plainRequirement = regexp.MustCompile(`^[A-Za-z][\w.-]*(?:[<>=!~]=?[\w.*]+,?)+$`)
-)
+// plainRequirement is a project's name and a range of versions, with nothing else.
+var plainRequirement = regexp.MustCompile(`^[A-Za-z][\w.-]*(?:[<>=!~]=?[\w.*]+,?)+$`)
 
 // unmetRequirement explains the check that a launcher makes of its program's metadata.
-func unmetRequirement(s scene, _ lack) *verdict {
-	said, t := s.trace.name+": "+s.trace.message, s.target()
+func unmetRequirement(s scene, l cause.Cause) *verdict {
+	t := s.target()
 	own := func(project string) bool {
 		return project == "salt" || (s.trace.launcher().program != "" && s.ownsLauncher(remedy.ByProject(project)))
 	}
-	if m := conflict.FindStringSubmatch(said); m != nil {
-		at := locate(m[3])
-		at.pkg = remedy.ByProject(m[1]).Module
+	if l.Kind == cause.WrongProjectVersion {
+		at := locate(l.Path)
+		at.pkg = remedy.ByProject(l.Project).Module
 		at.path = at.site + "/" + at.pkg
 		if s.trace.launcher().zone == system && (at.zone == local || at.zone == user) {
 			// The log names a project, and the name of its folder is only our guess.
 			return s.shadow(at, t).unproven(s.doctorCommand())
 		}
-		v := fault(doctor.IncompatibleDependency, m[1], fmt.Sprintf("%s %s is installed in %s, but %s is required", m[1], m[2], m[3], m[4]),
-			remedy.Resolve(t, salt.Conflict{Project: m[4]}, salt.Version{}))
+		v := fault(finding.IncompatibleDependency, l.Project, fmt.Sprintf("%s %s is installed in %s, but %s is required", l.Project, l.Version, l.Path, l.Requirement),
+			remedy.Resolve(t, cause.Pair{Project: l.Requirement}))
 		// The project may be a private one, and the requirement may hold a URL or an option.
-		if !remedy.ByProject(projectName.FindString(m[4])).Known || !plainRequirement.MatchString(m[4]) {
+		if !remedy.ByProject(projectName.FindString(l.Requirement)).Known || !plainRequirement.MatchString(l.Requirement) {
 			v.unproven(s.doctorCommand())
 		}
 		return v
 	}
-	m := notFound.FindStringSubmatch(said)
-	if m == nil {
+	if l.Kind != cause.AbsentProject {
 		return nil
 	}
-	project, wanted := m[1]+m[3]+m[5]+m[6], m[2]+m[4]
+	project := l.Project
 	if own(project) {
 		return programGone(s, project)
 	}
 	library := remedy.ByProject(project)
 	v := absent(s, library, library.Module)
-	if v.grave = true; v.Kind == doctor.MissingModule || v.Kind == doctor.OptionalDependency {
-		v.Kind, v.Summary = doctor.MissingModule, fmt.Sprintf("%s requires %s%s, which is not installed for %s", s.who(), project, wanted, pythonName(t))
+	if v.grave = true; v.Kind == finding.MissingModule || v.Kind == finding.OptionalDependency {
+		v.Kind, v.Summary = finding.MissingModule, fmt.Sprintf("%s requires %s, which is not installed for %s", s.who(), l.Requirement, pythonName(t))
 		v.Advice = "The check goes by the installed metadata, so it fails even where the module itself would import. " + v.Advice
 	}
 	return v

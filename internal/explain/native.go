@@ -6,21 +6,40 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/finding"
+	"github.com/saltup/saltup/internal/cause"
 	"github.com/saltup/saltup/internal/remedy"
 )
 
-// judgeSharedLibrary explains a shared library that the loader cannot find.
+// judgeLinker explains a message of the dynamic linker's.
+func judgeLinker(s scene) *verdict {
+	c := cause.OfLinker(s.clue.line)
+	if c.Kind == cause.AbsentLibrary {
+		return absentLibrary(s, c)
+	}
+	// Each of these commands only looks, and shows what decides between the causes that the advice gives.
+	look := map[cause.Kind][]string{
+		cause.OldCLibrary: {"ldd", "--version"}, cause.WrongCPU: {"uname", "-m"}, cause.ExecutionForbidden: {"findmnt", "-O", "noexec"},
+	}[c.Kind]
+	if look == nil && c.Path != "" {
+		look = []string{"ldd", c.Path}
+	} else if look == nil {
+		look = s.doctorCommand()
+	}
+	return s.described(c, advise("", look))
+}
+
+// judgeSharedLibrary explains a program's own complaint that it cannot find a shared library.
 func judgeSharedLibrary(s scene) *verdict {
-	soname := s.found["library"]
-	if !strings.Contains(soname, ".so") && !strings.Contains(soname, ".dylib") {
-		return nil
+	return absentLibrary(s, cause.Cause{Kind: cause.AbsentLibrary, Library: s.found["library"]})
+}
+
+func absentLibrary(s scene, c cause.Cause) *verdict {
+	if root := locate(c.Path); root.mayBeVenv() && strings.HasPrefix(c.Library, "libpython") {
+		summary := "The Python of the venv " + root.root + " needs " + c.Library + ", which is gone"
+		return fault(finding.BrokenVenv, root.root, summary, rebuildVenv(root.root))
 	}
-	if root := locate(s.found["path"]); root.mayBeVenv() && strings.HasPrefix(soname, "libpython") {
-		return fault(doctor.BrokenVenv, root.root, "The Python of the venv "+root.root+" needs "+soname+", which is gone", rebuildVenv(root.root))
-	}
-	user := cmp.Or(s.found["path"], s.trace.blame().pkg, s.who())
-	v := fault(doctor.NativeLibrary, soname, user+" needs the shared library "+soname+", which the system does not have", remedy.Native(s.target(), soname))
+	v := s.described(c, remedy.Native(s.target(), c.Library))
 	v.grave = s.has("failure")
 	return v
 }
@@ -48,5 +67,5 @@ func judgeBuild(s scene) *verdict {
 			r.Commands = [][]string{t.InstallPackages(names[i])}
 		}
 	}
-	return fault(doctor.NativeLibrary, need, "pip cannot build "+project+" without "+need, r)
+	return fault(finding.NativeLibrary, need, "pip cannot build "+project+" without "+need, r)
 }

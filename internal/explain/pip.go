@@ -7,7 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/finding"
+	"github.com/saltup/saltup/internal/cause"
 	"github.com/saltup/saltup/internal/remedy"
 	"github.com/saltup/saltup/internal/salt"
 )
@@ -21,20 +22,20 @@ func judgeNoPip(s scene) *verdict {
 		remember(s.versions, "pip", version)
 	}
 	if v := reportedConflict(s, t, remedy.ByModule("pip")); v != nil {
-		v.Kind = doctor.PipUnusable
+		v.Kind = finding.PipUnusable
 		return v
 	}
 	const binEnv = "Salt imports pip itself, so bin_env and a working pip command do not help."
 	theirs := cmp.Or(s.get("pip_python_version"), dotted(s.get("pip_flavour_number")))
 	ours := cmp.Or(t.Minor(), t.PythonVersion)
 	if theirs != "" && ours != "" && !samePython(theirs, ours) {
-		return fault(doctor.InterpreterMismatch, "pip", "pip is installed for Python "+theirs+", but Salt runs on "+python, because(binEnv, remedy.InstallPip(t)))
+		return fault(finding.InterpreterMismatch, "pip", "pip is installed for Python "+theirs+", but Salt runs on "+python, because(binEnv, remedy.InstallPip(t)))
 	}
 	first := "pip is installed for another Python than Salt's, or not at all"
 	if theirs != "" && ours == "" {
 		first += " (the pip in this log belongs to Python " + theirs + ")"
 	}
-	return fault(doctor.PipUnusable, "pip", "pip does not import in "+python, advise(binEnv+" Salt discards the exception, so the log cannot decide. Likely causes, in order: "+first+
+	return fault(finding.PipUnusable, "pip", "pip does not import in "+python, advise(binEnv+" Salt discards the exception, so the log cannot decide. Likely causes, in order: "+first+
 		"; pip is too new for this Salt; a library in /usr/local, such as urllib3, hides the one that pip needs. On that machine, the doctor repeats the import and shows the exception.",
 		s.doctorCommand())).as(effect)
 }
@@ -43,7 +44,7 @@ func pipStateMissing(s scene) *verdict {
 	if s.clue.debug {
 		return nil
 	}
-	return fault(doctor.PipUnusable, "pip", "Salt's pip module did not load",
+	return fault(finding.PipUnusable, "pip", "Salt's pip module did not load",
 		advise("Likely causes, in order: pip is not installed for the Python that Salt runs on; pkg_resources (from setuptools) is not; one of them fails to import. On that machine, the doctor shows the exception.",
 			s.doctorCommand("--module", "pip"))).as(effect)
 }
@@ -54,7 +55,7 @@ var (
 )
 
 // brokenPip explains an exception that means that pip itself does not run.
-func brokenPip(s scene, l lack) *verdict {
+func brokenPip(s scene, l cause.Cause) *verdict {
 	t, home, blame := s.target(), s.trace.home(), s.trace.blame()
 	if m := noPipFor.FindStringSubmatch(s.clue.line); m != nil {
 		t, home = s.interpreter(m[1]), locate(m[1])
@@ -63,40 +64,40 @@ func brokenPip(s scene, l lack) *verdict {
 	_, inPip := s.trace.lastIn(func(f frame) bool { return f.pkg == "pip" && !strings.Contains(f.path, "in_process") })
 	// Salt's pip states reach into pip's classes.
 	inClass := pipClass.MatchString(s.trace.message) && s.has("salt")
-	inState := (broken && l.module == "" && strings.HasSuffix(blame.path, "/salt/states/pip_state.py")) ||
-		(l.top() == "pip" && l.module != "pip" && blame.pkg == "salt")
+	inState := (broken && l.Module == "" && strings.HasSuffix(blame.path, "/salt/states/pip_state.py")) ||
+		(l.Package() == "pip" && l.Module != "pip" && blame.pkg == "salt")
 	switch {
 	case (inClass || inState) && t.Owner == remedy.Onedir:
 		return onedirPipBroken(s)
 	case inClass, inState:
-		v := fault(doctor.PipUnusable, "pip", "The installed pip is too new or too old for this Salt",
+		v := fault(finding.PipUnusable, "pip", "The installed pip is too new or too old for this Salt",
 			advise("Salt imports pip's internals, which change between releases. Upgrade Salt, or go back to the pip that it was released with.", s.doctorCommand()))
 		v.grave = true
 		return v
-	case l.module == "pip" && l.name == "" && home.zone == venv:
-		return fault(doctor.BrokenVenv, home.root, "The venv "+home.root+" has no pip",
+	case l.Module == "pip" && l.Name == "" && home.zone == venv:
+		return fault(finding.BrokenVenv, home.root, "The venv "+home.root+" has no pip",
 			because("Either it was made without one, or its Python was upgraded; in that case make the venv again.", remedy.InstallPip(t)))
-	case l.module == "pip" && l.name == "":
-		v := fault(doctor.PipUnusable, "pip", "pip is not installed for "+pythonName(t), remedy.InstallPip(t))
+	case l.Module == "pip" && l.Name == "":
+		v := fault(finding.PipUnusable, "pip", "pip is not installed for "+pythonName(t), remedy.InstallPip(t))
 		if t.Owner == "" && home.path != "" {
 			// The distribution's pip would not serve a Python from somewhere else.
 			v.unproven(s.doctorCommand())
 		}
 		return v
-	case l.top() != "pip" && !strings.Contains(s.trace.message, "'pip==") && (!broken || !inPip || (blame.pkg != "pip" && blame.pkg != "relenv")):
+	case l.Package() != "pip" && !strings.Contains(s.trace.message, "'pip==") && (!broken || !inPip || (blame.pkg != "pip" && blame.pkg != "relenv")):
 		return nil
-	case l.module != "" && l.top() != "pip" && l.name == "" && remedy.SplitOff(t, l.module) != "":
+	case l.Module != "" && l.Package() != "pip" && l.Name == "" && remedy.SplitOff(t, l.Module) != "":
 		return nil
 	case t.Owner == remedy.Onedir:
 		return onedirPipBroken(s)
 	}
-	return fault(doctor.PipUnusable, "pip", "pip itself does not run on "+pythonName(t),
+	return fault(finding.PipUnusable, "pip", "pip itself does not run on "+pythonName(t),
 		advise("Likely causes, in order: pip was upgraded with pip, and the old launcher or this Python does not fit the new one; an old copy in /usr/local or ~/.local hides the distribution's; its files are damaged. "+
 			"Remove the extra copy and reinstall the distribution's pip; in a venv, make the venv again.", s.doctorCommand()))
 }
 
 func onedirPipBroken(s scene) *verdict {
-	return fault(doctor.PipUnusable, "pip", "The onedir's pip crashes, and salt-pip with it",
+	return fault(finding.PipUnusable, "pip", "The onedir's pip crashes, and salt-pip with it",
 		advise("The onedir patches its pip, and works only with the one that it shipped with: never upgrade that. Upgrade or reinstall Salt, and remove any pip from the extras. "+
 			"Known cases are source builds in 3006.6 to 3006.8 (mended in 3006.9) and pip 25.3 in 3006.16 (mended in 3006.17).", s.doctorCommand()))
 }
@@ -160,7 +161,7 @@ func judgeExternallyManaged(s scene) *verdict {
 		t.Owner, t.SaltBroken = remedy.Onedir, s.has("salt-broken")
 		r = because("The distribution marks its Python as externally managed (PEP 668), and Salt does not run on it anyway.", remedy.Install(t, libraries...))
 	}
-	return fault(doctor.ExternallyManaged, "pip", "pip refuses to change the system's Python, which is externally managed (PEP 668)", r)
+	return fault(finding.ExternallyManaged, "pip", "pip refuses to change the system's Python, which is externally managed (PEP 668)", r)
 }
 
 func judgeNoEnsurepip(s scene) *verdict {
@@ -177,7 +178,7 @@ func judgeNoEnsurepip(s scene) *verdict {
 	if t.Family == "" && t.Owner != remedy.Onedir {
 		r.Advice = "On Debian and Ubuntu, install python3-venv. Otherwise: " + r.Advice
 	}
-	return fault(doctor.BrokenVenv, "ensurepip", "The venv was left without pip, because ensurepip is missing from "+pythonName(t)+" or fails in it", r)
+	return fault(finding.BrokenVenv, "ensurepip", "The venv was left without pip, because ensurepip is missing from "+pythonName(t)+" or fails in it", r)
 }
 
 func judgeBadInterpreter(s scene) *verdict {
@@ -188,16 +189,16 @@ func judgeBadInterpreter(s scene) *verdict {
 	}
 	switch {
 	case p.zone == venv:
-		return fault(doctor.BrokenVenv, p.root, "The Python of the venv "+p.root+" is gone", rebuildVenv(p.root))
+		return fault(finding.BrokenVenv, p.root, "The Python of the venv "+p.root+" is gone", rebuildVenv(p.root))
 	case p.mayBeVenv():
-		return fault(doctor.BrokenVenv, p.root, "The interpreter of "+launcher+" is gone, and "+p.root+" may be a venv", rebuildVenv(p.root))
+		return fault(finding.BrokenVenv, p.root, "The interpreter of "+launcher+" is gone, and "+p.root+" may be a venv", rebuildVenv(p.root))
 	case p.zone == onedir:
-		return fault(doctor.NotInstalled, "salt", "The onedir's Python, "+cmp.Or(python, p.root+"/bin/python3")+", is gone", reinstallOnedir())
+		return fault(finding.NotInstalled, "salt", "The onedir's Python, "+cmp.Or(python, p.root+"/bin/python3")+", is gone", reinstallOnedir())
 	}
 	if python == "" {
 		return nil
 	}
-	return fault(doctor.InterpreterMismatch, python, cmp.Or(launcher, "A launcher")+" names "+python+" as its interpreter, which does not exist",
+	return fault(finding.InterpreterMismatch, python, cmp.Or(launcher, "A launcher")+" names "+python+" as its interpreter, which does not exist",
 		advise("That Python was removed or upgraded after the program was installed. Reinstall the program for the Python that is there now, so that its first line (the shebang) names it.", s.doctorCommand()))
 }
 
@@ -221,5 +222,5 @@ func judgeIndex(s scene) *verdict {
 			"Move the half-made environment aside first, or the next run will take it for finished."
 	}
 	t := s.target()
-	return fault(doctor.IndexUnreachable, "package index", summary, advise(advice, t.Pip("config", "list")))
+	return fault(finding.IndexUnreachable, "package index", summary, advise(advice, t.Pip("config", "list")))
 }

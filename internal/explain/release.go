@@ -4,7 +4,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/finding"
 	"github.com/saltup/saltup/internal/salt"
 )
 
@@ -14,7 +14,7 @@ func judgeOldRelease(s scene) *verdict {
 	if !salt.Ended(v, time.Now()) {
 		return nil
 	}
-	return fault(doctor.UnsupportedVersion, "salt", "Salt "+v.String()+" is past its end of support",
+	return fault(finding.UnsupportedVersion, "salt", "Salt "+v.String()+" is past its end of support",
 		advise("It gets no more security fixes. Upgrade to a supported line, the master first."))
 }
 
@@ -25,8 +25,8 @@ func judgeOtherVersion(s scene) *verdict {
 	if asked == "" || !s.has("bootstrapped") || strings.HasPrefix(got+".", asked+".") {
 		return nil
 	}
-	v := fault(doctor.Repository, "pin", "Bootstrap was asked for Salt "+asked+", but "+got+" is installed",
+	v := fault(finding.Repository, "pin", "Bootstrap was asked for Salt "+asked+", but "+got+" is installed",
 		advise("One repository holds every line, so the newest wins unless Salt is pinned. `saltup install "+asked+"` installs that version, and writes the pin.", []string{"saltup", "install", "--dry-run", asked}))
-	v.Severity = doctor.Warning
+	v.Severity = finding.Warning
 	return v
 }

@@ -12,7 +12,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/finding"
+	"github.com/saltup/saltup/internal/cause"
 )
 
 //go:embed rules/*.yaml
@@ -22,8 +23,8 @@ var ruleFiles embed.FS
 type role int
 
 const (
-	// A cause is a fault in its own right.
-	cause role = iota
+	// A root cause is a fault in its own right.
+	rootCause role = iota
 	// An effect is a fault too, but a cause of its own kind explains it.
 	effect
 	// A symptom only shows that something is wrong: any other error explains it.
@@ -51,8 +52,8 @@ type rule struct {
 	Judge string
 
 	Role                     role
-	Kind                     doctor.Kind
-	Severity                 doctor.Severity
+	Kind                     finding.Kind
+	Severity                 finding.Severity
 	Subject, Summary, Advice string
 	Commands                 []string
 
@@ -100,6 +101,10 @@ var loadRules = sync.OnceValues(func() (*rulebook, error) {
 		}
 		rules = append(rules, more...)
 	}
+	// The classifier knows the dynamic linker's messages. They come before the rules, which may be more general.
+	linker := &rule{Judge: "linker", Match: strings.Join(cause.LinkerPatterns(), "\n")}
+	book.learnWords(linker.Match)
+	rules = slices.Insert(rules, 0, linker)
 	slices.SortStableFunc(rules, func(a, b *rule) int { return cmp.Compare(a.Role, b.Role) })
 	for _, r := range rules {
 		if err := book.add(r); err != nil {

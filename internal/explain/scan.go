@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/saltup/saltup/internal/cause"
 	"github.com/saltup/saltup/internal/remedy"
 	"github.com/saltup/saltup/internal/salt"
 )
@@ -41,9 +42,9 @@ type clue struct {
 // stopsSalt reports whether the clue shows that Salt's core does not import, so that salt-pip cannot run either.
 func (c *clue) stopsSalt() bool {
 	if c.trace == nil {
-		conflict, known := salt.ConflictIn(c.line)
-		missing := noModule.FindStringSubmatch(c.line)
-		return (known && !conflict.OnUse) || (missing != nil && (missing[1] == "salt" || salt.EverNeeds(remedy.ByModule(missing[1]).Module)))
+		said := cause.Of(cause.Exception{Message: c.line}, cause.Context{Pairs: salt.KnownPairs(salt.Version{})})
+		needed := said.Module == "salt" || salt.EverNeeds(remedy.ByModule(said.Module).Module)
+		return (said.Kind == cause.KnownBadPair && !said.Pair.OnUse) || (said.LacksModule() && needed)
 	}
 	_, importing := c.trace.lastIn(func(f frame) bool { return f.pkg == "salt" && f.function == "<module>" })
 	_, optional := c.trace.lastIn(func(f frame) bool { return f.function == "_load_module" || pluginPath.MatchString(f.path) })

@@ -7,7 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/finding"
+	"github.com/saltup/saltup/internal/cause"
 	"github.com/saltup/saltup/internal/remedy"
 	"github.com/saltup/saltup/internal/salt"
 )
@@ -19,32 +20,32 @@ var (
 )
 
 // shadowed looks for a module that was loaded from outside the program's own install.
-func shadowed(s scene, l lack) *verdict {
+func shadowed(s scene, l cause.Cause) *verdict {
 	if name := utilityAsStandard(s.trace); name != "" {
-		return fault(doctor.ShadowedPackage, name, "Salt's own utils/"+name+".py hides Python's "+name,
+		return fault(finding.ShadowedPackage, name, "Salt's own utils/"+name+".py hides Python's "+name,
 			advise("Salt's loader has put a utils directory in front of the standard library. Upgrade Salt; if the file is one of yours, in _utils, rename it and sync again."))
 	}
-	if _, known := salt.ConflictIn(s.trace.text()); !known && !s.trace.changedInterface() {
+	if l.Kind != cause.KnownBadPair && !s.trace.changedInterface() {
 		return nil
 	}
 	t := s.target()
 	blame := s.trace.blame().place
-	for _, p := range []place{l.at, blame} {
+	for _, p := range []place{locate(l.Path), blame} {
 		if p = s.identify(p, l); s.hides(p) {
 			return s.shadow(p, t)
 		}
 	}
 	if f, ok := s.trace.lastIn(func(f frame) bool { return f.zone == stdlib && f.python != "" }); ok && s.home().zone == onedir && zoneOf(f.root) != onedir && !strings.Contains(f.root, "build") {
-		return fault(doctor.ShadowedPackage, "PYTHONPATH", "The onedir loads the standard library of another Python, in "+f.root+", and not its own",
+		return fault(finding.ShadowedPackage, "PYTHONPATH", "The onedir loads the standard library of another Python, in "+f.root+", and not its own",
 			advise("Unset PYTHONPATH and PYTHONHOME in the shell and in the service's unit, then restart.", s.doctorCommand()))
 	}
 	if m := backportSign.FindStringSubmatch(s.trace.message); m != nil {
 		project := map[string]string{"enum": "enum34", "typing": "dataclasses", "": "typing"}[m[1]+m[2]]
-		return fault(doctor.ShadowedPackage, project, "The obsolete backport "+project+" hides Python's own module",
+		return fault(finding.ShadowedPackage, project, "The obsolete backport "+project+" hides Python's own module",
 			advise("It was made for an older Python. Remove it from "+pythonName(t)+", and from PYTHONPATH.", s.doctorCommand()))
 	}
 	if m := notAPackage.FindStringSubmatch(s.trace.message); m != nil {
-		return fault(doctor.ShadowedPackage, m[1], "A file named "+m[1]+".py hides the package "+m[1],
+		return fault(finding.ShadowedPackage, m[1], "A file named "+m[1]+".py hides the package "+m[1],
 			advise("Python looks in the script's directory and on PYTHONPATH first. Rename that file, and remove its .pyc.", s.doctorCommand()))
 	}
 	return nil
@@ -54,7 +55,7 @@ func shadowed(s scene, l lack) *verdict {
 func utilityAsStandard(t *traceback) string {
 	for i := 1; i < len(t.frames); i++ {
 		name, ok := strings.CutPrefix(t.frames[i-1].source, "import ")
-		if ok && isStandard(name) && strings.Contains(t.frames[i].path, "salt/") && strings.HasSuffix(t.frames[i].path, "/utils/"+name+".py") {
+		if ok && cause.IsStandard(name) && strings.Contains(t.frames[i].path, "salt/") && strings.HasSuffix(t.frames[i].path, "/utils/"+name+".py") {
 			return name
 		}
 	}
@@ -63,21 +64,21 @@ func utilityAsStandard(t *traceback) string {
 
 // identify names the module of a file that lies in no site directory, as one on
 // PYTHONPATH does: a known library's folder, or a lone file that was imported.
-func (s scene) identify(p place, l lack) place {
+func (s scene) identify(p place, l cause.Cause) place {
 	if p.zone != elsewhere || p.pkg != "" || p.program != "" || !path.IsAbs(p.path) {
 		return p
 	}
-	if len(s.trace.frames) > 0 && p.path == s.trace.frames[0].path && p.path != l.at.path {
+	if len(s.trace.frames) > 0 && p.path == s.trace.frames[0].path && p.path != l.Path {
 		return p
 	}
 	parts := strings.Split(strings.TrimSuffix(p.path, ".py"), "/")
 	for i, part := range parts {
-		named := p.path == l.at.path && part == l.top()
+		named := p.path == l.Path && part == l.Package()
 		imported := slices.ContainsFunc(s.trace.frames, func(f frame) bool {
 			words := strings.FieldsFunc(f.source, func(r rune) bool { return r == ' ' || r == '.' })
 			return len(words) > 1 && (words[0] == "import" || words[0] == "from") && words[1] == part
 		})
-		if (named || imported) && (isStandard(part) || salt.Bundles(part) || (named && remedy.ByModule(part).Known)) {
+		if (named || imported) && (cause.IsStandard(part) || salt.Bundles(part) || (named && remedy.ByModule(part).Known)) {
 			p.pkg, p.site = part, strings.Join(parts[:i], "/")
 		}
 	}
@@ -91,7 +92,7 @@ func (s scene) hides(p place) bool {
 	switch {
 	case p.pkg == "" || p.zone == stdlib || p.zone == thin:
 		return false
-	case isStandard(p.pkg):
+	case cause.IsStandard(p.pkg):
 		return !strings.HasPrefix(s.target().PythonVersion, "2") && p.pkg != "contextvars"
 	case p.zone == elsewhere:
 		return path.IsAbs(p.site) && p.root == ""
@@ -121,7 +122,7 @@ func (s scene) shadow(p place, t remedy.Target) *verdict {
 	project := remedy.ByModule(p.pkg).Project
 	hidden := "the distribution's"
 	switch {
-	case isStandard(p.pkg):
+	case cause.IsStandard(p.pkg):
 		hidden = "Python's own"
 	case t.Owner == remedy.Onedir:
 		hidden = "the onedir's own"
@@ -144,10 +145,10 @@ func (s scene) shadow(p place, t remedy.Target) *verdict {
 	default:
 		r = advise("That directory does not belong to this Python: PYTHONPATH, the user's site or a .pth file brings it in. Unset PYTHONPATH in the shell and in the service's unit, then restart.", s.doctorCommand())
 	}
-	if c, ok := salt.ConflictIn(s.trace.text()); ok {
-		r = because(c.Cause, r)
+	if c := s.classify(); c.Kind == cause.KnownBadPair {
+		r = because(c.Pair.Why, r)
 	}
-	v := fault(doctor.ShadowedPackage, project, summary, r)
+	v := fault(finding.ShadowedPackage, project, summary, r)
 	if v.grave = true; !s.showsHiddenCopy(p) {
 		v.unproven(s.doctorCommand())
 	}
@@ -162,7 +163,7 @@ func (s scene) showsHiddenCopy(p place) bool {
 	}
 	importer, _ := s.trace.lastIn(func(f frame) bool { return f.zone != stdlib && f.pkg != p.pkg && !f.isLoader() })
 	switch {
-	case isStandard(p.pkg):
+	case cause.IsStandard(p.pkg):
 		return true
 	case importer.zone != system:
 		return false

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/saltup/saltup/internal/cause"
 )
 
 const (
@@ -210,11 +212,11 @@ func (t *traceback) python() string {
 	return f.python
 }
 
-// text returns the exception with the end of its stack, for matching words in.
-func (t *traceback) text() string {
-	var b strings.Builder
-	for _, f := range t.frames[max(0, len(t.frames)-4):] {
-		b.WriteString(f.text + "\n" + f.source + "\n")
+// exception returns the traceback as evidence for the classifier.
+func (t *traceback) exception() cause.Exception {
+	e := cause.Exception{Type: t.name, Message: t.message}
+	for _, f := range t.frames {
+		e.Frames = append(e.Frames, cause.Frame{File: f.path, Function: f.function, Source: f.source})
 	}
-	return b.String() + t.name + ": " + t.message
+	return e
 }

@@ -2,10 +2,10 @@ package python
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/saltup/saltup/internal/cause"
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/text"
 )
@@ -60,15 +60,35 @@ func (f *Failure) Chain() []*Failure {
 	return chain
 }
 
-var noModule = regexp.MustCompile(`^No module named '?([\w.]+)`)
+// Exception returns the failure as evidence for package cause, with the line of code of each of its last frames.
+// importing is the module whose import was asked for.
+func (f *Failure) Exception(h *host.Host, importing string) cause.Exception {
+	e := cause.Exception{Type: f.Type, Message: f.Message, Importing: importing}
+	for _, frame := range f.Frames[max(0, len(f.Frames)-shownFrames):] {
+		e.Frames = append(e.Frames, cause.Frame{File: frame.File, Function: frame.In, Source: frame.Source(h)})
+	}
+	return e
+}
 
 // Missing returns the module that was not found, or "". Python 2 gives only the
 // part of its name that it had not yet found.
 func (f *Failure) Missing() string {
-	if m := noModule.FindStringSubmatch(f.Message); m != nil && strings.HasSuffix(f.Type, "Error") {
-		return m[1]
+	if c := f.lacks(); c.LacksModule() && strings.HasSuffix(f.Type, "Error") {
+		return c.Module
 	}
 	return ""
+}
+
+// Incomplete returns the module that was found, but lacks a name that was asked of it, or "".
+func (f *Failure) Incomplete() string {
+	if c := f.lacks(); c.Name != "" {
+		return c.Module
+	}
+	return ""
+}
+
+func (f *Failure) lacks() cause.Cause {
+	return cause.Of(cause.Exception{Type: f.Type, Message: f.Message}, cause.Context{})
 }
 
 // Files returns the files of the chain's frames: those of the first cause

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/saltup/saltup/internal/cause"
 	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/text"
 )
@@ -176,11 +177,11 @@ func ReinstallOnedir(t Target) Remedy {
 	return advise(advice, []string{"saltup", "doctor", "--fix"})
 }
 
-// Resolve says how to get out of a known-bad pair. v is Salt's release, if known.
-func Resolve(t Target, c salt.Conflict, v salt.Version) Remedy {
+// Resolve says how to get out of a known-bad pair.
+func Resolve(t Target, c cause.Pair) Remedy {
 	advice := "Install " + c.Requirement()
-	if fix := c.FixedIn(v); !fix.IsZero() {
-		advice = fmt.Sprintf("Upgrade Salt to %s or later. Until then, install %s", fix, c.Requirement())
+	if c.FixedIn != "" {
+		advice = fmt.Sprintf("Upgrade to %s or later. Until then, install %s", c.FixedIn, c.Requirement())
 	}
 	// A pair from our table that does not wait to be used breaks the import of Salt itself.
 	t.SaltBroken = t.SaltBroken || (c.Source != "" && !c.OnUse && salt.Bundles(c.Module))

@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/saltup/saltup/internal/python"
-	"github.com/saltup/saltup/internal/salt"
+	"github.com/saltup/saltup/internal/versions"
 )
 
 // Library is a Python library under its several names.
@@ -99,5 +99,5 @@ func (l Library) condaName() string { return cmp.Or(l.packages["conda"], strings
 var debianSince = map[string]string{"looseversion": "3.12", "truststore": "3.12"}
 
 func (t Target) tooOldFor(l Library) bool {
-	return t.Family == "debian" && salt.Below(t.PythonVersion, debianSince[l.Module])
+	return t.Family == "debian" && versions.Below(t.PythonVersion, debianSince[l.Module])
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/saltup/saltup/internal/cause"
 	"github.com/saltup/saltup/internal/salt"
 )
 
@@ -59,8 +60,8 @@ func TestCommandsFitTheOwner(t *testing.T) {
 	onedir := Target{Owner: Onedir, Family: "debian", Root: "/opt/salt"}
 	venv := Target{Owner: Venv, Family: "arch", Root: "/srv/my env"}
 	zmq, loose := ByModule("zmq"), ByModule("looseversion")
-	pin := salt.Conflict{Project: "Jinja2", Good: "<3.1"}
-	cgi, _ := Removed("cgi", "3.13")
+	pin := cause.Pair{Project: "Jinja2", Good: "<3.1"}
+	cgi, _ := cause.Removed("cgi", "3.13")
 	for i, c := range []struct {
 		got  Remedy
 		want string
@@ -73,8 +74,8 @@ func TestCommandsFitTheOwner(t *testing.T) {
 		{Reinstall(debian, zmq), "apt-get install --reinstall python3-zmq/now"},
 		{Reinstall(Target{Owner: Distribution, Family: "arch"}, zmq), ""},
 		{Reinstall(onedir, zmq), "apt-get install --reinstall salt-common/now"},
-		{Resolve(debian, pin, salt.Version{}), ""},
-		{Resolve(onedir, pin, salt.Version{}), "/opt/salt/salt-pip install 'Jinja2<3.1'"},
+		{Resolve(debian, pin), ""},
+		{Resolve(onedir, pin), "/opt/salt/salt-pip install 'Jinja2<3.1'"},
 		{ExternallyManaged(debian, zmq, ByModule("not_listed")), "apt-get install python3-zmq"},
 		{InstallPip(debian), "apt-get install python3-pip"},
 		{VenvSupport(debian), "apt-get install python3.11-venv"},
@@ -88,17 +89,6 @@ func TestCommandsFitTheOwner(t *testing.T) {
 	} {
 		if got := strings.Join(c.got.Lines(), "; "); got != c.want || c.got.Advice == "" {
 			t.Errorf("case %d: got %q, want %q; the advice is %q", i, got, c.want, c.got.Advice)
-		}
-	}
-}
-
-func TestRemovedGoesByThePython(t *testing.T) {
-	for _, c := range [][3]string{
-		{"distutils.version", "3.12.1", "distutils"}, {"distutils", "3.11", ""}, {"asyncore", "", "asyncore"},
-		{"backports.ssl_match_hostname", "3.13", "ssl.match_hostname"}, {"collections", "3.13", ""}, {"importlib", "3.13", ""},
-	} {
-		if got, _ := Removed(c[0], c[1]); got.Name != c[2] {
-			t.Errorf("%q: got %q", c, got.Name)
 		}
 	}
 }
@@ -128,8 +118,8 @@ func TestRemediesDoNoHarm(t *testing.T) {
 	broken.SaltBroken = true
 	yaml := ByModule("yaml")
 	yaml.Version = "6.0.1"
-	pin := salt.Conflict{Module: "jinja2", Project: "Jinja2", Good: "<3.1", Source: "a report"}
-	cgi, _ := Removed("cgi", "3.13")
+	pin := cause.Pair{Module: "jinja2", Project: "Jinja2", Good: "<3.1", Source: "a report"}
+	cgi, _ := cause.Removed("cgi", "3.13")
 	const intoExtras = "/opt/saltstack/salt/bin/python3 -m pip install --target /opt/saltstack/salt/extras-3.10 "
 	for name, c := range map[string]struct {
 		got  Remedy
@@ -137,11 +127,11 @@ func TestRemediesDoNoHarm(t *testing.T) {
 	}{
 		"conda installs":           {Install(conda, ByModule("msgpack")), "conda install --prefix /opt/conda msgpack-python"},
 		"conda reinstalls":         {Reinstall(conda, yaml), "conda install --prefix /opt/conda --force-reinstall --no-deps pyyaml==6.0.1"},
-		"conda resolves":           {Resolve(conda, pin, salt.Version{}), "conda install --prefix /opt/conda 'jinja2<3.1'"},
+		"conda resolves":           {Resolve(conda, pin), "conda install --prefix /opt/conda 'jinja2<3.1'"},
 		"conda gets no backport":   {Restore(conda, cgi, "app"), ""},
 		"Salt does not import":     {Install(broken, ByModule("pymysql")), intoExtras + "PyMySQL"},
 		"Salt needs it to import":  {Install(onedir, yaml), intoExtras + "PyYAML"},
-		"the pair breaks Salt":     {Resolve(onedir, pin, salt.Version{}), intoExtras + "'Jinja2<3.1'"},
+		"the pair breaks Salt":     {Resolve(onedir, pin), intoExtras + "'Jinja2<3.1'"},
 		"Salt needs the backport":  {Restore(onedir, cgi, "Salt"), intoExtras + "legacy-cgi"},
 		"the extras are unknown":   {Install(Target{Owner: Onedir}, yaml), ""},
 		"pip keeps the version":    {Reinstall(venv, yaml), "/srv/env/bin/python -m pip install --force-reinstall --no-deps PyYAML==6.0.1"},

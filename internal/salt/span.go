@@ -1,10 +1,6 @@
 package salt
 
-import (
-	"slices"
-	"strconv"
-	"strings"
-)
+import "strings"
 
 // span is a range of Salt's releases, as the tables write it.
 type span struct {
@@ -36,38 +32,4 @@ func (s span) fixFor(v Version) Version {
 		}
 	}
 	return Version{}
-}
-
-// AtLeast reports whether the version of a library or of Python, such as
-// "3.12.1" or "1.26.5+dfsg", is floor or later. Only the leading numbers count,
-// so a candidate equals its release. An unknown version is below every floor.
-func AtLeast(version, floor string) bool {
-	have, want := numbers(version), numbers(floor)
-	if len(have) == 0 {
-		return false
-	}
-	for len(have) < len(want) {
-		have = append(have, 0)
-	}
-	return slices.Compare(have, want) >= 0
-}
-
-// Below reports whether a version is known, and is older than limit.
-func Below(version, limit string) bool {
-	return len(numbers(version)) > 0 && !AtLeast(version, limit)
-}
-
-func numbers(version string) []int {
-	var list []int
-	for part := range strings.SplitSeq(strings.TrimPrefix(version, "v"), ".") {
-		rest := strings.TrimLeft(part, "0123456789")
-		n, err := strconv.Atoi(part[:len(part)-len(rest)])
-		if err != nil {
-			break
-		}
-		if list = append(list, n); rest != "" {
-			break
-		}
-	}
-	return list
 }

@@ -3,6 +3,8 @@ package salt
 import (
 	"slices"
 	"time"
+
+	"github.com/saltup/saltup/internal/versions"
 )
 
 // Support is the life of a line of releases.
@@ -113,9 +115,6 @@ func Pythons(v Version) (oldest, newest string) {
 // "3.11.2". It is true when either is unknown.
 func SupportsPython(v Version, python string) bool {
 	oldest, newest := Pythons(v)
-	have := numbers(python)
-	if oldest == "" || len(have) < 2 {
-		return true
-	}
-	return AtLeast(python, oldest) && slices.Compare(have[:2], numbers(newest)) <= 0
+	minor := versions.Minor(python)
+	return oldest == "" || minor == "" || (versions.AtLeast(minor, oldest) && versions.AtLeast(newest, minor))
 }

@@ -3,8 +3,11 @@ package salt
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/saltup/saltup/internal/cause"
 )
 
 func TestNeedsFollowTheRelease(t *testing.T) {
@@ -43,8 +46,8 @@ func TestConflicts(t *testing.T) {
 	} {
 		v := LooseVersion(c.release)
 		var got []string
-		for _, conflict := range Conflicts(v, func(project string) string { return c.have[project] }) {
-			got = append(got, conflict.Requirement(), conflict.FixedIn(v).String())
+		for _, conflict := range cause.InstalledPairs(PairsBreaking(v), func(project string) string { return c.have[project] }) {
+			got = append(got, conflict.Requirement(), strings.TrimPrefix(conflict.FixedIn, "Salt "))
 		}
 		if fmt.Sprint(got) != c.want {
 			t.Errorf("Salt %q with %v: got %v, want %s", c.release, c.have, got, c.want)

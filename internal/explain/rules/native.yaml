@@ -1,8 +1,8 @@
-# Shared libraries and the C library.
+# Shared libraries and the C library. The dynamic linker's own messages are not here: package cause knows them.
 
 - kind: permissions
   match: |
-    failed to map segment from shared object|mounted (?:with )?noexec|\bnoexec\b.*(?:denied|not permitted|cannot|failed)
+    mounted (?:with )?noexec|\bnoexec\b.*(?:denied|not permitted|cannot|failed)
   subject: noexec
   summary: A program cannot run from its directory, which is probably mounted noexec
   advice: >-
@@ -12,7 +12,6 @@
 
 - kind: native-library
   match: |
-    version .(?P<name>GLIBC(?:XX)?|CXXABI)_{version}' not found
     (?:Requires:|nothing provides) lib[\w.+]+\((?P<name>GLIBC(?:XX)?)_{version}\)|Depends: (?P<name>libc6) \(>= {version}\) but
   subject: glibc
   summary: The program was built for a newer glibc or libstdc++ than this system has; it needs {name} {version}
@@ -21,27 +20,7 @@
 
 - kind: native-library
   match: |
-    (?P<library>[\w.+-]+\.so[\d.]*): version .(?P<symbol>[\w.]+)' not found
-    (?P<library>[\w.+-]+\.so[\d.]*): version (?P<symbol>[\w.]+) required by \S+ not (?:found|defined)
-  subject: "{library}"
-  summary: The {library} that was loaded lacks {symbol}
-  advice: >-
-    The program was built against another version of that library. Likely causes, in order: LD_LIBRARY_PATH, or a copy in /usr/local/lib or in
-    a onedir, puts the wrong one first; the package is from another release of the system.
-
-- kind: native-library
-  match: |
-    lib(?:crypto|ssl)\S*: undefined symbol:? (?P<symbol>\w+)|undefined symbol:? "?(?P<symbol>(?:OPENSSL|SSL|SSLv\d|EVP|RSA|CRYPTO|FIPS|X509)_\w+)
-  subject: libcrypto
-  summary: The libcrypto that was loaded has no {symbol}
-  advice: >-
-    The code was written or built for another version of OpenSSL; Salt loads libcrypto through ctypes, and takes whichever it finds. Upgrade Salt, or
-    reinstall the library that failed, from a build for this system. Check LD_LIBRARY_PATH and /usr/local/lib for a stray OpenSSL.
-  commands: [openssl version]
-
-- kind: native-library
-  match: |
-    Cannot locate OpenSSL libcrypto|Failed to initialize OpenSSL library|is loading libcrypto in an unsafe way|Invalid dylib load
+    Failed to initialize OpenSSL library|is loading libcrypto in an unsafe way|Invalid dylib load
   subject: libcrypto
   summary: Salt cannot load OpenSSL's libcrypto
   advice: Salt finds it through ctypes, which needs the library and ldconfig or binutils. Install OpenSSL's libraries; if they are there, upgrade Salt, which knows more places to look.
@@ -57,9 +36,7 @@
 
 - judge: shared-library
   match: |
-    {path}: error while loading shared libraries: {library}: cannot open
-    {library}: cannot open shared object file
-    Shared object "{library}" not found|Error loading shared library {library}: No such|Library not loaded: \S*/{library}
+    Library not loaded: \S*/(?P<library>\w[\w.+-]*\.dylib)
     (?:Could not|Unable to|Cannot|Failed to) (?:locate|find|load|open) .*?(?P<library>\blib[\w+-]+\.so(?:\.\d+)*)
 
 - kind: native-library
@@ -72,15 +49,6 @@
 
 - kind: native-library
   match: |
-    {path}: (?:undefined symbol:? "?(?P<symbol>\w+)|(?P<symbol>\w+): symbol not found|wrong ELF class|invalid ELF header)
-  subject: "{path}"
-  summary: "{path} does not load: it was built for other libraries than the ones here, going by the symbol {symbol|table or the ELF header}"
-  advice: Reinstall the package that owns it, from a build for this system and this Python. If that does not help, a stray copy of a library, through LD_LIBRARY_PATH or in /usr/local/lib, comes first.
-  commands: ["ldd {path}"]
-
-- kind: native-library
-  match: |
-    {path}: (?:cannot execute binary file|Exec format error)|Exec format error: '{path}'
     '{path}' \(mach-o file, but is an incompatible architecture
   subject: "{path}"
   summary: "{path} was built for another CPU architecture or system"
