@@ -80,7 +80,7 @@ func TestRepairGoesOnWhileItUncoversFaults(t *testing.T) {
 	var ran []string
 	first := reportOf("first", "stubborn", "accepted")
 	first.Findings[2].Ignored = true
-	last, err := Repair(t.Context(), first, again, func(_ context.Context, p plan.Plan) (bool, error) {
+	last, err := Repair(t.Context(), first, again, func(_ context.Context, p Plan) (bool, error) {
 		for _, step := range p.Steps {
 			ran = append(ran, step.Title)
 		}

@@ -57,14 +57,6 @@ type mender struct {
 	faults []fault
 }
 
-// Plan is a list of steps that change a machine. Show its Title, Notes, Warnings
-// and Preview(ctx), and run it with Apply(ctx, observe), which needs root. Its
-// other fields are saltup's own, and may change.
-type Plan = plan.Plan
-
-// Event reports the progress of a Plan to the observer that Apply is given.
-type Event = plan.Event
-
 // Plan returns the steps that repair the given findings of this report. Those
 // that are ignored or not fixable add nothing, so it may have no steps.
 func (r Report) Plan(ctx context.Context, findings ...Finding) (Plan, error) {
@@ -86,12 +78,12 @@ func (r Report) Plan(ctx context.Context, findings ...Finding) (Plan, error) {
 	return all.plan(ctx, r.mender.facts)
 }
 
-func (r repair) plan(ctx context.Context, f *facts) (plan.Plan, error) {
-	var p plan.Plan
+func (r repair) plan(ctx context.Context, f *facts) (Plan, error) {
+	var p Plan
 	if r.rebuild {
 		var err error
 		if p, err = f.opts.Reinstall(ctx); err != nil {
-			return plan.Plan{}, fmt.Errorf("cannot plan to install Salt again: %w", err)
+			return Plan{}, fmt.Errorf("cannot plan to install Salt again: %w", err)
 		}
 	}
 	var before []plan.Step

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/saltup/saltup/detect"
+	"github.com/saltup/saltup/doctor"
 	"github.com/saltup/saltup/installers"
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/plan"
@@ -60,7 +61,7 @@ var errDeclined = errors.New("the plan was declined, so nothing was changed")
 
 // applyPlan shows a plan, asks, and applies it. It reports whether the plan ran:
 // a dry run returns the preview, and a refusal errDeclined.
-func (a *app) applyPlan(ctx context.Context, p plan.Plan, opts changeOptions) (result plan.Result, ran bool, err error) {
+func (a *app) applyPlan(ctx context.Context, p doctor.Plan, opts changeOptions) (result plan.Result, ran bool, err error) {
 	t := a.terminal(opts)
 	preview := p.Preview(ctx)
 	t.Plan(p, preview)

@@ -107,7 +107,7 @@ func (d *doctorRun) repair(ctx context.Context, report ui.Report) error {
 		}
 		return next.Report, err
 	}
-	apply := func(ctx context.Context, p plan.Plan) (bool, error) {
+	apply := func(ctx context.Context, p doctor.Plan) (bool, error) {
 		if shown = asText; shown {
 			d.term.Findings(report.Findings)
 		}
@@ -138,7 +138,7 @@ func (d *doctorRun) interactive() tui.Doctor {
 	actions := tui.Doctor{
 		Diagnose: d.diagnose,
 		Plan:     doctor.Report.Plan,
-		Apply: func(ctx context.Context, p plan.Plan, observe func(plan.Event)) (plan.Result, error) {
+		Apply: func(ctx context.Context, p doctor.Plan, observe func(plan.Event)) (plan.Result, error) {
 			return p.Apply(ctx, observe)
 		},
 		Save: saveReport,

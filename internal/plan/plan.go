@@ -7,6 +7,7 @@ import (
 
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/text"
+	"github.com/saltup/saltup/progress"
 )
 
 // Step is one change, named verb first.
@@ -30,7 +31,8 @@ type Step struct {
 	Apply func(context.Context, *Tx) error
 }
 
-// Plan is a list of steps, and what to tell the user before asking.
+// Plan is a list of steps, and what to tell the user before asking. The public
+// doctor.Plan has the same fields, so that each can be converted to the other.
 type Plan struct {
 	Title    string
 	Notes    []string
@@ -46,53 +48,28 @@ type Plan struct {
 	Record any
 }
 
-// Status is where a step stands.
-type Status string
+// The types in which a plan reports are public, so that other modules can name them.
+type (
+	// Status says how far a step has come.
+	Status = progress.Status
+	// StepResult is a step as it is shown.
+	StepResult = progress.StepResult
+	// Result is what a run did or would do.
+	Result = progress.Result
+	// Event reports the progress of a run.
+	Event = progress.Event
+)
 
 // The statuses of a step.
 const (
-	Planned   Status = "planned"
-	Running   Status = "running"
-	Done      Status = "done"
-	Unchanged Status = "unchanged"
-	Failed    Status = "failed"
-	Undone    Status = "undone"
-	// Skipped is a step that was not reached.
-	Skipped Status = "skipped"
+	Planned   = progress.Planned
+	Running   = progress.Running
+	Done      = progress.Done
+	Unchanged = progress.Unchanged
+	Failed    = progress.Failed
+	Undone    = progress.Undone
+	Skipped   = progress.Skipped
 )
-
-// StepResult is a step as it is shown, with its secrets removed.
-type StepResult struct {
-	Title        string   `json:"title"`
-	Status       Status   `json:"status"`
-	Commands     []string `json:"commands,omitempty"`
-	Details      []string `json:"details,omitempty"`
-	Irreversible bool     `json:"irreversible,omitempty"`
-}
-
-// Result is what a run did, or for a preview what it would do.
-type Result struct {
-	// Changed is whether the machine is, or would be, left other than it was.
-	Changed bool
-	Steps   []StepResult
-	// NotUndone says what a failed run could not put back.
-	NotUndone []string
-	// Kept says where the run put what it replaced but had not made itself.
-	Kept []string
-}
-
-// Event reports progress. Exactly one of Status, Notice, Line and Done is set.
-type Event struct {
-	// Step is an index into the plan's steps, or -1 before the first.
-	Step   int
-	Status Status
-	// Notice is for the user to read, such as what the step is waiting for.
-	Notice string
-	// Line is output of a command.
-	Line string
-	// Done and Total count the bytes of a download. Total is 0 or less when unknown.
-	Done, Total int64
-}
 
 // Preview says which steps would run. It changes nothing and needs no privilege.
 func (p Plan) Preview(ctx context.Context) Result {

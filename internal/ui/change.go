@@ -49,7 +49,7 @@ func (t Terminal) Platform(platform detect.Platform) error {
 }
 
 // Plan shows what a plan would do, given its preview.
-func (t Terminal) Plan(proposed plan.Plan, preview plan.Result) {
+func (t Terminal) Plan(proposed doctor.Plan, preview plan.Result) {
 	p := t.page()
 	p.Plan(proposed, preview)
 	p.Gap()
@@ -57,7 +57,7 @@ func (t Terminal) Plan(proposed plan.Plan, preview plan.Result) {
 }
 
 // Plan adds a plan's title, notes, steps and warnings.
-func (p *Page) Plan(proposed plan.Plan, preview plan.Result) {
+func (p *Page) Plan(proposed doctor.Plan, preview plan.Result) {
 	p.Heading(Clean(proposed.Title))
 	for _, note := range Clean(proposed.Notes) {
 		p.Prose("  ", Normal, note)

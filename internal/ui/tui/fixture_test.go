@@ -84,9 +84,9 @@ func newStandIn(report doctor.Report) *standIn {
 func (s *standIn) doctor() Doctor {
 	return Doctor{
 		Diagnose: func(context.Context, func(doctor.Check)) (ui.Report, error) { return ui.Report{Report: s.report}, nil },
-		Plan: func(_ doctor.Report, _ context.Context, findings ...doctor.Finding) (plan.Plan, error) {
+		Plan: func(_ doctor.Report, _ context.Context, findings ...doctor.Finding) (doctor.Plan, error) {
 			s.chosen = findings
-			return plan.Plan{Title: "Repair", Steps: []plan.Step{
+			return doctor.Plan{Title: "Repair", Steps: []plan.Step{
 				{Title: "Refresh the package lists", Commands: [][]string{{"apt-get", "update"}}},
 				{Title: "Install python3-tornado", Commands: [][]string{{"apt-get", "install", "python3-tornado"}}, Irreversible: true},
 			}}, nil
@@ -96,7 +96,7 @@ func (s *standIn) doctor() Doctor {
 	}
 }
 
-func (s *standIn) apply(ctx context.Context, _ plan.Plan, observe func(plan.Event)) (plan.Result, error) {
+func (s *standIn) apply(ctx context.Context, _ doctor.Plan, observe func(plan.Event)) (plan.Result, error) {
 	s.applied++
 	observe(plan.Event{Step: 0, Status: plan.Done})
 	observe(plan.Event{Step: 1, Status: plan.Running})

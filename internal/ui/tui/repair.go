@@ -13,7 +13,7 @@ import (
 // proposal is a plan on show. Until ready is set it is still being made.
 type proposal struct {
 	findings []doctor.Finding
-	plan     plan.Plan
+	plan     doctor.Plan
 	preview  plan.Result
 	ready    bool
 }
@@ -21,7 +21,7 @@ type proposal struct {
 // planned is the message that completes a proposal.
 type planned struct {
 	of      *proposal
-	plan    plan.Plan
+	plan    doctor.Plan
 	preview plan.Result
 	err     error
 }

@@ -17,8 +17,8 @@ type Doctor struct {
 	// Diagnose tells progress of each check as it starts and ends.
 	Diagnose func(ctx context.Context, progress func(doctor.Check)) (ui.Report, error)
 	// Plan returns the repair of some findings of a report.
-	Plan  func(doctor.Report, context.Context, ...doctor.Finding) (plan.Plan, error)
-	Apply func(context.Context, plan.Plan, func(plan.Event)) (plan.Result, error)
+	Plan  func(doctor.Report, context.Context, ...doctor.Finding) (doctor.Plan, error)
+	Apply func(context.Context, doctor.Plan, func(plan.Event)) (plan.Result, error)
 	// Save writes a report to a new file, and returns its path.
 	Save func(ui.Report) (string, error)
 	// Sudo is the command that repairs as root. It is empty when saltup is root.
