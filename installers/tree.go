@@ -3,6 +3,7 @@ package installers
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/plan"
@@ -28,6 +29,12 @@ func (j *job) addTree(current bool, build plan.Step, builder treeBuilder) {
 	j.add(build)
 	if j.canRun() {
 		j.add(plan.Step{Title: importsTitle, Check: true, Done: always(current), Apply: func(ctx context.Context, _ *plan.Tx) error {
+			// A onedir is final by now, so its record is made while the other core waits for Python.
+			var recording sync.WaitGroup
+			defer recording.Wait()
+			if j.Method == salt.Onedir {
+				recording.Go(func() { _ = staging.Record() }) // Switch tries again, and reports a failure.
+			}
 			return j.proveImports(ctx, staging.Dir)
 		}})
 	} else {

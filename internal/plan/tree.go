@@ -53,6 +53,8 @@ type Staging struct {
 	record record
 	// carried holds the names at the top of Dir that came from the live tree.
 	carried []string
+	// recorded is set once Record has succeeded.
+	recorded bool
 }
 
 // Stage starts a successor to the tree at path, which need not exist. Unless it
@@ -99,6 +101,16 @@ func (s *Staging) Carry(name string) error {
 	return nil
 }
 
+// Record notes what the new tree holds, after which it must not be changed. Switch
+// does that too; an earlier call lets the reading overlap with other work.
+func (s *Staging) Record() (err error) {
+	if !s.recorded {
+		err = writeContents(s.tx.h.Path(s.Dir), s.carried)
+		s.recorded = err == nil
+	}
+	return err
+}
+
 // Switch makes the new tree live in one step. Its files must be on disk already.
 // The previous tree waits under the staging name until the run has succeeded.
 func (s *Staging) Switch(label string) error {
@@ -106,7 +118,7 @@ func (s *Staging) Switch(label string) error {
 	s.tx.Receipt().Trees = with(s.tx.Receipt().Trees, r.Path)
 	data, err := json.Marshal(marker{ID: r.New, Label: label})
 	if err == nil {
-		err = writeContents(h.Path(s.Dir), s.carried)
+		err = s.Record()
 	}
 	if err == nil {
 		err = host.Replace(h.LinkPath(filepath.Join(s.Dir, markerName)), data, 0o644)
