@@ -15,7 +15,6 @@ import (
 	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/remedy"
-	"github.com/saltup/saltup/internal/text"
 )
 
 // bringBack is for a part of the standard library that is gone.
@@ -110,8 +109,6 @@ func installerOf(e *exam) host.User {
 	return currentAccount()
 }
 
-var plainVersion = regexp.MustCompile(`^\d+(?:\.\d+)*(?:(?:a|b|rc|\.post|\.dev)\d+)*$`)
-
 // keptVersions returns, as constraints for pip, the libraries that an install must not displace. To meet the lower bound
 // of a dependency, pip would delete a onedir's bundled copy, or one that conda owns.
 func keptVersions(e *exam, args []string) (constraints []string) {
@@ -125,8 +122,9 @@ func keptVersions(e *exam, args []string) (constraints []string) {
 	for _, dist := range e.site.Dists() {
 		_, condas := conda.Owner(dist.Path)
 		bundled := e.target.Owner == remedy.Onedir && isBundled(e, dist.Dir)
-		if winner, _ := e.site.Dist(dist.Name); (bundled || condas) && winner == dist && plainVersion.MatchString(dist.Version) {
-			constraints = append(constraints, dist.Name+"=="+dist.Version)
+		if winner, _ := e.site.Dist(dist.Name); (bundled || condas) && winner == dist && dist.Version != "" {
+			// "===" compares text, so it also takes a version that does not follow PEP 440.
+			constraints = append(constraints, dist.Name+"==="+dist.Version)
 		}
 	}
 	return constraints
@@ -168,7 +166,7 @@ func runConstrained(ctx context.Context, tx *plan.Tx, c host.Cmd, constraints []
 	result, err := tx.Run(ctx, c)
 	if err != nil && len(constraints) > 0 && strings.Contains(result.Stdout+result.Stderr, "(constraint)") {
 		return fmt.Errorf("%w\nIt needs another version of a library that came with this Python, and saltup replaces none of those. "+
-			"Choose an older release of it, or else run `%s` yourself", err, text.Command(c.Args[:len(c.Args)-2]...))
+			"Install an older release of it, which fits the versions that are here", err)
 	}
 	return err
 }

@@ -254,3 +254,22 @@ func BenchmarkPipStates(b *testing.B) {
 	}
 	b.ReportMetric(float64(many)/float64(few), "5000/500")
 }
+
+func TestARepairHoldsTheBundledVersions(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, "3.6", standIn())
+	s.write(t, changes{"salt-pip": "#!/bin/sh\n", "site/tornado-6.2.dist-info/METADATA": ""})
+	report := s.diagnose(t, Options{Program: s.path("bin/salt-call"), Modules: []string{"pymysql"}})
+	p, err := report.Plan(t.Context(), report.Findings...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var held []byte
+	p.Host = image(t, map[string]string{}, func(c host.Cmd) host.Result {
+		held, _ = os.ReadFile(c.Args[slices.Index(c.Args, "--constraint")+1])
+		return host.Result{}
+	})
+	if _, err := p.Apply(t.Context(), nil); err != nil || !strings.Contains(string(held), "tornado===6.2\n") {
+		t.Errorf("pip was held to %q, %v", held, err)
+	}
+}

@@ -136,7 +136,7 @@ func (p Probe) start(ctx context.Context, tasks []Task, outcome *Outcome) (int, 
 	if err != nil {
 		home = noScratch
 	} else {
-		defer host.RemoveAll(home)
+		defer func() { _ = host.RemoveAll(home) }()
 	}
 	setup := p.setup(home)
 	all := slices.Concat(setup, tasks)
