@@ -17,7 +17,7 @@ linters:
   exclusions:
     rules:
       # These work only in directories that they have just made.
-      - path: (_test\.go$|^internal/(fetch|lab)/|^scripts/|^internal/host/mounts\.go$)
+      - path: (_test\.go$|internal/(fetch|lab)/|scripts/|internal/host/mounts\.go$)
         linters: [forbidigo]
     presets:
       - std-error-handling

@@ -54,7 +54,8 @@ func TestMountsAreLeftAlone(t *testing.T) {
 	t.Run("the doctor moves no mount to the backups", func(t *testing.T) {
 		const shadow = "/usr/local/lib/python3.11/dist-packages/yaml"
 		r.Write(t, shadow+"/__init__.py", "def (")
-		r.Sh(t, "mkdir "+shadow+"/data; mount --bind /srv/data "+shadow+"/data; mkdir -p /var/lib/saltup/backups; mount -t tmpfs none /var/lib/saltup/backups")
+		r.Sh(t, "mkdir "+shadow+"/data; mount --bind /srv/data "+shadow+"/data")
+		r.Sh(t, "mkdir -p /var/lib/saltup/backups; mount -t tmpfs none /var/lib/saltup/backups")
 		r.Run(t, "saltup", "doctor", "--program", "yamllint", "--fix", "--yes").Want(t, 1, "umount "+shadow+"/data")
 		r.Must(t, "ls", "/srv/data/precious")
 	})

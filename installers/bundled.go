@@ -71,7 +71,8 @@ func displacementRefusal(output string, held map[string]string) error {
 	project := python.Normalize(m[1])
 	why := fmt.Sprintf("this needs another %s than the %s that Salt came with, and saltup does not replace that unasked", project, held[project])
 	if project == "salt" {
-		return fmt.Errorf("this needs another Salt than %s. Choose a release of the library that fits, or install that Salt first", held[project])
+		return fmt.Errorf("this needs another Salt than %s. Choose a release of the library that fits, or install that Salt first",
+			held[project])
 	}
 	for _, need := range dependsOn.FindAllStringSubmatch(output, -1) {
 		if requirement := strings.TrimSpace(need[1]); projectOf(requirement) == project {

@@ -90,5 +90,6 @@ func checkImportsAfterPip(ctx context.Context, j *job) error {
 	if err == nil || ctx.Err() != nil {
 		return err
 	}
-	return harmfulLibraryError{fmt.Errorf("with what pip installed, %w\nsaltup has taken it out again. Choose another version, or leave it out", err)}
+	const advice = "saltup has taken it out again. Choose another version, or leave it out"
+	return harmfulLibraryError{fmt.Errorf("with what pip installed, %w\n%s", err, advice)}
 }
