@@ -26,11 +26,14 @@ const (
 
 var (
 	// recordStart matches what only the start of a line looks like.
-	recordStart = regexp.MustCompile(`^(?:\s*(?:File ["']|Traceback \(|\* +[A-Z]+:)|\[[A-Z]{4,8} *\]|\[?` + stamp + `\]?[ :]|==> |\[ *\d+\.\d+\] |[$#%] \S)`)
+	recordStart = regexp.MustCompile(`^(?:\s*(?:File ["']|Traceback \(|\* +[A-Z]+:)|\[[A-Z]{4,8} *\]|` +
+		`\[?` + stamp + `\]?[ :]|==> |\[ *\d+\.\d+\] |[$#%] \S)`)
 	// likelyStart matches what usually starts a line: a capital, a label, a prompt, a list, a rule, or a program's path.
-	likelyStart = regexp.MustCompile(`^(?:[A-Z\[{(#$%*>|]|[^\x00-\x7f]|-- |---|- |\s\s|[\w./-]+(?:\[\d+\])?:(?: |$)|\S+@\S+.*[#$%]|'[\w.]+' )`)
+	likelyStart = regexp.MustCompile(`^(?:[A-Z\[{(#$%*>|]|[^\x00-\x7f]|-- |---|- |\s\s|[\w./-]+(?:\[\d+\])?:(?: |$)|` +
+		`\S+@\S+.*[#$%]|'[\w.]+' )`)
 	// unfinished matches the end of a row after which a sentence, or a frame, must go on.
-	unfinished = regexp.MustCompile(`(?:\w['")]?,|(?:^| )(?:an?|and|are|at|attribute|be|but|by|File|for|from|has|in|is|named|no|not|of|on|or|that|the|The|to|was|with))$`)
+	unfinished = regexp.MustCompile(`(?:\w['")]?,|(?:^| )(?:an?|and|are|at|attribute|be|but|by|File|for|from|has|in|` +
+		`is|named|no|not|of|on|or|that|the|The|to|was|with))$`)
 	// classEnd matches a row that may end in the first half of an exception's name, or in the space before it.
 	classEnd       = regexp.MustCompile(`(?:[A-Z]\w*|[. ])$`)
 	exceptionStart = regexp.MustCompile(`^[A-Z]\w*Error: `)
@@ -90,7 +93,8 @@ func (j *breakJudge) at(left, right string) breakKind {
 		return somewhere
 	case spaced:
 		return likelyLineEnd
-	case strings.HasSuffix(left, ", in") && strings.Contains(left, "line "), strings.HasPrefix(right, "(/") && !strings.HasSuffix(left, "("):
+	case strings.HasSuffix(left, ", in") && strings.Contains(left, "line "), strings.HasPrefix(right, "(/") &&
+		!strings.HasSuffix(left, "("):
 		return betweenWords
 	case tight && !loose:
 		return insideWord

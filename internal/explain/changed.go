@@ -16,7 +16,7 @@ import (
 var (
 	badCall = regexp.MustCompile(`unexpected keyword argument|required positional argument|takes .* arguments? .*given`)
 	// An attribute that a string or None lacks is bad data; one that a library's class lacks is a changed interface.
-	objectLacks = regexp.MustCompile(`'([\w.]*[A-Z]\w*)'(?: object| instance)? has no attribute '\w+'`)
+	objectLacks = regexp.MustCompile(`'([\w.]*[A-Z]\w*)'(?: object)? has no attribute '\w+'`)
 	plainObject = regexp.MustCompile(`^(?:NoneType|OrderedDict|\w*(?:Undefined|Error|Exception|Loader|Context|Dict))$`)
 )
 
@@ -143,7 +143,8 @@ func tooOldPython(s scene, l cause.Cause) *verdict {
 	blame, python := s.trace.blame(), pythonName(s.target())
 	if blame.pkg == "salt" {
 		return fault(finding.UnsupportedVersion, "python", "Salt uses "+l.Lacking()+", which "+python+" does not have",
-			advise("This release of Salt was made for another Python. Run it on one that it supports; a onedir brings one.", previewOnedir()))
+			advise("This release of Salt was made for another Python. Run it on one that it supports; a onedir brings one.",
+				previewOnedir()))
 	}
 	project := remedy.ByModule(blame.pkg).Project
 	return fault(finding.IncompatibleDependency, project, project+" uses "+l.Lacking()+", which "+python+" does not have",

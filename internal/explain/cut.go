@@ -36,7 +36,7 @@ func (c *cuts) mark(rows []string) bool {
 		widest = max(widest, width)
 		shown := row
 		if strings.Contains(row, ">") {
-			shown = strings.TrimRight(withoutColour(row), " ")
+			shown = withoutColour(row)
 		}
 		switch {
 		case width < minWidth:
@@ -58,7 +58,8 @@ func (c *cuts) mark(rows []string) bool {
 			continue
 		}
 		// One such line is enough at the edge of the screen. Among wider lines it takes two of the same width.
-		if atEdge := width == widest; sure[width] >= 2 || (sure[width] == 1 && (atEdge || usualWidth(width))) || (atEdge && usualWidth(width)) {
+		if atEdge := width == widest; sure[width] >= 2 || (sure[width] == 1 && (atEdge || usualWidth(width))) ||
+			(atEdge && usualWidth(width)) {
 			rows[i], found = withoutLastWord(strings.TrimSuffix(shown, ">"))+cutMark, true
 			c.add(rows[i])
 		}

@@ -89,7 +89,8 @@ func programGone(s scene, module string) *verdict {
 	case launcher.zone == venv:
 		return fault(finding.BrokenVenv, launcher.root, "The venv "+launcher.root+" no longer has "+module, rebuildVenv(launcher.root))
 	case launcher.mayBeVenv():
-		return fault(finding.BrokenVenv, launcher.root, launcher.root+", which may be a venv, no longer has "+module, rebuildVenv(launcher.root))
+		return fault(finding.BrokenVenv, launcher.root, launcher.root+", which may be a venv, no longer has "+module,
+			rebuildVenv(launcher.root))
 	case launcher.program == "" && s.has("onedir"):
 		return fault(finding.InterpreterMismatch, module, "This Python cannot import salt, which is installed in a onedir",
 			advise("A onedir has its own Python. Run the script with "+salt.OnedirDir+"/bin/python3."))
@@ -152,5 +153,6 @@ func judgeNotFound(s scene) *verdict {
 	return fault(finding.NotInstalled, program, program+" is not installed, or is not on PATH",
 		advise("Likely causes, in order: Salt's "+role+" is not installed, or an install failed earlier; "+
 			"it is in /usr/local/bin, /opt/saltstack/salt or a venv, which sudo and cron leave off PATH. "+
-			"On that machine, the doctor finds every copy. If there is none, `saltup install --role "+role+"` installs it.", s.doctorCommand()))
+			"On that machine, the doctor finds every copy. If there is none, `saltup install --role "+role+"` installs it.",
+			s.doctorCommand()))
 }

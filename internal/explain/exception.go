@@ -153,7 +153,8 @@ func wrongSyntax(s scene, l cause.Cause) *verdict {
 	}
 	if blame.pkg == "salt" {
 		return fault(finding.UnsupportedVersion, "python", "This Salt was not written for "+pythonName(t),
-			advise("Python cannot parse Salt's own code, so it is too old or too new for this release. Run Salt on a Python that it supports; a onedir brings one.", previewOnedir()))
+			advise("Python cannot parse Salt's own code, so it is too old or too new for this release. "+
+				"Run Salt on a Python that it supports; a onedir brings one.", previewOnedir()))
 	}
 	library := remedy.ByModule(blame.pkg)
 	return fault(finding.IncompatibleDependency, library.Project, fmt.Sprintf("The installed %s was written for another Python than %s", library.Project, pythonName(t)),
@@ -168,7 +169,8 @@ func forkServer(s scene, _ cause.Cause) *verdict {
 		return nil
 	}
 	return fault(finding.UnsupportedVersion, "python", "Python 3.14 makes forkserver the start method of multiprocessing, which this Salt does not survive",
-		advise("Upgrade Salt to a release made for Python 3.14, or run it on an older Python; a onedir brings one that fits.", previewOnedir()))
+		advise("Upgrade Salt to a release made for Python 3.14, or run it on an older Python; a onedir brings one that fits.",
+			previewOnedir()))
 }
 
 var numberOption = regexp.MustCompile(`\bint\((?:self\.)?(?:opts|config)\[['"](\w+)`)

@@ -24,7 +24,8 @@ type install struct {
 }
 
 func drawInstall(t *rapid.T) install {
-	name := rapid.SampledFrom([]string{"app", "salt", "deploy", "secondary", "my app", "-rf", "environment", "venv-docs", "a$b"}).Draw(t, "name")
+	name := rapid.SampledFrom([]string{"app", "salt", "deploy", "secondary", "my app", "-rf", "environment",
+		"venv-docs", "a$b"}).Draw(t, "name")
 	account := rapid.SampledFrom([]string{"me", "venv", "env", "conda", "salt"}).Draw(t, "account")
 	home := rapid.SampledFrom([]string{"/root", "/home/" + account, "/usr/home/" + account, "/Users/" + account}).Draw(t, "home")
 	parent := rapid.SampledFrom([]string{home, "/opt", "/srv", "/var/lib", "/srv/" + name}).Draw(t, "parent")
@@ -111,7 +112,8 @@ var faults = []func(*machine, library){
 	},
 	func(m *machine, _ library) {
 		m.venvBroken = true
-		fmt.Fprintf(&m.log, "%s/bin/python3: error while loading shared libraries: libpython3.11.so.1.0: cannot open shared object file\n", m.root)
+		fmt.Fprintf(&m.log, "%s/bin/python3: error while loading shared libraries: libpython3.11.so.1.0: cannot open "+
+			"shared object file\n", m.root)
 	},
 	func(m *machine, l library) { // pip's copy is broken. Only what Salt needs has another copy beneath it.
 		folder := "/usr/local/lib/python3.11/dist-packages/" + l.module
@@ -204,7 +206,8 @@ func TestNoCommandGoesBeyondTheEvidence(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		for range 10 {
 			m := &machine{install: drawInstall(t)}
-			m.log.WriteString(rapid.SampledFrom([]string{"", "dist: debian 12\n", "salt-minion.service - The Salt Minion\n"}).Draw(t, "start"))
+			m.log.WriteString(rapid.SampledFrom([]string{"", "dist: debian 12\n",
+				"salt-minion.service - The Salt Minion\n"}).Draw(t, "start"))
 			for range rapid.IntRange(1, 3).Draw(t, "faults") {
 				m.log.WriteString("Traceback (most recent call last):\n")
 				faults[rapid.IntRange(0, len(faults)-1).Draw(t, "fault")](m, rapid.SampledFrom(libraries).Draw(t, "library"))

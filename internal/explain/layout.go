@@ -113,7 +113,8 @@ func layoutsOf(rows []string, widths []int, judge *breakJudge) []layout {
 		l := layout{width: widestOfWords, byWord: true}
 		for i := 0; i+1 < len(rows) && l.signs < enoughSigns; i++ {
 			if l.isFull(widths[i], rows[i+1]) {
-				if b := judge.at(rows[i], rows[i+1]); b == betweenWords || b == somewhere || (b == insideWord && splitsWord(rows[i], rows[i+1], l.width)) {
+				if b := judge.at(rows[i], rows[i+1]); b == betweenWords || b == somewhere || (b == insideWord &&
+					splitsWord(rows[i], rows[i+1], l.width)) {
 					l.signs++
 				}
 			}

@@ -16,10 +16,11 @@ import (
 
 var (
 	onlyUnavailable = regexp.MustCompile(`^'(\w+\.\w+)' is not available`)
-	wrongPlatform   = regexp.MustCompile(`(?i)\bonly\b|windows|macos|darwin|solaris|not (?:a |an )?(?:supported|enabled|configured)|unsupported (?:os|platform)|proxy minion|configur|superseded|deprecated`)
-	wantsLibrary    = regexp.MustCompile(`(?i)import|librar|python|dependenc|install|missing|require|upgrade|version is|available|too old|not found|binary|binaries|in the path|\bcommand\b`)
-	wantsProgram    = regexp.MustCompile(`(?i)binary|binaries|executable|in (?:the |\$)?path|\bcommand\b`)
-	wrongVersion    = regexp.MustCompile(`(?i)insufficient .*version|too old|removed in|newer version|should upgrade|version is earlier|at least \d|version.*(?:less than|or newer|or later|at least)`)
+	wrongPlatform   = regexp.MustCompile(`(?i)\bonly\b|windows|macos|darwin|solaris|not (?:supported|enabled|` +
+		`configured)|unsupported (?:os|platform)|proxy minion|configur|superseded|deprecated`)
+	wantsLibrary = regexp.MustCompile(`(?i)import|librar|python|dependenc|install|missing|require|upgrade|version is|available|too old|not found|binary|binaries|in the path|\bcommand\b`)
+	wantsProgram = regexp.MustCompile(`(?i)binary|binaries|executable|in (?:the |\$)?path|\bcommand\b`)
+	wrongVersion = regexp.MustCompile(`(?i)insufficient .*version|too old|removed in|newer version|should upgrade|version is earlier|at least \d|version.*(?:less than|or newer|or later|at least)`)
 )
 
 // judgeNotLoaded explains a module, state or backend that Salt's loader left
@@ -152,7 +153,8 @@ func judgeWantsLibrary(s scene) *verdict {
 	return v
 }
 
-var saysAbsent = regexp.MustCompile(`(?i)not installed|(?:please|must|consider) install|missing|(?:could not|unable to|cannot|failed to) import`)
+var saysAbsent = regexp.MustCompile(`(?i)not installed|(?:please|consider) install|must be installed|missing|` +
+	`(?:could not|unable to|cannot|failed to) import`)
 
 var libraryWord = regexp.MustCompile(`(?i)librar|import|dependenc|bindings|requires|module|consider installing|if \w+ is installed`)
 
@@ -185,9 +187,10 @@ func leftCore(s scene, t remedy.Target, module, extension string) *verdict {
 			", or copy the module from 3007 into your file roots, or stay on 3006. A library alone will not bring it back."))
 	}
 	if version := s.versions[python.Normalize(extension)]; version != "" {
-		return fault(finding.OptionalDependency, module, summary, advise("It is now in the extension "+extension+", and the log lists that as "+
-			"installed, in version "+version+". Likely causes, in order: the list is from another machine, and salt-ssh or the minion does not "+
-			"have the extension on the target; a library that the extension needs is missing.", s.doctorCommand("--module", module)))
+		return fault(finding.OptionalDependency, module, summary, advise(
+			"It is now in the extension "+extension+", and the log lists that as installed, in version "+version+". "+
+				"Likely causes, in order: the list is from another machine than the target of salt-ssh or the minion; "+
+				"a library that the extension needs is missing.", s.doctorCommand("--module", module)))
 	}
 	library := remedy.Library{Module: module, Project: extension, Known: true}
 	return fault(finding.OptionalDependency, module, summary, because("It is now in the extension "+extension+"; a library alone will not bring it back.", s.install(t, library)))

@@ -111,7 +111,8 @@ func (s scene) interpreter(name string) remedy.Target {
 	if m := pythonInName.FindStringSubmatch(name); m != nil {
 		t.PythonVersion = m[1]
 	}
-	t.Owner = map[zone]remedy.Owner{system: remedy.Distribution, onedir: remedy.Onedir, venv: remedy.Venv, standalone: remedy.Pip, conda: remedy.Conda}[p.zone]
+	t.Owner = map[zone]remedy.Owner{system: remedy.Distribution, onedir: remedy.Onedir, venv: remedy.Venv,
+		standalone: remedy.Pip, conda: remedy.Conda}[p.zone]
 	if p.zone == local && t.Family == "freebsd" {
 		t.Owner = remedy.Distribution
 	}
@@ -191,9 +192,11 @@ func judgeBadInterpreter(s scene) *verdict {
 	case p.zone == venv:
 		return fault(finding.BrokenVenv, p.root, "The Python of the venv "+p.root+" is gone", rebuildVenv(p.root))
 	case p.mayBeVenv():
-		return fault(finding.BrokenVenv, p.root, "The interpreter of "+launcher+" is gone, and "+p.root+" may be a venv", rebuildVenv(p.root))
+		return fault(finding.BrokenVenv, p.root, "The interpreter of "+launcher+" is gone, and "+p.root+" may be a venv",
+			rebuildVenv(p.root))
 	case p.zone == onedir:
-		return fault(finding.NotInstalled, "salt", "The onedir's Python, "+cmp.Or(python, p.root+"/bin/python3")+", is gone", reinstallOnedir())
+		return fault(finding.NotInstalled, "salt", "The onedir's Python, "+cmp.Or(python, p.root+"/bin/python3")+", is gone",
+			reinstallOnedir())
 	}
 	if python == "" {
 		return nil

@@ -56,8 +56,9 @@ var (
 	stdlibPath = regexp.MustCompile(`^(.*)/lib(?:64)?/python(\d\.\d+)t?/`)
 	egg        = regexp.MustCompile(`^[^/]+\.egg/`)
 	onedirRoot = regexp.MustCompile(`(?i)/saltstack/salt(?:/|$)|^/opt/salt$|Salt Project/Salt|relenv|onedir|/venv-salt-minion`)
-	ownPython  = regexp.MustCompile(`(?i)pyenv/versions/[\d.]+$|/Cellar/|homebrew|hostedtoolcache|\.framework/|^/opt/(?:rh/|py(?:thon)?-?\d)|^[a-z]:/`)
-	condaRoot  = regexp.MustCompile(`(?i)/\.?(?:(?:ana|mini)?conda|(?:micro)?mamba(?:forge)?|miniforge)\d?(?:/envs/[^/]+)?$`)
+	ownPython  = regexp.MustCompile(`(?i)pyenv/versions/[\d.]+$|/Cellar/|homebrew|hostedtoolcache|\.framework/|` +
+		`^/opt/(?:rh/|py(?:thon)?-?\d)|^[a-z]:/`)
+	condaRoot = regexp.MustCompile(`(?i)/\.?(?:(?:ana|mini)?conda|(?:micro)?mamba(?:forge)?|miniforge)\d?(?:/envs/[^/]+)?$`)
 	// sharedRoot matches a home, and the system's directories that hold the files of many programs.
 	sharedRoot = regexp.MustCompile(`(?i)/(?:home|Users)/[^/]+$|^/(?:root|home|opt|srv|mnt|media|data|etc|tmp|run|(?:usr|var)(?:/[^/]+)?)$`)
 	venvName   = regexp.MustCompile(`/(?:\.?(?:venvs|virtualenvs)/\w[\w.-]*|\.?env|(?:\w[\w.-]*[-_.]|\.)?(?:venv|virtualenv)[\d.]*)$`)

@@ -26,7 +26,8 @@ func judgeOtherVersion(s scene) *verdict {
 		return nil
 	}
 	v := fault(finding.Repository, "pin", "Bootstrap was asked for Salt "+asked+", but "+got+" is installed",
-		advise("One repository holds every line, so the newest wins unless Salt is pinned. `saltup install "+asked+"` installs that version, and writes the pin.", []string{"saltup", "install", "--dry-run", asked}))
+		advise("One repository holds every line, so the newest wins unless Salt is pinned. "+
+			"`saltup install "+asked+"` installs that version, and writes the pin.", []string{"saltup", "install", "--dry-run", asked}))
 	v.Severity = finding.Warning
 	return v
 }

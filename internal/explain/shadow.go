@@ -134,7 +134,8 @@ func (s scene) shadow(p place, t remedy.Target) *verdict {
 	var r remedy.Remedy
 	switch {
 	case p.zone == extras:
-		r = advise("salt-pip put it into the extras directory, which comes first on the onedir's path; it may have come along with another package. "+
+		r = advise("salt-pip put it into the extras directory, which comes first on the onedir's path; it may have "+
+			"come along with another package. "+
 			"Do not just remove it: salt-pip may have deleted the onedir's own copy as it installed this one. "+
 			"On that machine, the doctor sees whether Salt must be reinstalled too.", s.doctorCommand())
 	case (p.zone == local || p.zone == user) && t.Owner != remedy.Onedir:

@@ -35,8 +35,9 @@ type traceback struct {
 
 var (
 	frameLine     = regexp.MustCompile(`File ["']([^"']+)["'], line \d+(,? in\b ?(<\w+>|[\w.]+)?)?`)
-	exceptionLine = regexp.MustCompile(`(?:^|[\s:])(?:\w+\.)*([A-Z]\w*(?:Error|Exception|NotFound|Conflict|Exit|Timeout|Warning|Extra|Failed|Denied)|Exception|(?:socket\.|gai|zmq\.)error)(?:: *(\S.*)|$)`)
-	sourceLine    = regexp.MustCompile(`^(?:raise|except|return|import|from|class|if|with)\b`)
+	exceptionLine = regexp.MustCompile(`(?:^|[\s:])(?:\w+\.)*([A-Z]\w*(?:Error|Exception|NotFound|Conflict|Exit|` +
+		`Timeout|Warning|Extra|Failed|Denied)|Exception|(?:socket\.|gai)error)(?:: *(\S.*)|$)`)
+	sourceLine = regexp.MustCompile(`^(?:raise|except|return|import|from|class|if|with)\b`)
 )
 
 // stackReader takes tracebacks apart. It goes by the frames and not by the

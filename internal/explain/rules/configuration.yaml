@@ -1,4 +1,4 @@
-# Salt's own configuration. A fault in a state or a pillar is not one of the install.
+# Faults in Salt's own configuration. A mistake in a state or a pillar is not a fault of the install, and has no rule.
 
 - kind: configuration
   match: |
@@ -7,7 +7,9 @@
     \bline {line_number}, column
   subject: "{path}"
   summary: "{path} is not valid YAML, at line {line_number|unknown}: {reason_text|it does not parse}"
-  advice: Salt does not start, or ignores the file. Mend that line; tabs, a missing space after a colon and uneven indentation are the usual causes.
+  advice: >-
+    Salt does not start, or ignores the file. Mend that line; tabs, a missing space after a colon and uneven indentation
+    are the usual causes.
   commands: [saltup doctor]
 
 - kind: configuration
@@ -20,7 +22,7 @@
 
 - kind: configuration
   match: |
-    User not found: '{user}'
+    User not found: "{user}"
   subject: user
   summary: "The configuration's `user:` is {user}, and there is no such user"
   advice: Create that user, or change `user:` in {etc}.
@@ -28,30 +30,34 @@
 
 - kind: configuration
   match: |
-    Unable to bind socket {address}:\d+.*(?:Cannot|Can't) assign requested address|ZMQError: (?:Cannot assign requested address|No such device)
+    Unable to bind socket {address}:\d+.*(?:Cannot|Can't) assign requested address
+    ZMQError: (?:Cannot assign requested address|No such device)
   subject: interface
   summary: The master is set to listen on {address|an address} that this machine does not have
-  advice: "Set `interface:` in {etc}/master to one of the machine's addresses, or to 0.0.0.0. If the address comes up late, start the master after the network."
+  advice: >-
+    Set `interface:` in {etc}/master to one of the machine's addresses, or to 0.0.0.0. If the address comes up late,
+    start the master after the network.
   commands: ["grep -rn ^interface: {etc}"]
 
 - kind: configuration
   match: |
-    Unable to read key: {path}|Corrupt (?:or missing )?public key "{path}|RSA key format is not supported|Encountered bad RSA (?:private|public) key|Could not deserialize key data
+    Unable to read key: {path}|Corrupt (?:or missing )?public key "{path}|RSA key format is not supported
+    Encountered bad RSA (?:private|public) key|Could not deserialize key data
   when: salt
   subject: "{path|key}"
   summary: "Salt cannot read a key: {path|one under its pki directory}"
   advice: >-
-    The file is empty or damaged, often after a full disk or a template that changed its line ends. Restore it from a backup. If there
-    is none and the key is a minion's, move it aside: the minion then makes a new key, which the master must accept
-    again. A master that gets a new key loses all its minions.
+    The file is empty or damaged, often after a full disk or a template that changed its line ends. Restore it from a
+    backup. If there is none and the key is a minion's, move it aside: the minion then makes a new key, which the master
+    must accept again. A master that gets a new key loses all its minions.
   commands: ["ls -lR {etc}/pki"]
 
 - kind: configuration
   match: |
     (?P<reason_text>Invalid keyword '.*' for variable 'master_type'|master_type set to 'failover' but 'master' is not of type list)
-    (?P<reason_text>The \S+ algorithm '.*' is not valid|Invalid \w+_provider '\S+'|SSL option '\w+' must be set|Invalid master_uri|Invalid transport.*)
-    (?P<reason_text>No "proxy" configuration key found|salt-proxy requires --proxyid|Not loading \S+ '(?:port|ssl_crt)' not specified)
-    (?P<reason_text>Failed to load configuration: .*|Did not find any (?:valid )?configuration.*|CONFIG '\S+' directory does not exist)
+    (?P<reason_text>The \S+ algorithm '.*' is not valid|Invalid \w+_provider '\S+'|SSL option '\w+' must be set|Invalid transport.*)
+    (?P<reason_text>No "proxy" configuration key found|salt-proxy requires --proxyid|Not loading \S+ 'port' not specified)
+    (?P<reason_text>Failed to load configuration: .*|Did not find any netapi configurations|CONFIG '\S+' directory does not exist)
     (?P<reason_text>The required '\w+' configuration setting is missing from the '\S+' (?:driver|profile)|There are no cloud providers configured)
   subject: "{etc}"
   summary: "Salt rejects its configuration: {reason_text}"
@@ -80,5 +86,7 @@
     Could not access {path}\. Path does not exist
   subject: "{path}"
   summary: "{path} does not exist"
-  advice: The daemon makes its directories when it first starts, so it has probably never run, or `-c` or root_dir points elsewhere. Check its configuration, and start it once.
+  advice: >-
+    The daemon makes its directories when it first starts, so it has probably never run, or `-c` or root_dir points
+    elsewhere. Check its configuration, and start it once.
   commands: [saltup doctor]

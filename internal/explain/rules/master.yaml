@@ -1,4 +1,4 @@
-# Between a minion and its master.
+# Faults between a minion and its master: names, ports, keys and protocols.
 
 - kind: master-connection
   cured: connected
@@ -6,41 +6,49 @@
     (?:DNS lookup (?:or connection check )?of|Master hostname:|Master address:) '?salt'? (?:failed|not found|could not be resolved)
   subject: salt
   summary: The minion looks for its master under the default name, salt, which does not resolve
-  advice: "Most likely `master:` was never set. Put `master: HOST` in {etc}/minion or in a .conf file under {etc}/minion.d, and restart the minion. If salt is the right name, add it to DNS."
+  advice: >-
+    Most likely `master:` was never set. Put `master: HOST` in {etc}/minion or in a .conf file under {etc}/minion.d, and
+    restart the minion. If salt is the right name, add it to DNS.
   commands: ["grep -rn ^master: {etc}"]
 
 - kind: master-connection
   cured: connected
   match: |
     (?:DNS lookup (?:or connection check )?of|Master hostname:|Master address:) '?(?P<master>\w[^\s']*)'? (?:failed|not found|could not be resolved)
-    Failed to resolve (?:address for )?master '?(?P<master>\w[^\s']*)
   subject: "{master}"
   summary: The master's name, {master}, does not resolve, or the master does not answer there
-  advice: "Check `master:` in {etc}/minion, then DNS or /etc/hosts, and that the firewall lets TCP 4505 and 4506 through to the master."
+  advice: >-
+    Check `master:` in {etc}/minion, then DNS or /etc/hosts, and that the firewall lets TCP 4505 and 4506 through to the
+    master.
   commands: ["getent hosts {master}"]
 
 - kind: master-connection
   cured: connected
   match: |
-    The master key has changed|public key did not authenticate|Invalid master key|Does not match the authenticating master's key
+    The master key has changed|public key did not authenticate|Invalid master key
+    Does not match the authenticating master's key
   # Salt also calls the key invalid when it is unchanged, and only its signature is missing or wrong.
   unless: signing
   subject: minion_master.pub
   summary: The master's key is not the one that this minion knows
   advice: >-
-    The master was reinstalled or replaced, or another machine answers in its place. First compare fingerprints: `salt-key -F master` on the master. Only
-    if the new key is right, move {etc}/pki/minion/minion_master.pub aside, update master_finger if it is set, and restart the minion.
+    The master was reinstalled or replaced, or another machine answers in its place. First compare fingerprints:
+    `salt-key -F master` on the master. Only if the new key is right, move {etc}/pki/minion/minion_master.pub aside,
+    update master_finger if it is set, and restart the minion.
   commands: [salt-call --local key.finger_master]
 
 - kind: master-connection
   cured: connected
   match: |
-    has rejected this minion's public key|Authentication attempt from {minion} failed, the public keys? (?:in pending )?did not match|Public key rejected for {minion}
+    has rejected this minion's public key
+    Authentication attempt from {minion} failed, the public keys? (?:in pending )?did not match
+    Public key rejected for {minion}
   subject: rejected key
   summary: The master rejects the minion's key, or holds another key under the same id
   advice: >-
-    After a reinstall the minion has a new key, and two minions may share an id. On the master, compare `salt-key -f ID` with `salt-call --local key.finger`
-    on the minion. If the old key is stale, delete it with `salt-key -d ID`, restart the minion, and accept the new one.
+    After a reinstall the minion has a new key, and two minions may share an id. On the master, compare `salt-key -f ID`
+    with `salt-call --local key.finger` on the minion. If the old key is stale, delete it with `salt-key -d ID`, restart
+    the minion, and accept the new one.
   commands: [salt-key -L]
 
 - kind: master-connection
@@ -50,8 +58,9 @@
   subject: pending key
   summary: The minion reaches its master, but its key has not been accepted
   advice: >-
-    On the master, compare the fingerprint with `salt-call --local key.finger` on the minion, and accept it with `salt-key -a ID`. Success is not
-    logged at the default level, so if the key was accepted since, this is only the log's last word.
+    On the master, compare the fingerprint with `salt-call --local key.finger` on the minion, and accept it with
+    `salt-key -a ID`. Success is not logged at the default level, so the key may have been accepted since this line was
+    written.
   commands: [salt-key -F]
 
 - kind: master-connection
@@ -65,7 +74,8 @@
   summary: The minion and its master disagree about signing the master's key
   advice: >-
     master_sign_pubkey on the master and verify_master_pubkey_sign on the minion go together, and the minion needs the
-    current master_sign.pub in {etc}/pki/minion. Keep the master's key that the minion has stored: removing it does not help.
+    current master_sign.pub in {etc}/pki/minion. Keep the master's key that the minion has stored: removing it does not
+    help.
   commands: ["grep -rnE 'master_sign_pubkey|verify_master_pubkey_sign' {etc}"]
 
 - kind: master-connection
@@ -74,7 +84,9 @@
     algorithm that is not supported by it's Master|Sign-in attempt failed:.*bad (?:load|enc algo|sig algo)
   subject: protocol
   summary: The master does not accept the way that this minion signs in
-  advice: "Likely causes, in order: the minion is newer than its master, so upgrade the master first; the minion is below the master's minimum_auth_version, so upgrade it; their encryption or signing algorithms differ."
+  advice: >-
+    Likely causes, in order: the minion is newer than its master, so upgrade the master first; the minion is below the
+    master's minimum_auth_version, so upgrade it; their encryption or signing algorithms differ.
   commands: [salt-call --version]
 
 - kind: master-connection
@@ -82,22 +94,29 @@
     Rejected authentication attempt (?:from minion '{minion}' )?using protocol version \d+
   subject: auth protocol
   summary: The master refuses {minion|a minion}, whose authentication protocol is below its minimum_auth_version
-  advice: "Masters from 3006.17 and 3007.9 on want protocol 3. Upgrade the minions. `minimum_auth_version: 0` on the master lets them in meanwhile, and reopens the hole that it closed."
+  advice: >-
+    Masters from 3006.17 and 3007.9 on want protocol 3. Upgrade the minions. `minimum_auth_version: 0` on the master
+    lets them in meanwhile, but also undoes the security fix that this setting belongs to.
 
 - kind: master-connection
   role: effect
   cured: connected
   match: |
-    Attempt to authenticate with the salt master failed|No master could be (?:reached|resolved)|Unable to sign_in to master|Minion unable to successfully connect to a Salt Master
-    Error while bringing up (?:minion|syndic) for multi-|Minion could not connect to Master|Failed to authenticate with the master after|Master Ping failed
-    SaltReqTimeoutError|Request timed out while waiting for a response|minion failed to return the job information|Failed to send msg SaltReq
+    Attempt to authenticate with the salt master failed|No master could be (?:reached|resolved)
+    Unable to sign_in to master|Minion unable to successfully connect to a Salt Master
+    Error while bringing up (?:minion|syndic) for multi-|Minion could not connect to Master
+    Failed to authenticate with the master after|Master Ping failed
+    SaltReqTimeoutError|Request timed out while waiting for a response|minion failed to return the job information
+    Failed to send msg SaltReq
     AuthenticationError: message authentication failed|Nonce verification error|Master did not return a session key
-    SaltMasterUnresolvableError|exception while connecting to (?P<master>[\w.-]+):450[56]|ping_interval reached without response|Sign-in attempt failed|Timeout encountered while sending
+    SaltMasterUnresolvableError|exception while connecting to (?P<master>[\w.-]+):450[56]
+    ping_interval reached without response|Sign-in attempt failed|Timeout encountered while sending
   subject: "{master|master}"
   summary: The minion gets no answer from {master|its master}
   advice: >-
-    Likely causes, in order: a firewall or a missing route blocks TCP 4506 or 4505 to the master; salt-master is stopped or overloaded; `master:` in {etc}/minion names the
-    wrong host; the minion is newer than its master. On the minion, the doctor tries the name and both ports.
+    Likely causes, in order: a firewall or a missing route blocks TCP 4506 or 4505 to the master; salt-master is stopped
+    or overloaded; `master:` in {etc}/minion names the wrong host; the minion is newer than its master. On the minion,
+    the doctor tries the name and both ports.
   commands: [saltup doctor]
 
 - kind: master-connection
@@ -106,5 +125,7 @@
     Minion did not return\. \[(?:Not connected|No response)\]
   subject: minion
   summary: A minion did not answer its master
-  advice: "Likely causes, in order: salt-minion is stopped there; a firewall blocks TCP 4505 or 4506, or drops idle connections; it is only slow. The master's log cannot tell: run the doctor on the minion."
+  advice: >-
+    Likely causes, in order: salt-minion is stopped there; a firewall blocks TCP 4505 or 4506, or drops idle
+    connections; it is only slow. The master's log cannot tell: run the doctor on the minion.
   commands: [saltup doctor]

@@ -1,21 +1,14 @@
 # Shared libraries and the C library. The dynamic linker's own messages are not here: package cause knows them.
 
-- kind: permissions
-  match: |
-    mounted (?:with )?noexec|\bnoexec\b.*(?:denied|not permitted|cannot|failed)
-  subject: noexec
-  summary: A program cannot run from its directory, which is probably mounted noexec
-  advice: >-
-    Programs that unpack themselves run from the temporary directory, and hardened systems mount /tmp noexec. Set TMPDIR to a
-    directory that allows execution, in the service's unit too. SELinux and fapolicyd can cause the same message.
-  commands: [findmnt -O noexec]
-
 - kind: native-library
   match: |
-    (?:Requires:|nothing provides) lib[\w.+]+\((?P<name>GLIBC(?:XX)?)_{version}\)|Depends: (?P<name>libc6) \(>= {version}\) but
+    (?:Requires:|nothing provides) lib[\w.+]+\((?P<name>GLIBC(?:XX)?)_{version}\)
+    Depends: (?P<name>libc6) \(>= {version}\) but
   subject: glibc
   summary: The program was built for a newer glibc or libstdc++ than this system has; it needs {name} {version}
-  advice: Install the build that was made for this release of the system, or upgrade the system. Salt's onedirs from 3006 on need only an old glibc. Never replace glibc by hand.
+  advice: >-
+    Install the build that was made for this release of the system, or upgrade the system. Salt's onedirs from 3006 on
+    need only an old glibc. Never replace glibc by hand.
   commands: [ldd --version]
 
 - kind: native-library
@@ -23,26 +16,31 @@
     Failed to initialize OpenSSL library|is loading libcrypto in an unsafe way|Invalid dylib load
   subject: libcrypto
   summary: Salt cannot load OpenSSL's libcrypto
-  advice: Salt finds it through ctypes, which needs the library and ldconfig or binutils. Install OpenSSL's libraries; if they are there, upgrade Salt, which knows more places to look.
+  advice: >-
+    Salt finds it through ctypes, which needs the library and ldconfig or binutils. Install OpenSSL's libraries; if they
+    are there, upgrade Salt, which knows more places to look.
   commands: [openssl version]
 
 - kind: native-library
   match: |
-    OpenSSL 3(?:\.0)?'s legacy provider failed to load\. This is a fatal|cryptography\.exceptions\.InternalError: Unknown OpenSSL error|FATAL FIPS SELFTEST FAILURE
+    OpenSSL 3(?:\.0)?'s legacy provider failed to load\. This is a fatal
+    cryptography\.exceptions\.InternalError: Unknown OpenSSL error|FATAL FIPS SELFTEST FAILURE
   subject: OpenSSL
   summary: The cryptography library does not work with this system's OpenSSL or its settings
-  advice: "Likely causes, in order: OpenSSL's providers or FIPS mode do not allow what is asked; cryptography was built for another OpenSSL. Upgrade Salt, or reinstall cryptography from a build for this system."
+  advice: >-
+    Likely causes, in order: OpenSSL's providers or FIPS mode do not allow what is asked; cryptography was built for
+    another OpenSSL. Upgrade Salt, or reinstall cryptography from a build for this system.
   commands: [openssl version -a]
 
 - judge: shared-library
   match: |
     Library not loaded: \S*/(?P<library>\w[\w.+-]*\.dylib)
-    (?:Could not|Unable to|Cannot|Failed to) (?:locate|find|load|open) .*?(?P<library>\blib[\w+-]+\.so(?:\.\d+)*)
+    Could not (?:locate nacl lib, searched for|load library) (?P<library>lib[\w+-]+(?:\.so(?:\.\d+)*)?)
 
 - kind: native-library
   when: salt
   match: |
-    (?:GitError: |remote '\S+': )unsupported URL protocol|without (?:lib)?ssh2? support
+    (?:GitError: |remote '\S+': )unsupported URL protocol|built without SSH support
   subject: libgit2
   summary: pygit2's libgit2 was built without SSH or HTTPS support
   advice: Install a pygit2 wheel, which brings a complete libgit2, or use GitPython as the provider.
@@ -52,7 +50,9 @@
     '{path}' \(mach-o file, but is an incompatible architecture
   subject: "{path}"
   summary: "{path} was built for another CPU architecture or system"
-  advice: Install the build for this machine. Salt's onedirs and packages are for x86_64 and arm64 with glibc; elsewhere use a venv.
+  advice: >-
+    Install the build for this machine. Salt's onedirs and packages are for x86_64 and arm64 with glibc; elsewhere use a
+    venv.
   commands: [uname -m]
 
 - kind: native-library
@@ -61,7 +61,9 @@
     /saltstack/salt/\S+: (?:not found|No such file)|Error relocating /opt/saltstack
   subject: glibc
   summary: The onedir needs glibc, and Alpine has musl
-  advice: The file is there; what is not found is glibc's loader. Install Salt into a venv instead, with `saltup install --method venv`.
+  advice: >-
+    The file is there; what is not found is glibc's loader. Install Salt into a venv instead, with
+    `saltup install --method venv`.
   commands: [saltup install --dry-run --method venv]
 
 - kind: native-library
@@ -69,10 +71,12 @@
   when: salt
   unless: own-command
   match: |
-    (?P<signal>Illegal instruction|Segmentation fault)(?: +\(core dumped\)|$)|{unit}\.service.*status=\d+/(?P<signal>ILL|SEGV)
+    (?P<signal>Illegal instruction|Segmentation fault)(?: +\(core dumped\)|$)
+    {unit}\.service.*status=\d+/(?P<signal>ILL|SEGV)
   subject: crash
   summary: "Compiled code crashed: {signal}"
   advice: >-
-    Likely causes, in order: a library was built for another CPU, or against another version of OpenSSL or ZeroMQ than the one that is loaded; Python
-    itself is a faulty build. With PYTHONFAULTHANDLER=1 set, Python names the module as it dies.
+    Likely causes, in order: a library was built for another CPU, or against another version of OpenSSL or ZeroMQ than
+    the one that is loaded; Python itself is a faulty build. With PYTHONFAULTHANDLER=1 set, Python names the module as
+    it dies.
   commands: [saltup doctor]

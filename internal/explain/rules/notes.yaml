@@ -1,6 +1,8 @@
-# What a log tells of its machine. None of these is a fault.
+# Notes are facts about the machine that a log comes from. None of them is a fault. Rules depend on them through
+# `when`, `unless` and `cured`, and the judges read their captures.
 
-# The distribution: named outright, shown by its tools, or only mentioned.
+# The family of the distribution. A field that names it counts most, then the use of its tools (NAME-tools), and a
+# mere mention of its name (NAME-mention) counts least.
 - note: debian
   match: |
     \b(?:dist|distribution|os|os_family|pretty_name|version)[:=]\W*(?:debian|ubuntu|raspbian|linux ?mint|kali|pop[ !_]|devuan)
@@ -9,7 +11,7 @@
     \b(?:dist|distribution|os|os_family|pretty_name|version)[:=]\W*(?:rhel|red ?hat|centos|rocky|alma|fedora|amzn|amazon|oracle)
 - note: arch
   match: |
-    \b(?:dist|distribution|os|os_family|pretty_name|version)[:=]\W*(?:arch\b|archlinux|manjaro|endeavour)
+    \b(?:dist|distribution|os|os_family|pretty_name|version)[:=]\W*(?:arch(?:linux)?\b|manjaro|endeavour)
 - note: freebsd
   match: |
     \b(?:dist|distribution|os|os_family|pretty_name|version|system|os name)[:=]\W*freebsd
@@ -22,7 +24,8 @@
     \b(?:dist|distribution|os|os_family|pretty_name|version)[:=]\W*(?:opensuse|sles|suse)
 - note: debian-tools
   match: |
-    \bapt(?:-get)? install\b|\bapt(?:-get)? update\b|\bdpkg\b|InRelease|Reading package lists|/etc/apt/|/lib/\w+-linux-gnu
+    \bapt(?:-get)? install\b|\bapt(?:-get)? update\b|\bdpkg\b|InRelease|Reading package lists|/etc/apt/
+    /lib/\w+-linux-gnu
 - note: rhel-tools
   match: |
     \b(?:dnf|yum)(?: -y)? install\b|/etc/yum|repomd\.xml|\.el\d+[._]\S*(?:x86_64|noarch|aarch64)
@@ -54,7 +57,7 @@
   match: |
     \byum(?: -y)? install\b|\.el[67][._]\S*(?:x86_64|noarch)|centos (?:linux )?[67]\b
 
-# Salt and Python.
+# What the log shows of Salt and of its Python: their versions, their places, and what happened to them.
 - note: salt
   match: |
     \bsalt|__virtual__|\bminion\b|LazyLoad|Function: \w+\.\w+|_\|-(?:installed|managed|present|running)
@@ -62,13 +65,13 @@
 - note: salt-version
   match: |
     \bsalt: +(?P<salt_version>(?:30\d|201)\d(?:\.\d+)*(?:rc\d+)?)\b
-    \bsalt(?: | v|==|-|_)(?P<salt_version>(?:30|201)\d\d?(?:\.\d+)*(?:rc\d+)?)\b
+    \bsalt(?: v?|==|-|_)(?P<salt_version>(?:30|201)\d\d?(?:\.\d+)*(?:rc\d+)?)\b
     \bsalt-(?:call|minion|master|common|key|ssh)(?: | \(|=|-|_)(?P<salt_version>(?:30|201)\d\d?(?:\.\d+)*(?:rc\d+)?)\b
 - note: python-version
   match: |
     \bPython: +{report_version}
     \bpy(?P<salt_flavour_number>[23]\d\d?)-salt\b
-    (?:^|\s)Python (?P<python_version>[23]\.\d+\.\d+)(?:$| \()
+    \bPython (?P<python_version>[23]\.\d+\.\d+)(?:$| \()
 - note: onedir
   match: |
     /opt/saltstack/salt|relenv: \d|\[x\] onedir|Package Type: onedir|\bsalt-pip (?:install|list)
@@ -77,7 +80,9 @@
     (?:extras-|/saltstack/salt/(?:bin|lib)/python)(?P<version>3\.\d+)
 - note: salt-upgrade
   match: |
-    Unpacking salt-common \S+ over|'salt(?:-\w+)?' changed from '\d|Upgrading +: salt-|(?:upgrade|install|update)\W.*\bsalt-(?:minion|common)
+    Unpacking salt-common \S+ over|'salt(?:-\w+)?' changed from '\d|Upgrading +: salt-
+    (?:upgrade|install|update)\W.*\bsalt-(?:minion|common)
+# A state or a command missed this module, so its import error at debug level matters.
 - note: unavailable
   match: |
     (?:state '|^'|Comment: '|Module function |\] ')(?P<unavailable>\w+)\.\w+'? (?:was not found|is not available)
@@ -99,13 +104,14 @@
     (?P<last_unit>salt[-_](?:minion|master|syndic|api))(?: -|')
 - note: master
   match: |
-    (?:Is master at|Master URI: tcp://|connect to the master|Connecting to master\. Attempt \d+ of \d+:) ?\[?'?(?P<master>[a-z0-9][\w.-]*\.[\w.-]*\w|salt)\b
+    (?:Is master at|Master URI: tcp://) ?\[?'?(?P<master>[a-z0-9][\w.-]*\.[\w.-]*\w|salt)\b
 - note: upgrade
   match: |
     upgrad|Unpacking salt|after updat
 - note: conda
   match: |
     packaged by (?:conda-forge|Anaconda)|\bconda (?:activate|install|create)|/conda-meta\b|CONDA_PREFIX=|^\(base\)
+# The minion checks a signature on its master's key, or the master sends one.
 - note: signing
   match: |
     public-key signature|but signature verification failed|Verification public key|masters public could not be verified
@@ -123,6 +129,7 @@
 - note: failure
   match: |
     \[(?:ERROR|CRITICAL) *\]|Result: False|KeyError|is not available|was not found
+# A state ran a command of the user's own, so a crash in the log may not be Salt's.
 - note: own-command
   match: |
     \bcmd\.(?:run|script|shell)|\bcmd_\|-
@@ -130,10 +137,11 @@
   match: |
     was not found running|Failed to run daemons_running
 
-# pip.
+# What pip was asked to do, which Python it belongs to, and what it has installed.
 - note: pip
   match: |
-    \bpip[\d.]* (?:install|download)|/pip/|pip\.installed|\bpypi\b|pip\._vendor|/simple\b|Collecting \w|pythonhosted|virtualenv|_\|-installed|satisfies the requirement|matching distribution
+    \bpip[\d.]* (?:install|download)|/pip/|pip\.installed|\bpypi\b|pip\._vendor|/simple\b|Collecting \w|pythonhosted
+    virtualenv|_\|-installed|satisfies the requirement|matching distribution
 - note: pip-state
   match: |
     pip\.installed|\bpip_\|-|Failed to install packages:
@@ -159,12 +167,14 @@
   match: |
     Requirement already (?:satisfied|up-to-date)(?: \(use --upgrade to upgrade\))?: {project}\S* in {path}
     \bLocation: {path}
+# `pip show` gives the project's name some lines before its location.
 - note: shown
   match: |
     \bName: {shown}$
 - note: installed-by-pip
   match: |
     Successfully installed {text}
+# pip installed Salt and nothing else, as it does with release 3008.0.
 - note: no-dependencies
   match: |
     Installing collected packages: salt$|salt==3008\.0$
@@ -174,6 +184,7 @@
 - note: index
   match: |
     Looking in indexes: {index_url}
+# The index lists some releases of the project, so it was reached.
 - note: releases
   match: |
     \(from versions: \d
@@ -190,10 +201,11 @@
   match: |
     python(?P<venv_version>3\.\d+)-venv
 
-# Bootstrap.
+# What bootstrap-salt.sh was asked for, and the last error of the package manager that it ran.
 - note: bootstrap
   match: |
-    bootstrap[-_]salt|install_salt|salt-bootstrap|deploy\.sh|Running install_\w+\(\)|Failed to run \w+\(\)|bootstrap\.salt(?:stack|project)
+    bootstrap[-_]salt|install_salt|salt-bootstrap|deploy\.sh|Running install_\w+\(\)|Failed to run \w+\(\)
+    bootstrap\.salt(?:stack|project)
 - note: asked
   match: |
     (?:bootstrap|install)[-_]salt\.sh.* (?:stable|onedir) {asked_version}
@@ -206,7 +218,7 @@
   match: |
     Distribution: +{distribution_text}
 
-# Signs of recovery.
+# These lines show that a fault has passed, when they come after it.
 - note: connected
   match: |
     Minion is ready to receive requests|Authentication with master at \S+ successful|Authentication accepted from

@@ -1,4 +1,4 @@
-# pip, and the package index.
+# Faults of pip itself, of the package index, and of builds from source.
 
 - judge: externally-managed
   match: |
@@ -14,15 +14,21 @@
     'sys' has no attribute 'RELENV'|'salt-pip' is only meant to be used from a Salt onedir
   subject: salt-pip
   summary: salt-pip works only in a onedir, and this Salt is not in one
-  advice: In a venv, use the venv's own pip (its bin/python -m pip). With a distribution's Salt, install the distribution's packages.
+  advice: >-
+    In a venv, use the venv's own pip (its bin/python -m pip). With a distribution's Salt, install the distribution's
+    packages.
 
 - kind: pip-unusable
   role: effect
   match: |
-    Could not find a .pip. binary|(?:^|[\s:/])pip[\d.]*: (?:command )?not found|command not found: pip|Unable to find a pip binary
+    Could not find a .pip. binary|(?:^|[\s:/])pip[\d.]*: (?:command )?not found|command not found: pip
+    Unable to find a pip binary
   subject: pip
   summary: There is no pip that runs
-  advice: "Likely causes, in order: pip is not installed for Salt's Python; it is, but crashes as it starts, which Salt reports as not found; it is not on the daemon's PATH; the state's bin_env is not the path of a venv or of a pip. On that machine, the doctor shows which."
+  advice: >-
+    Likely causes, in order: pip is not installed for Salt's Python; it is, but crashes as it starts, which Salt reports
+    as not found; it is not on the daemon's PATH; the state's bin_env is not the path of a venv or of a pip. On that
+    machine, the doctor shows which.
   commands: [saltup doctor]
 
 - kind: pip-unusable
@@ -31,11 +37,14 @@
   when: pip
   subject: "{option}"
   summary: This pip does not know the option {option}
-  advice: The pip is older or newer than the state or script expects. Take the option out, or use the release of Salt that fits this pip.
+  advice: >-
+    The pip is older or newer than the state or script expects. Take the option out, or use the release of Salt that
+    fits this pip.
 
 - kind: pip-unusable
   match: |
-    Cannot uninstall '?{project}'?(?: \S+)?[.,]? (?:It is a distutils installed project|RECORD file not found)|uninstall-no-record-file
+    Cannot uninstall '?{project}'?(?: \S+)?[.,]? (?:It is a distutils installed project|RECORD file not found)
+    uninstall-no-record-file
   subject: "{project|a package}"
   summary: pip cannot replace {project|a package}, which the distribution installed
   advice: Leave the system's Python to the package manager. Install into a venv, or for Salt use a onedir.
@@ -45,7 +54,9 @@
     pip is configured with locations that require TLS/SSL|SSL module is not available
   subject: ssl
   summary: This Python has no working ssl module, so pip cannot use HTTPS
-  advice: It was built without OpenSSL, or the libssl that it was built against is gone. Use the distribution's Python, or build it again with OpenSSL's development package.
+  advice: >-
+    It was built without OpenSSL, or the libssl that it was built against is gone. Use the distribution's Python, or
+    build it again with OpenSSL's development package.
   commands: ["{python} -c 'import ssl'"]
 
 - judge: index
@@ -58,11 +69,14 @@
     (?P<sure>seed failed due to failing to download)
     Could not install packages due to an \w+: (?P<sure>HTTPS?ConnectionPool|Missing dependencies for SOCKS)
     (?P<sure>is not a trusted or secure host and is being ignored)
+
+# A retry that is not the last one matters only if the install did not succeed afterwards.
 - judge: index
   cured: installed-by-pip
   match: |
     Retrying \(Retry\(total=[1-9].*after connection broken
 
+# These three are on every index, so finding no release of them means that the index was not reached.
 - judge: index
   when: virtualenv
   role: effect
@@ -78,11 +92,11 @@
   subject: package index
   summary: pip found no release of {project} at all
   advice: >-
-    Likely causes, in order: the index cannot be reached, or is a mirror that lacks the project; the name is misspelt, or is an import name;
-    no release fits this Python. The verbose output shows which.
+    Likely causes, in order: the index cannot be reached, or is a mirror that lacks the project; the name is misspelt,
+    or is an import name; no release fits this Python. The verbose output shows which.
   commands: ["{python} -m pip index versions -v {project}"]
 
-# Salt's pip state passes on an empty answer from the index.
+# When the index gives no answer, Salt's pip state tries to reverse a list of versions that is None.
 - judge: index
   when: pip-state
   role: effect
@@ -96,14 +110,18 @@
     Failed (?:building wheel for|to build) {project}$|Could not build wheels for {project}
   subject: "{project}"
   summary: pip found no wheel of {project} for this Python, and could not compile it
-  advice: Install a compiler and the development packages of the C libraries that it uses, or choose a release that has a wheel. The compiler's first error, further up, names what it lacks.
+  advice: >-
+    Install a compiler and the development packages of the C libraries that it uses, or choose a release that has a
+    wheel. The compiler's first error, further up, names what it lacks.
 
 - judge: build
   match: |
     fatal error: '?(?:\w+/)*(?P<need>[\w-]+\.h)'?(?:: No such file| file not found)
     (?:unable to execute|error: command) '(?:\S*/)?(?P<need>(?:[\w-]+-)?gcc|g\+\+|cc|swig)'(?: failed)?: No such file
-    \b(?P<need>pg_config|mysql_config|pkg-config)(?: executable|:)? (?:command )?not found|No such file or directory: '(?P<need>patchelf|gcc)'
-    can't find (?P<need>Rust) compiler|You need a compatible (?P<need>libgit2) version|Can not find valid (?P<need>pkg-config) name
+    \b(?P<need>pg_config|mysql_config|pkg-config)(?: executable|:)? (?:command )?not found
+    No such file or directory: '(?P<need>patchelf|gcc)'
+    can't find (?P<need>Rust) compiler|You need a compatible (?P<need>libgit2) version
+    Can not find valid (?P<need>pkg-config) name
 
 - kind: pip-unusable
   when: salt-pip
@@ -111,7 +129,9 @@
     No \.egg-info directory found in
   subject: salt-pip
   summary: salt-pip cannot build a library from source
-  advice: The onedir of 3005 cannot. Upgrade to 3006.9 or later, or choose a release of the library that has a wheel.
+  advice: >-
+    The onedir of Salt 3005 cannot compile libraries. Upgrade to 3006.9 or later, or choose a release of the library
+    that has a wheel.
 
 - kind: pip-unusable
   when: salt
@@ -129,7 +149,9 @@
     {user} \S+ (?:has requirement|requires) (?P<wanted>\S+), but you(?:'ll)? have {project} {version}
   subject: "{project}"
   summary: "{user} declares that it wants {wanted}, and {project} is at {version}"
-  advice: Metadata alone is no fault, and a healthy Salt draws many such complaints. It matters only if {user} then fails in {project}.
+  advice: >-
+    pip compares only what the packages declare, and says this of many a healthy Salt. It matters only if {user} then
+    fails in {project}.
 
 - kind: incompatible-dependency
   match: |

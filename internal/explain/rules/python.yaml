@@ -8,8 +8,9 @@
   subject: standard library
   summary: Python cannot find its own standard library
   advice: >-
-    Likely causes, in order: this is a venv whose Python was upgraded or removed, so make it again; PYTHONHOME or PYTHONPATH names another
-    Python's directories, so unset them, in the service's unit too; the user cannot read Python's directory.
+    Likely causes, in order: this is a venv whose Python was upgraded or removed, so make it again; PYTHONHOME or
+    PYTHONPATH names another Python's directories, so unset them, in the service's unit too; the user cannot read
+    Python's directory.
   commands: [saltup doctor]
 
 - judge: bad-interpreter
@@ -22,7 +23,7 @@
 
 - judge: no-ensurepip
   match: |
-    'ensurepip'.*returned non-zero|ensurepip is (?:not available|disabled)|because ensurepip is not|No module named '?ensurepip
+    'ensurepip'.*returned non-zero|ensurepip is disabled|because ensurepip is not|No module named '?ensurepip
 
 - kind: broken-venv
   match: |
@@ -34,24 +35,28 @@
   subject: "{path}"
   summary: The venv {path} has no working Python or pip
   advice: >-
-    Likely causes, in order: its creation failed halfway, and virtualenv.managed now takes it for finished; the Python that it links to was
-    upgraded or removed; bin_env names the wrong directory. Move it aside and make the venv again.
+    Likely causes, in order: its creation failed halfway, and virtualenv.managed now takes it for finished; the Python
+    that it links to was upgraded or removed; bin_env names the wrong directory. Move it aside and make the venv again.
   commands: ["ls -lL {path}/bin"]
 
 - kind: optional-dependency
   match: |
-    Please install the python-virtualenv package|virtualenv'?: (?:command )?not found|No such file or directory: 'virtualenv'
+    virtualenv'?: (?:command )?not found|No such file or directory: 'virtualenv'
     Unable to run command.*\[u?'virtualenv'
   subject: virtualenv
   summary: The virtualenv program is not installed
-  advice: "virtualenv.managed runs it to make an environment. Install the distribution's package (python3-virtualenv), or give `venv_bin: venv`."
+  advice: >-
+    virtualenv.managed runs it to make an environment. Install the distribution's package (python3-virtualenv), or give
+    `venv_bin: venv`.
 
 - kind: interpreter-mismatch
   match: |
     \benv: '?(?P<name>python[\d.]*)'?: No such file or directory
   subject: "{name}"
   summary: A launcher asks for {name}, which is not on PATH
-  advice: Reinstall the program for the Python that the machine has, so that its first line (the shebang) names it. A daemon's PATH is shorter than a login shell's.
+  advice: >-
+    Reinstall the program for the Python that the machine has, so that its first line (the shebang) names it. A daemon's
+    PATH is shorter than a login shell's.
   commands: [saltup doctor]
 
 - kind: interpreter-mismatch
@@ -59,7 +64,9 @@
     \$command_interpreter \S+ != {path}
   subject: command_interpreter
   summary: The rc.d script expects another Python than the one that Salt's launcher names
-  advice: rc.d then cannot find the running daemon. Reinstall the Salt package of the Python flavour that you run, so that the two agree.
+  advice: >-
+    rc.d then cannot find the running daemon. Reinstall the Salt package of the Python flavour that you run, so that the
+    two agree.
   commands: [saltup doctor]
 
 - kind: interpreter-mismatch
@@ -67,13 +74,15 @@
     bad magic number in '{name}'|Bad magic number in {path}|Module use of python\d+\.dll conflicts|SRE module mismatch
   subject: "{name|Python}"
   summary: Python loaded files that belong to another version of Python
-  advice: "Likely causes, in order: PYTHONPATH or PYTHONHOME names another Python's directories; stale .pyc files remain; Python was upgraded under a running program."
+  advice: >-
+    Likely causes, in order: PYTHONPATH or PYTHONHOME names another Python's directories; stale .pyc files remain;
+    Python was upgraded under a running program.
   commands: [saltup doctor]
 
 - kind: missing-module
   role: effect
   match: |
-    (?:Could not import|Unable to import|Failed to import) (?:the )?msgpack(?: or msgpack_pure)?(?: python modules)?
+    Unable to import msgpack
   subject: msgpack
   summary: Salt cannot import msgpack
   advice: Install msgpack for the Python that Salt runs on. On that machine, the doctor gives the exact command.
@@ -85,14 +94,17 @@
     RequestsDependencyWarning: .*(?:doesn't match a supported version|Unable to find acceptable)
   subject: requests
   summary: requests warns that its urllib3 or chardet is not a version that it was made for
-  advice: That alone breaks nothing. It often means that pip put a newer copy in /usr/local, in front of the distribution's.
+  advice: >-
+    That alone breaks nothing. It often means that pip put a newer copy in /usr/local, in front of the distribution's.
 
 - kind: incompatible-dependency
   match: |
     urllib3 v2(?:\.0)? only supports OpenSSL 1\.1\.1\+, currently the 'ssl' module is compiled with '?(?P<have>OpenSSL [\w.]+)
   subject: urllib3
   summary: urllib3 2 needs OpenSSL 1.1.1, and this Python has {have}
-  advice: Install urllib3<2 for that Python, or remove the copy that pip put in front of the distribution's. A onedir brings its own OpenSSL.
+  advice: >-
+    Install urllib3<2 for that Python, or remove the copy that pip put in front of the distribution's. A onedir brings
+    its own OpenSSL.
   commands: [saltup doctor]
 
 - kind: incompatible-dependency
@@ -100,7 +112,9 @@
     InvalidVersion: Invalid version: '(?P<given>[^']+)'
   subject: setuptools
   summary: setuptools or packaging refuses the version {given}, which does not follow PEP 440
-  advice: setuptools 66 and packaging 22 stopped accepting such versions, which some distribution packages have. Upgrade the package with that version, or go back to the distribution's setuptools.
+  advice: >-
+    setuptools 66 and packaging 22 stopped accepting such versions, which some distribution packages have. Upgrade the
+    package with that version, or go back to the distribution's setuptools.
   commands: [saltup doctor]
 
 - kind: incompatible-dependency
@@ -108,29 +122,33 @@
     PY_SSIZE_T_CLEAN macro must be defined
   subject: compiled library
   summary: A compiled library is too old for Python 3.10 and later
-  advice: Upgrade the library in the traceback's last frame. For Salt it is most often PyCrypto, which pycryptodomex replaces.
+  advice: >-
+    Upgrade the library in the traceback's last frame. For Salt it is most often PyCrypto, which pycryptodomex replaces.
   commands: [saltup doctor]
 
+# Salt often logs an exception's message without its traceback. These lines are judged as if they had one.
 - judge: exception
   match: |
-    No module named|cannot import name|has no attribute|' is not defined|unexpected keyword argument|URL scheme http\+docker
+    No module named|cannot import name|has no attribute|' is not defined|unexpected keyword argument
+    URL scheme http\+docker
     distribution was not found|DistributionNotFound: |No package metadata was found|PackageNotFoundError: |Requirement\.parse\(
     (?:No such file or directory|invalid path):? '?/opt/saltstack/salt/lib/python
 
-# Salt's loader.
+# Salt's loader left out a module, a state or a backend. The judge looks for the library or the program that it lacks.
 - judge: not-loaded
   match: |
     '{name}' (?P<refused>__virtual__) returned False(?:: {reason_text})?
     (?:State|Specified state) '{name}' was not found|State {name} found in sls \S+ is unavailable
-    '(?P<name>\w+\.\w+)' is not available|(?:Module function|Function) (?P<name>\w+\.\w+) is not available|Module '{name}' is not available
+    '(?P<name>\w+\.\w+)' is not available|(?:Module function|Function) (?P<name>\w+\.\w+) is not available
+    Module '?{name}'? is not available
     Specified ext_pillar interface {name} is unavailable|ext_pillar interface named {name} is unavailable
     Returner '?{name}'? could not be loaded(?:: {reason_text})?|requested returner '{name}' could not be loaded
     Unable to process beacon {name}|Beacon "?{name}"? is not available|Unable to load {name} beacon: {reason_text}
     The {name} (?:execution |state )?module (?:cannot be loaded|failed to load|could not be loaded): {reason_text}
-    Could not import {name} (?:returner|pillar)[;:,] {reason_text}|Not loading 'salt\.loaded\.int\.netapi\.{name}'\. {reason_text}
-    The cloud driver, '{name}', configured under the \S+ cloud provider alias,? (?P<refused>could not be loaded|was not loaded)
+    Could not import {name} returner[;:,] {reason_text}|Not loading 'salt\.loaded\.int\.netapi\.{name}'\. {reason_text}
+    The cloud driver, '{name}', configured under the \S+ cloud provider alias,? (?P<refused>could not be loaded)
     Missing dependency: '\S+'\. The {name} driver (?P<reason_text>requires .*)
-    (?:KeyError: u?|(?:Loader|salt)\w* object'? has no attribute )'(?P<name>[a-z]\w+\.[a-z]\w+)'
+    (?:KeyError: u?|Loader\w* object'? has no attribute )'(?P<name>[a-z]\w+\.[a-z]\w+)'
     The renderer "{name}" is not available
   then: |
     Reason: (?:'\S+' (?P<refused>__virtual__) returned False: )?{reason_text}
@@ -147,19 +165,22 @@
   subject: "{name}"
   summary: One of Salt's own modules, the one with {name}, did not load
   advice: >-
-    Salt logs the import error only at debug level. Likely causes, in order: a library that it needs, such as requests, is missing; a copy of
-    urllib3 in /usr/local or ~/.local hides the right one; the daemon was not restarted after an upgrade. On that machine, the doctor shows which.
+    Salt logs the import error only at debug level. Likely causes, in order: a library that it needs, such as requests,
+    is missing; a copy of urllib3 in /usr/local or ~/.local hides the right one; the daemon was not restarted after an
+    upgrade. On that machine, the doctor shows which.
   commands: [saltup doctor]
 
 - kind: optional-dependency
   match: |
-    The git command line utility is required|gitfs.*git (?:binary|executable) (?:is )?not
+    The git command line utility is required|The git binary is not available
   subject: git
-  summary: GitPython needs the git program, which is not on the daemon's PATH
+  summary: Salt's git provider needs the git program, which is not on the daemon's PATH
   advice: Install git with the system's package manager and restart Salt, or use pygit2 as the provider.
 
+# These words are common, so the judge gives a finding only when the line also names a library that it knows.
 - judge: wants-library
   role: symptom
   match: |
-    not installed|not available|unavailable|please install|must install|missing dependenc|is required|requires |(?:could not|unable to|cannot|failed to) import|should upgrade|too old
-    missing python|consider installing|is installed \(False\)|version is earlier|please upgrade
+    not installed|not available|unavailable|please install|must be installed|missing dependenc|is required|requires |(?:could not|unable to|cannot|failed to) import
+    should upgrade|too old
+    missing python|consider installing|version is earlier|please upgrade

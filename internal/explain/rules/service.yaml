@@ -1,4 +1,4 @@
-# The daemons and the init system.
+# Salt's daemons that do not start or stay up, and programs of Salt that are not there.
 
 - kind: service
   match: |
@@ -24,10 +24,13 @@
 
 - kind: service
   match: |
-    Unable to bind socket(?: \S*:{port_number})?|ZMQError: Address (?:already )?in use|The ports are not available to bind
+    Unable to bind socket(?: \S*:{port_number})?|ZMQError: Address (?:already )?in use
+    The ports are not available to bind
   subject: salt-master
   summary: salt-master cannot listen on its ports, 4505 and 4506
-  advice: Another process holds them, most often an earlier salt-master or its leftover workers. Find it, stop it, and start the service again.
+  advice: >-
+    Another process holds them, most often an earlier salt-master or its leftover workers. Find it, stop it, and start
+    the service again.
   commands: ["ss -ltnp 'sport = :4505 or sport = :4506'"]
 
 - kind: service
@@ -42,11 +45,14 @@
 - kind: service
   cured: bootstrapped
   match: |
-    System has not been booted with systemd|Failed to (?:connect to (?:system scope )?bus|get D-Bus connection)|Unable to connect to Upstart
-    systemctl: (?:command )?not found$|No init\.d (?:support for|was setup for) salt-
+    System has not been booted with systemd|Failed to (?:connect to (?:system scope )?bus|get D-Bus connection)
+    Unable to connect to Upstart
+    systemctl: (?:command )?not found$|No init\.d support for salt-|nor init\.d was setup for salt-
   subject: init system
   summary: The init system that was asked to run the service is not running
-  advice: That is usual in a container, a chroot or WSL. Install without starting (`saltup install --no-start`; bootstrap's -X -d), and run the daemon in the foreground.
+  advice: >-
+    That is usual in a container, a chroot or WSL. Install without starting (`saltup install --no-start`; bootstrap's -X
+    -d), and run the daemon in the foreground.
 
 - kind: service
   role: effect
@@ -56,7 +62,8 @@
     Running in chroot, ignoring|policy-rc\.d (?:denied execution|returned 101)
   subject: chroot
   summary: No service is started here, because this is a chroot or a container image
-  advice: Install without starting (`saltup install --no-start`; bootstrap's -X -d). The daemon starts when the system boots.
+  advice: >-
+    Install without starting (`saltup install --no-start`; bootstrap's -X -d). The daemon starts when the system boots.
 
 - kind: service
   match: |
@@ -68,19 +75,25 @@
 
 - kind: service
   match: |
-    {unit}\.service: (?:Failed (?:to locate executable|at step EXEC spawning)|Unable to locate executable) '?{path}|status=203/EXEC
+    {unit}\.service: (?:Failed (?:to locate executable|at step EXEC spawning)|Unable to locate executable) '?{path}
+    status=203/EXEC
   subject: "{unit|unit}"
   summary: The unit of {unit|the service} names a program that cannot be run, {path|in its ExecStart}
-  advice: "Likely causes, in order: the unit is left from another install of Salt; the launcher's Python is gone; the file is not executable. Point ExecStart at the Salt that is installed."
+  advice: >-
+    Likely causes, in order: the unit is left from another install of Salt; the launcher's Python is gone; the file is
+    not executable. Point ExecStart at the Salt that is installed.
   commands: ["systemctl cat {unit}", saltup doctor]
 
 - kind: service
   match: |
-    Unit (?:file )?{unit}(?:\.service)? (?:not found|could not be found|does not exist|not loaded|failed to load)|{unit}: unrecognized service
+    Unit (?:file )?{unit}(?:\.service)? (?:not found|could not be found|does not exist|not loaded|failed to load)
+    {unit}: unrecognized service
     {unit} does not exist in /etc/rc\.d|The named service {unit} is not available
   subject: "{unit}"
   summary: There is no service named {unit}
-  advice: "Likely causes, in order: that role is not installed; Salt came from pip or a tarball, which bring no unit; on FreeBSD the name has an underscore. `saltup install` writes the unit."
+  advice: >-
+    Likely causes, in order: that role is not installed; Salt came from pip or a tarball, which bring no unit; on
+    FreeBSD the name has an underscore. `saltup install` writes the unit.
   commands: [saltup doctor]
 
 - kind: service
@@ -98,23 +111,28 @@
     {unit}\.service:? start operation timed out|Job for {unit}\.service failed because a timeout
   subject: "{unit}"
   summary: "{unit} did not tell systemd in time that it had started"
-  advice: Its unit has Type=notify, which needs systemd-notify on PATH or Python's systemd module. Otherwise it hangs as it starts, often on DNS.
+  advice: >-
+    Its unit has Type=notify, which needs systemd-notify on PATH or Python's systemd module. Otherwise it hangs as it
+    starts, often on DNS.
   commands: ["journalctl -n 50 -u {unit}"]
 
 - kind: service
   role: symptom
   match: |
-    The salt master could not be contacted|Unable to connect to the salt master publisher|Salt request timed out\. The master is not responding|Failed to connect to the Master, is the Salt Master running
+    The salt master could not be contacted|Unable to connect to the salt master publisher
+    Salt request timed out\. The master is not responding|Failed to connect to the Master, is the Salt Master running
   subject: salt-master
   summary: The salt command gets no answer from salt-master on its own machine
-  advice: "Likely causes, in order: salt-master is stopped or has crashed; the command runs as a user who cannot open its sockets; it is overloaded. Its own log has the cause."
+  advice: >-
+    Likely causes, in order: salt-master is stopped or has crashed; the command runs as a user who cannot open its
+    sockets; it is overloaded. Its own log has the cause.
   commands: [systemctl status salt-master, saltup doctor]
 
 - kind: service
   role: symptom
   cured: running
   match: |
-    {unit} was not found running|Failed to (?:re)?start (?:The Salt|{unit})|Job for {unit}\.service failed|failed to start {unit}
+    {unit} was not found running|Failed to (?:re)?start (?:The Salt|{unit})|Job for {unit}\.service failed
     {unit}\.service:? (?:Failed with result|Start request repeated too quickly|entered failed state|Main process exited, code=(?:exited, status=[1-9]|dumped))
     {unit} dead but|Failed to run (?:daemons_running\w*|\w+_(?:restart_daemons|check_services|post))\(\)
   subject: "{unit|salt-minion}"
@@ -139,11 +157,13 @@
   match: |
     (?:^|[\s/])(?P<program>salt(?:-(?:api|call|cloud|cp|key|master|minion|pip|proxy|run|ssh|syndic))?): (?:command not found|not found|No such file or directory)
     (?:command not found: |Command ')(?P<program>salt(?:-[a-z]+)?)(?:$|' not found)
-    The program '(?P<program>salt(?:-[a-z]+)?)' is currently not installed|No such file or directory: '(?:\S*/bin/)?(?P<program>salt-(?:call|minion|master))'
+    The program '(?P<program>salt(?:-[a-z]+)?)' is currently not installed
+    No such file or directory: '(?:\S*/bin/)?(?P<program>salt-(?:call|minion|master))'
     \W(?P<program>salt-[a-z]+)\W+ executable file not found
 
 - judge: not-found
   role: symptom
   cured: unlocked
   match: |
-    package '?(?P<program>salt(?:-(?:minion|master))?)'? (?:is not installed|was not found)|Package\(s\) not found: (?P<program>salt)$
+    package '?(?P<program>salt(?:-(?:minion|master))?)'? (?:is not installed|was not found)
+    Package\(s\) not found: (?P<program>salt)$

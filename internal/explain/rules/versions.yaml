@@ -5,7 +5,8 @@
     End of life distributions are not supported|Versions lower than SuSE
   subject: "{distribution_text|distribution}"
   summary: Bootstrap refuses {distribution_text|this distribution}, which is past its end of life
-  advice: Upgrade the system. Until then a onedir may run, since it brings its own Python (`saltup install --method onedir`).
+  advice: >-
+    Upgrade the system. Until then a onedir may run, since it brings its own Python (`saltup install --method onedir`).
   commands: [saltup install --dry-run --method onedir]
 
 - kind: unsupported-version
@@ -21,8 +22,9 @@
 - kind: unsupported-version
   match: |
     Python (?:2|version) is no(?:t| longer) supported, only|Detected -x option, but Python major version is not 3
-    salt requires python [\d.]+ or (?:newer|better)|Unable to locate appropriate python command|Python version error\. Recommendation
-    Your python version is too old|Salt requires Python {version}|this machine has Python \S+, and Salt \S+ needs
+    salt requires python [\d.]+ or (?:newer|better)|Unable to locate appropriate python command
+    Python version error\. Recommendation
+    this machine has Python \S+, and Salt \S+ needs
   subject: python
   summary: This machine has no Python that this Salt supports
   advice: Install a supported Python 3. A onedir brings its own, and salt-ssh can send one along with --relenv.
@@ -32,7 +34,9 @@
     '?{project}'? requires (?:a different )?Python:? '?(?P<text>[^ ]+ not in '[^']+'|[<>=].*but the running Python is \S+)
   subject: "{project}"
   summary: "{project} does not support this Python: {text}"
-  advice: Use a Python in that range, or a release of {project} that was made for this one. For Salt, a onedir brings a Python that fits.
+  advice: >-
+    Use a Python in that range, or a release of {project} that was made for this one. For Salt, a onedir brings a Python
+    that fits.
 
 - judge: old-release
   role: symptom
