@@ -22,12 +22,12 @@ type Options struct {
 	Proxy string
 	// Insecure accepts any certificate.
 	Insecure bool
-	// Notify hears of each retry.
+	// Notify is called with a message for the user before each retry.
 	Notify func(string)
 }
 
-// patience is how long a Client keeps trying. There is no overall time-out: a
-// slow link only has to keep moving.
+// patience says how long a Client keeps trying. There is no overall time-out, so a slow download succeeds as long as
+// bytes keep arriving.
 type patience struct {
 	// tries is the most attempts in a row that may bring nothing new.
 	tries int
@@ -38,7 +38,8 @@ type patience struct {
 }
 
 const (
-	// A server in trouble gets more attempts than one that is not there at all.
+	// A server that answers with an error, or drops the connection, gets manyTries attempts. One that cannot be
+	// reached at all gets fewer.
 	manyTries = 6
 	fewTries  = 3
 
@@ -65,8 +66,8 @@ func New(o Options) *Client {
 	}
 }
 
-// Once returns a Client that makes one attempt and gives up soon, for questions
-// that can go unanswered.
+// Once returns a Client that makes one attempt and gives up soon. It is for requests whose answer the caller can do
+// without.
 func (c *Client) Once() *Client {
 	once := *c
 	once.patience = patience{tries: 1, stall: 5 * time.Second}
@@ -153,7 +154,7 @@ func openFile(path string) (io.ReadCloser, int64, error) {
 	return file, info.Size(), nil
 }
 
-// do sends one request. Credentials in the URL go to its own server only.
+// do sends one request. If the server redirects it to another server, the credentials in the URL are not sent there.
 func (c *Client) do(ctx context.Context, method string, u *url.URL, header http.Header) (*http.Response, error) {
 	authorize := func(r *http.Request) {
 		r.Header.Del("Referer")
@@ -196,7 +197,8 @@ func (c *Client) wait(ctx context.Context, fault *Error, failures int) error {
 		}
 		return fault
 	}
-	// The jitter keeps a fleet that failed together from coming back together.
+	// The random part of the pause keeps many machines that failed at the same moment from all retrying at the same
+	// moment.
 	step := c.patience.backoff << (failures - 1)
 	pause := fault.pause + step/2 + rand.N(step+1)
 	if c.notify != nil {

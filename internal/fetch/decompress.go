@@ -25,9 +25,8 @@ func HTMLError(name string) error {
 		"got an HTML page in place of %s", name)
 }
 
-// decompress gives the tar stream inside packed to use, while it decodes in
-// another goroutine or process. It has finished with packed when it returns
-// nil or a Damaged error.
+// decompress calls use with the tar stream inside packed, and decodes in another goroutine or process meanwhile. When
+// it returns nil or a Damaged error, nothing reads from packed any more, so the caller may read the rest.
 func (a Archive) decompress(ctx context.Context, packed *bufio.Reader, use func(io.Reader) error) error {
 	start, err := packed.Peek(512)
 	if err != nil && !errors.Is(err, io.EOF) {

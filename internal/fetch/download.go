@@ -28,12 +28,13 @@ type download struct {
 	header   http.Header
 	size     int64
 	location *url.URL
-	// offset and sum describe what the caller has had so far.
+	// offset is how many bytes the caller has read so far, and sum is their checksum.
 	offset int64
 	sum    uint32
 	// failures counts the attempts since the last new byte.
 	failures int
-	// noRanges is set once the server has got a range wrong.
+	// noRanges is set once the server has answered a Range request with the wrong bytes. Later attempts then start
+	// from the beginning.
 	noRanges bool
 
 	conn *connection
@@ -69,7 +70,7 @@ func (d *download) Read(p []byte) (int, error) {
 		case d.offset == d.size || (errors.Is(err, io.EOF) && d.offset > d.size):
 			d.err = io.EOF
 		case n == 0:
-			// With data in hand the fault can wait: the connection will repeat it.
+			// When this read returned data, the error is left for the next read, which will meet it again.
 			d.err = d.retry(err)
 			continue
 		}
@@ -78,7 +79,7 @@ func (d *download) Read(p []byte) (int, error) {
 	return 0, d.err
 }
 
-// connect gets a connection that stands at d.offset.
+// connect opens a connection whose next byte is the one at d.offset.
 func (d *download) connect() error {
 	for {
 		err := d.request()
@@ -91,7 +92,7 @@ func (d *download) connect() error {
 	}
 }
 
-// retry drops the connection, and waits if another is worth trying.
+// retry closes the connection. If another attempt is allowed it waits for that, and otherwise it returns the error.
 func (d *download) retry(err error) error {
 	stalled := errors.Is(context.Cause(d.conn.ctx), errStalled)
 	d.conn.close()
@@ -156,8 +157,8 @@ func (d *download) continues(contentRange string) bool {
 	return size == d.size
 }
 
-// catchUp reads past what the caller has had, when the server starts again from
-// the beginning, and makes sure that it is the same file.
+// catchUp is for a server that starts again from the beginning. It skips the bytes that the caller has already read,
+// and checks that they are the same as before.
 func (d *download) catchUp(size int64) error {
 	changed := fail(Changed, "run the same command again", "%s changed on the server during the download", show(d.url))
 	if size >= 0 && d.size >= 0 && size != d.size {

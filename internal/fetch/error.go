@@ -46,7 +46,7 @@ type Error struct {
 	Advice string
 	Err    error
 
-	// tries is how many attempts the fault deserves in all; zero means one.
+	// tries is how many attempts to make in all after this kind of failure. Zero means one.
 	tries int
 	// pause is the least wait before the next attempt, as the server asked.
 	pause time.Duration

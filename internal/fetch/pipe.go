@@ -7,7 +7,7 @@ import (
 
 const chunkSize = 256 << 10
 
-// pipe lets one stage of the stream run ahead of the next, by a fixed amount.
+// pipe is a buffer of a fixed size between two goroutines. It lets one stage of unpacking run ahead of the next.
 type pipe struct {
 	ctx  context.Context
 	full chan []byte
@@ -34,7 +34,7 @@ func (p *pipe) fill(source io.Reader) {
 		default:
 			chunk = make([]byte, chunkSize)
 		}
-		// A chunk goes on part full only while the next stage has nothing else to do.
+		// A chunk is passed on before it is full only when the next stage is waiting for it.
 		n := 0
 		for p.err == nil && n < chunkSize && (n == 0 || len(p.full) > 0) {
 			var more int
@@ -76,7 +76,7 @@ func (p *pipe) Read(b []byte) (int, error) {
 	return n, err
 }
 
-// wait returns once the pipe, whose context has ended, has let go of its source.
+// wait returns once the pipe has stopped reading from its source. The pipe's context must have ended first.
 func (p *pipe) wait() {
 	for open := true; open; {
 		_, open = <-p.full

@@ -8,12 +8,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// flushBehind keeps the disk writing while the archive is still being read, so
-// that little is left for flush, which returns once all of dir is durable. One
-// syncfs costs far less than an fsync for each of thousands of files.
+// flushBehind starts writing dir's files to the disk while the archive is still being unpacked. The function that it
+// returns waits until all of dir is on the disk, and by then little is left to write. It uses syncfs, which costs far
+// less than an fsync for each of thousands of files.
 func flushBehind(ctx context.Context, dir string) (flush func() error) {
 	last, result := make(chan struct{}), make(chan error, 1)
-	// A descriptor hears of the write errors since it was opened.
+	// syncfs reports only the write errors that happened after its descriptor was opened, so the descriptor is opened
+	// first.
 	file, err := os.Open(dir)
 	go func() {
 		defer file.Close()

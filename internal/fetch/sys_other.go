@@ -9,7 +9,8 @@ import (
 	"path/filepath"
 )
 
-// flushBehind leaves all the work to flush: only Linux has syncfs.
+// flushBehind writes nothing in the background on this system, because only Linux has syncfs. The function that it
+// returns does all the work.
 func flushBehind(_ context.Context, dir string) (flush func() error) {
 	return func() error { return syncEach(dir) }
 }

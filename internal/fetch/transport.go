@@ -31,7 +31,8 @@ func newTransport(o Options) *transport {
 	t := &transport{proxy: proxyFor(o)}
 	t.plain = &http.Transport{
 		Proxy: func(r *http.Request) (*url.URL, error) { return t.proxy(r.URL) },
-		// Digests and ranges are of the bytes as they are stored.
+		// Go must not decompress an answer by itself, because digests and ranges refer to the bytes as the server
+		// stores them.
 		DisableCompression: true,
 		IdleConnTimeout:    30 * time.Second,
 		ReadBufferSize:     64 << 10,
@@ -57,7 +58,7 @@ func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	response, err := next.RoundTrip(r)
 	if err != nil {
-		// Only here is it known which hop of a redirect failed.
+		// The error is explained here because the caller cannot tell which request of a chain of redirects failed.
 		return nil, connectionFault(err, r.URL, proxy, unread)
 	}
 	return response, nil
@@ -68,12 +69,14 @@ func proxyFor(o Options) func(*url.URL) (*url.URL, error) {
 		return strings.TrimSpace(cmp.Or(o.Getenv(name), o.Getenv(strings.ToUpper(name))))
 	}
 	exempt := either("no_proxy")
-	// The library decides what is exempt, but would ignore a malformed proxy in silence.
+	// Package httpproxy is asked only whether this host bypasses the proxy. It would silently ignore a malformed
+	// proxy, so it is given a placeholder.
 	const some = "http://proxy.invalid"
 	wanted := (&httpproxy.Config{HTTPProxy: some, HTTPSProxy: some, NoProxy: exempt}).ProxyFunc()
 	return func(u *url.URL) (*url.URL, error) {
 		raw := cmp.Or(o.Proxy, either(u.Scheme+"_proxy"), either("all_proxy"))
-		// A proxy that was asked for by name serves loopback too.
+		// Package httpproxy never proxies loopback addresses. A proxy that the user gave as an option is used for
+		// those too.
 		insisted := o.Proxy != "" && exempt == ""
 		if through, _ := wanted(u); raw == "" || (through == nil && !insisted) {
 			return nil, nil

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// tree writes an archive's entries below one folder. No name leaves it, because
-// each parent is first proved to be a real folder, and a folder is never replaced.
+// tree writes an archive's entries below one folder. No entry can land outside that folder, because each parent is
+// first checked to be a real folder and not a link, and a folder is never replaced afterwards.
 type tree struct {
 	archive Archive
 	root    *os.File
@@ -45,7 +45,8 @@ func (t *tree) extract(plain io.Reader) error {
 	tooLarge := t.archive.tooLarge("unpacks to more than " + Bytes(limit))
 	stream := &io.LimitedReader{R: plain, N: limit + 1}
 	entries := tar.NewReader(stream)
-	// A sparse file is larger than its share of the stream, so sizes are added up too.
+	// A sparse file takes more room on the disk than in the stream, so the sizes of the entries count towards the
+	// limit too.
 	for room := limit; ; {
 		header, err := entries.Next()
 		if errors.Is(err, io.EOF) {
@@ -111,7 +112,7 @@ func (t *tree) add(header *tar.Header, content io.Reader) error {
 	if err := t.folder(path.Dir(name)); err != nil {
 		return err
 	}
-	// No setuid, setgid or sticky bit, and only the owner may write.
+	// The setuid, setgid and sticky bits are dropped, and only the owner may write.
 	mode := uint32(header.Mode & 0o755)
 	var err error
 	switch header.Typeflag {
@@ -147,7 +148,7 @@ func (t *tree) kind(name string) uint32 {
 	return uint32(stat.Mode) & unix.S_IFMT //nolint:unconvert // Mode is narrower on FreeBSD.
 }
 
-// folder makes the folders that an entry implies, which count as entries too.
+// folder makes the parent folders that an entry needs. Each counts towards the limit on entries.
 func (t *tree) folder(name string) error {
 	if t.folders[name] {
 		return nil
@@ -185,8 +186,8 @@ func (t *tree) throughLink(name string) error {
 	return t.unsafe("it writes through the symbolic link %q, which could lead outside the target", name)
 }
 
-// create runs a call that makes name only if it is not there. As with tar, a
-// later file replaces an earlier one.
+// create runs call, which makes name and fails if name exists. In that case it removes the old file and tries again,
+// since in a tar archive a later file replaces an earlier one.
 func (t *tree) create(name string, call func() error) error {
 	if err := call(); !errors.Is(err, unix.EEXIST) {
 		return err
@@ -234,7 +235,8 @@ func (t *tree) file(name string, mode uint32, header *tar.Header, content io.Rea
 	if err != nil {
 		return err
 	}
-	// Python's compiled files hold the time of their source.
+	// The file keeps its time from the archive, because Python trusts a .pyc only while its source has the time
+	// recorded in it.
 	when, err := unix.TimeToTimespec(header.ModTime)
 	if err != nil {
 		return nil // A time that this system cannot store is not worth failing for.

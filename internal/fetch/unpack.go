@@ -30,7 +30,7 @@ type Archive struct {
 	Durable bool
 	// XZ is the path of the host's xz, which is faster than the built-in decoder.
 	XZ string
-	// Progress hears, from another goroutine, how much of Size has been read.
+	// Progress is told how much of Size has been read. It is called from another goroutine.
 	Progress func(done, total int64)
 
 	limits limits
@@ -50,16 +50,16 @@ func (a Archive) withDefaults() Archive {
 	return a
 }
 
-// Unpack reads, hashes, decompresses and writes an archive into dir, all at once.
-// Nothing in dir may be trusted unless it succeeds; when it fails, the caller
-// removes dir. A dir that Unpack makes is private. With Strip it stands for the
-// archive's top folder, and opens to everyone once the digest has matched.
+// Unpack reads, hashes, decompresses and writes an archive into dir, all at once. Nothing in dir may be trusted unless
+// it succeeds; when it fails, the caller removes dir. If Unpack creates dir, only its owner can enter it. With Strip,
+// dir takes the place of the archive's top folder, and becomes readable by everyone once the digest has matched.
 func Unpack(ctx context.Context, r io.Reader, dir string, a Archive) error {
 	a = a.withDefaults()
 	if a.Size > a.limits.bytes {
 		return a.tooLarge("is larger than " + Bytes(a.limits.bytes))
 	}
-	// The heap is a few large buffers, cheap to collect. Left alone it would grow to twice their size.
+	// By default Go lets the heap double between collections. Here the heap is a few large buffers, which are cheap to
+	// collect, so collecting more often halves the memory at little cost.
 	defer debug.SetGCPercent(debug.SetGCPercent(10))
 	err := a.unpack(ctx, r, dir)
 	switch {
@@ -91,7 +91,8 @@ func (a Archive) unpack(ctx context.Context, r io.Reader, dir string) error {
 	if err != nil && CauseOf(err) != Damaged {
 		return err
 	}
-	// A broken download or a wrong digest explains damage better than a decoder can.
+	// The rest is read even when decoding has failed. A broken download or a wrong digest tells the user more than the
+	// decoder's error does.
 	if _, err := io.Copy(io.Discard, packed); err != nil {
 		return err
 	}
@@ -135,7 +136,8 @@ type meter struct {
 	mu sync.Mutex
 }
 
-// silence keeps a read that outlasts a failed Unpack from reporting progress.
+// silence stops the reports of progress. A read may still be under way after Unpack has failed, and must not report
+// then.
 func (m *meter) silence() {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -44,7 +44,7 @@ func ParseURL(raw string) (*url.URL, error) {
 	return u, nil
 }
 
-// show writes a URL for a message. A query often holds a signature, so it goes too.
+// show writes a URL for a message, without its credentials and without its query, which often holds a signature.
 func show(u *url.URL) string {
 	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
 }

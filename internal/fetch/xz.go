@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// Two decoders at once keep within the memory that docs/performance.md promises.
+	// decoders is how many blocks are decoded at once. More would use more memory than docs/performance.md promises.
 	decoders = 2
-	// How far each decoder may run ahead. More would be faster, but pass that limit.
+	// These say how many bytes each decoder may run ahead. More would be faster, but would break the same promise.
 	plainAhead  = 6 << 20
 	packedAhead = 3 << 20
 	// sharedDictionary is the largest dictionary of which two may be held at once.
@@ -35,7 +35,8 @@ type xzPart struct {
 	slots int64
 }
 
-// newXZReader starts decoding. Once ctx has ended, wait tells when packed is free.
+// newXZReader starts decoding. After ctx has ended, the reader's wait method returns once nothing reads from packed
+// any more.
 func (a Archive) newXZReader(ctx context.Context, packed *bufio.Reader) *xzReader {
 	ctx, cancel := context.WithCancelCause(ctx)
 	r := &xzReader{ctx: ctx, parts: make(chan xzPart, decoders), slots: semaphore.NewWeighted(decoders)}
@@ -98,7 +99,7 @@ func (r *xzReader) Read(p []byte) (int, error) {
 	}
 }
 
-// explain prefers the splitter's error to those that it causes further on.
+// explain returns the splitter's error if there is one, because a failure to split makes the decoders fail too.
 func (r *xzReader) explain(err error) error {
 	if err != nil && r.ctx.Err() != nil {
 		return context.Cause(r.ctx)
@@ -119,7 +120,8 @@ func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 
 func (a Archive) decodeBuiltIn(_ context.Context, packed io.Reader) io.Reader {
 	var decoder io.Reader
-	// It starts on the first read, because its header has yet to be written.
+	// The decoder is made on the first read, because making it reads the header, which the splitter has not written
+	// yet.
 	return readerFunc(func(p []byte) (n int, err error) {
 		if decoder == nil {
 			// The library reads a byte at a time: without a buffer it is eight times as slow.

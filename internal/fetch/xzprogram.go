@@ -13,11 +13,11 @@ import (
 	"time"
 )
 
-// xzCommand does not go through package host, whose commands cannot be a filter
-// between two pipes. It ends with saltup, when those pipes close.
+// xzCommand prepares the host's xz as a filter between two pipes, which package host cannot do. If saltup dies, those
+// pipes close, and xz ends too.
 func xzCommand(ctx context.Context, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, program, args...)
-	// XZ_OPT must not reach it, nor the terminal's Ctrl-C.
+	// xz gets no XZ_OPT from the environment, and its own process group keeps the terminal's Ctrl-C away from it.
 	cmd.Env = []string{"LC_ALL=C"}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	return cmd

@@ -213,7 +213,7 @@ func endsInCRC(field []byte) bool {
 	return crc32.ChecksumIEEE(field[:end]) == binary.LittleEndian.Uint32(field[end:])
 }
 
-// early marks an end of file that comes in the middle of something.
+// early turns io.EOF into io.ErrUnexpectedEOF, for the places where the file must not end.
 func early(err error) error {
 	if errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF

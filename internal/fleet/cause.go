@@ -39,7 +39,8 @@ type Group struct {
 	Platforms []string `json:"platforms"`
 }
 
-// add relies on the findings of one host arriving together.
+// add puts a host in the group. It looks for a repeat only at the end of the list, since the findings of one host
+// arrive together.
 func (g *Group) add(host, platform string) {
 	if n := len(g.Hosts); n > 0 && g.Hosts[n-1] == host {
 		return
@@ -58,7 +59,7 @@ func (g *Group) finish() {
 type causeKey struct {
 	kind    doctor.Kind
 	subject string
-	// summary tells apart the findings that have no subject.
+	// summary is set only for findings that have no subject, so that those are still told apart.
 	summary string
 	ignored bool
 }
@@ -116,8 +117,8 @@ func (c Cause) weight() int {
 	return len(c.Hosts)
 }
 
-// sorted puts the commonest first, then errors. The rest keep the order in which
-// they were met, in which a host's root cause leads.
+// sorted puts the causes with the most hosts first, and among those the errors before the warnings. Causes that still
+// tie keep the order in which they were read, which puts a host's root cause before its effects.
 func (s *causeSet) sorted() []Cause {
 	for i := range s.causes {
 		cause := &s.causes[i]

@@ -17,7 +17,7 @@ const maxReport = 16 << 20
 // source is the file of one host.
 type source struct {
 	host, path string
-	// err says why it is not worth opening.
+	// err is set when the file is already known to be unreadable, and says why.
 	err error
 }
 

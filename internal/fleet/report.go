@@ -25,7 +25,8 @@ type report struct {
 	DryRun      bool             `json:"dry_run"`
 }
 
-// parse refuses whatever it cannot judge, so that no such host counts as healthy.
+// parse reads one host's document. It returns an error for any document that it does not fully understand, so that
+// such a host is never counted as healthy.
 func parse(data []byte) (report, error) {
 	content := text.Decode(data)
 	if strings.TrimSpace(content) == "" {

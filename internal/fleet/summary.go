@@ -16,7 +16,7 @@ type Summary struct {
 	Hosts int `json:"hosts"`
 	// Causes has the commonest first, and ignored ones last. A host stands under each of its causes.
 	Causes []Cause `json:"causes"`
-	// Healthy hosts have no error and no warning, but for ignored ones.
+	// Healthy lists the hosts that have no error and no warning, apart from ignored ones.
 	Healthy []string `json:"healthy"`
 	// Changed hosts were changed by the run that wrote their report.
 	Changed []string `json:"changed"`
@@ -88,8 +88,7 @@ func noReports(damaged []Damaged) error {
 	return fmt.Errorf("%sGive the files that `saltup doctor --json` wrote, one for each host, or their directory", &message)
 }
 
-// Fails reports whether a host has a finding at or above a severity, or nothing
-// is known of one.
+// Fails reports whether any host has a finding at or above a severity, was unreachable, or has a damaged report.
 func (s Summary) Fails(threshold doctor.Severity) bool {
 	return len(s.Unreachable) > 0 || len(s.Damaged) > 0 || slices.ContainsFunc(s.Causes, func(c Cause) bool {
 		return !c.Ignored && (c.Severity == doctor.Error || c.Severity == threshold)

@@ -81,7 +81,7 @@ func parseListing(data []byte) []salt.Version {
 	var listing struct {
 		Children []struct {
 			URI string
-			// Folder is a boolean or a string, as Artifactory's versions differ.
+			// Folder is a boolean in some versions of Artifactory, and a string in others.
 			Folder any
 		}
 	}
@@ -102,8 +102,8 @@ func parseListing(data []byte) []salt.Version {
 	return releases(names)
 }
 
-// releases keeps the names that are exactly a release's, since its URL is made
-// from that name again. Mirrors add folders such as "latest" and "3006".
+// releases keeps the names that are spelled exactly as a release is, because an archive's URL is later built from that
+// spelling. It drops the other folders that mirrors add, such as "latest" and "3006".
 func releases(names []string) []salt.Version {
 	var versions []salt.Version
 	for _, name := range names {

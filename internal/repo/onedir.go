@@ -21,12 +21,13 @@ type Artifact struct {
 	// Size is zero when it is unknown.
 	Size int64
 
-	// unanswered is a fault that may have hidden the digest.
+	// unanswered is the error of a request for the digest that failed. With it, an empty SHA256 does not prove that
+	// none is published.
 	unanswered error
 }
 
-// Digest returns the digest to hold the archive to: the user's, else the
-// repository's. With neither there must be no install.
+// Digest returns the digest that the archive must have: the one that the user gave, or else the repository's. With
+// neither it returns an error, since saltup installs nothing unchecked.
 func (a Artifact) Digest(given string) (string, error) {
 	switch {
 	case given != "":

@@ -93,7 +93,7 @@ func parse(data []byte) (*yaml.Node, *Error) {
 	return root, validate(root, 0, &budget)
 }
 
-// decode stops after the second document, which is already one too many.
+// decode reads at most two YAML documents. Salt allows only one, so the second is enough to report the error.
 func decode(source string) ([]*yaml.Node, error) {
 	var documents []*yaml.Node
 	decoder := yaml.NewDecoder(strings.NewReader(source))
@@ -117,7 +117,8 @@ var syntaxError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 func locate(source string) *Error {
 	lines := slices.Collect(strings.Lines(source))
 	try := func(n int) (line int, problem string) {
-		// The library takes a block on the first line for no block at all.
+		// An empty line is put in front, because the library reports no line number for a block that starts on the
+		// first line.
 		_, err := decode("\n" + strings.Join(lines[:n], ""))
 		if err == nil {
 			return 0, ""

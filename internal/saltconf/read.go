@@ -20,7 +20,8 @@ import (
 	"github.com/saltup/saltup/internal/host"
 )
 
-// maxFiles ends includes that multiply.
+// maxFiles limits how many files one configuration may include. Files that include each other by wildcards could
+// otherwise multiply without end.
 const maxFiles = 1000
 
 // Config is the configuration of one role, merged from all of its files.
@@ -91,9 +92,9 @@ func Dir(args, env []string, usual string) string {
 	return filepath.Clean(dir)
 }
 
-// include reads the files that a setting names. chain holds the files that led
-// here. Among themselves they merge deeply, lists too; the caller replaces its
-// own keys with the result, as salt.config.include_config has it.
+// include reads the files that a setting names. chain holds the files whose includes led here, to detect a loop. As in
+// salt.config.include_config, the included files are merged deeply with each other, lists too, and the result then
+// replaces the same top-level keys of the including file.
 func (c *Config) include(patterns setting, chain []string) settings {
 	result, merged := settings{}, &merger{}
 	for _, pattern := range stringList(patterns.value) {
@@ -168,12 +169,14 @@ func (c *Config) parseFile(path string) (*yaml.Node, *Error) {
 	return root, fault
 }
 
-// isFalse is true of what Python finds false. Salt takes a file that holds only that for an empty one.
+// isFalse reports whether Python would treat a value as false. Salt treats a file that holds only such a value as an
+// empty file.
 func isFalse(value any) bool {
 	return slices.ContainsFunc([]any{nil, false, "", []any{}}, func(empty any) bool { return fingerprint(value) == fingerprint(empty) })
 }
 
-// contents reads one byte more than MaxSize at most, and never waits on a pipe.
+// contents reads a file, but at most one byte more than MaxSize, so that Parse can tell that it is too large. It does
+// not block on a named pipe.
 func (c *Config) contents(path string) ([]byte, error) {
 	info, err := c.host.Stat(path)
 	switch {

@@ -47,7 +47,7 @@ func parsePort(s string) (int, bool) {
 	return int(port), err == nil && port > 0
 }
 
-// scalarText is Python's str, near enough.
+// scalarText returns a single value as text, much as Python's str would. It returns "" for a list or a mapping.
 func scalarText(value any) string {
 	switch value := value.(type) {
 	case nil, []any, map[string]any:

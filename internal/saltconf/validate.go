@@ -12,7 +12,8 @@ import (
 // This file refuses what Salt's loader (salt/utils/yamlloader.py, on PyYAML's safe
 // loader) cannot make a value of. No error quotes a value, which may be a password.
 
-// validate follows aliases, so that whatever walks the tree later is bounded too.
+// validate checks a node and all below it. It follows aliases and counts their values against budget, so that code
+// which walks the tree later cannot be made to run for ever.
 func validate(node *yaml.Node, depth int, budget *int) *Error {
 	if *budget--; *budget < 0 {
 		return errorAt(node.Line, "the file holds more than %d values once its aliases are expanded", MaxValues)

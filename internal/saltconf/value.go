@@ -110,8 +110,8 @@ var (
 	sexagesimal = regexp.MustCompile(`^[-+]?[1-9][0-9_]*(?::[0-5]?[0-9])+$|^[-+]?[0-9][0-9_]*(?::[0-5]?[0-9])+\.[0-9_]*$`)
 )
 
-// resolve gives a plain scalar its type. Salt keeps dates as text, and so are
-// numbers that Go cannot hold.
+// resolve gives an unquoted scalar its type. Dates stay text, as they do in Salt. So do numbers that are too large for
+// Go's types.
 func resolve(s string) any {
 	switch s {
 	case "", "~", "null", "Null", "NULL":

@@ -106,8 +106,8 @@ func AptPinned(h *host.Host) bool {
 	return false
 }
 
-// coversSalt takes a pin on a daemon for one on all, since each needs salt-common
-// in its own version.
+// coversSalt reports whether a pin's pattern holds Salt to a version. A pin on one daemon counts, since each daemon
+// needs salt-common in its own version.
 func coversSalt(pattern string) bool {
 	return slices.ContainsFunc([]string{"salt-common", "salt-minion", "salt-master"}, func(name string) bool {
 		if expression, ok := strings.CutPrefix(pattern, "/"); ok {

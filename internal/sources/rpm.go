@@ -14,7 +14,8 @@ import (
 const (
 	// RPMPriority is that of Salt's own file. It outranks a distribution's packages of the same names.
 	RPMPriority = "priority=10"
-	// RPMDevelopmentBuilds is the pattern to exclude, since one such as "3006.*" matches them.
+	// RPMDevelopmentBuilds matches Salt's development builds. They have to be excluded, because a pattern such as
+	// "3006.*" matches them too.
 	RPMDevelopmentBuilds = "salt*+*.g*"
 )
 
@@ -29,8 +30,8 @@ func RPMEntry(url, keyURL, version string) []byte {
 	return entry
 }
 
-// includeOnly names what to take, where Salt's own file lists the lines to leave
-// out, and so lets in each new one.
+// includeOnly returns the setting that lets dnf take only one version. Salt's own file lists the lines to leave out
+// instead, which lets in every line that is released later.
 func includeOnly(version string) string {
 	return fmt.Sprintf("includepkgs=salt-%[1]s salt-*-%[1]s\n", version)
 }
@@ -90,8 +91,8 @@ func sections(source string) []block {
 	return blocks
 }
 
-// RPMUnpinned returns the sources from which an upgrade could take one of the two
-// lines after this one. Salt's own file looks no further ahead.
+// RPMUnpinned returns the sources from which an upgrade could take one of the two release lines after this one. It
+// looks no further ahead, because Salt's own file excludes no more than that.
 func RPMUnpinned(h *host.Host, found []Source, line int) []Source {
 	var everywhere []string
 	for _, b := range sections(h.ReadText("/etc/dnf/dnf.conf") + "\n" + h.ReadText("/etc/yum.conf")) {

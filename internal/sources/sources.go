@@ -47,7 +47,8 @@ func moved(rawURL string) bool {
 	return name == "repo.saltproject.io" || name == "repo.saltstack.com"
 }
 
-// isSalts also knows a mirror, which keeps the repository's own directory names.
+// isSalts reports whether a URL is Salt's repository or a mirror of it. A mirror is recognised by the directory names,
+// which it keeps.
 func isSalts(rawURL string) bool {
 	return moved(rawURL) || strings.Contains(rawURL, "/saltproject-deb") || strings.Contains(rawURL, "/saltproject-rpm")
 }
@@ -94,8 +95,8 @@ type block struct {
 	fields map[string]string
 }
 
-// read takes in a line, which continues the field named last if it is indented.
-// It returns the name of the line's field.
+// read adds a line to the block. An indented line continues the field whose name is in last. It returns the name of
+// the field that the line belongs to.
 func (b *block) read(number int, line, separator, last string) string {
 	b.end = number
 	if last != "" && (line[0] == ' ' || line[0] == '\t') {

@@ -134,5 +134,5 @@ func (t Terminal) Fail(err error) {
 	t.tell(p)
 }
 
-// tell writes what only accompanies the work: a reader who has gone away is no reason to stop.
+// tell writes a page and ignores any error, because a closed terminal is no reason to stop a change half-way.
 func (t Terminal) tell(p *Page) { _ = p.write(t.out) }

@@ -22,8 +22,8 @@ func (p *Page) finding(f doctor.Finding) {
 	}
 }
 
-// splitAdvice parts the first line from what follows it: a sample, such as a state,
-// whose lines and indentation matter.
+// splitAdvice returns the first line of the advice, and the rest. The rest is a sample, such as a state, whose line
+// breaks and indentation must be kept.
 func splitAdvice(s string) (advice, sample string) {
 	advice, sample, _ = strings.Cut(s, "\n")
 	return advice, strings.Trim(sample, "\n")

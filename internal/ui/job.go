@@ -19,8 +19,8 @@ import (
 // stops at the next safe point.
 type Work func(ctx context.Context, observe func(plan.Event)) error
 
-// Job is Work running apart from the screen that shows it. The screen looks at
-// the job and is never waited for, so a frozen or lost terminal cannot hold it up.
+// Job is Work that runs in its own goroutine. The screen polls the job's state and the job never waits for the screen,
+// so a frozen or lost terminal cannot hold it up.
 type Job struct {
 	ctx  context.Context
 	stop context.CancelCauseFunc
@@ -37,7 +37,8 @@ type JobState struct {
 	Steps []plan.StepResult
 	// Notices holds what the user was told, by step. Those from before the first are under -1.
 	Notices map[int][]string
-	// Output is the last lines that its commands wrote, of which the running step's are the last Fresh.
+	// Output holds the last lines that the job's commands wrote. The last Fresh of them come from the step that is
+	// running.
 	Output []string
 	Fresh  int
 	// Bytes and Total describe the running step's download.
@@ -57,8 +58,8 @@ func StartJob(ctx context.Context, steps []plan.StepResult, work Work) *Job {
 	return j
 }
 
-// guard turns a panic into an error. Left to end the program from a goroutine of
-// its own, it would leave the terminal raw.
+// guard turns a panic into an error. A panic in the job's goroutine would otherwise end the program with the terminal
+// still in raw mode.
 func guard(work func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -173,7 +174,7 @@ func (p *Page) step(step plan.StepResult, frame int) {
 
 func (p *Page) notices(notices []string) {
 	for _, notice := range notices {
-		// It may hold a command, such as the one that brings a backup back.
+		// A notice is not wrapped, because it may hold a command, such as the one that brings a backup back.
 		p.Verbatim("  ", Normal, notice)
 	}
 }

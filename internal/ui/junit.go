@@ -66,7 +66,7 @@ func writeJUnit(w io.Writer, r Report, failure string) error {
 		}
 		suite.Cases = append(suite.Cases, c)
 	}
-	// CI systems take a report without a case for a broken one.
+	// An empty suite gets one case, because CI systems treat a report without any case as broken.
 	if failure != "" || len(suite.Cases) == 0 {
 		c := junitCase{Class: "saltup", Name: r.command()}
 		if failure != "" {

@@ -116,8 +116,8 @@ func wrap(s string, width int, cut bool) []string {
 // Each match takes the spaces that follow it.
 var wordOrCommand = regexp.MustCompile("(?:`[^`]*`|[^ ])+ *")
 
-// words splits s where a line may break. That is inside a `quoted command`, or with
-// cut after the slashes of a path, only when it is too long for any line.
+// words splits s at the places where a line may break. A `quoted command` is split only when it is too long for any
+// line. The same goes for a path, which with cut is split after its slashes.
 func words(s string, width int, cut bool) []string {
 	var list []string
 	for _, word := range wordOrCommand.FindAllString(s, -1) {

@@ -16,9 +16,8 @@ import (
 // StoppingNotice is shown between Ctrl-C and the end of a change.
 const StoppingNotice = "Stopping at the next safe point..."
 
-// Progress runs work on the steps of a previewed plan, and shows how far it is. It
-// returns only when work has: Ctrl-C ends work's context, and a display that
-// fails does not.
+// Progress runs work on the steps of a previewed plan, and shows how far it is. It returns only after work has
+// returned. Ctrl-C cancels work's context, but a failure of the display does not.
 func (t Terminal) Progress(ctx context.Context, steps []plan.StepResult, work Work) error {
 	if !t.Interactive() {
 		lines := progressLines{terminal: t, steps: Clean(steps)}
@@ -110,10 +109,11 @@ func (m *progressModel) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 func (m *progressModel) View() tea.View {
 	const outputLines = 3
 	if m.state.Finished || m.height == 0 {
-		// Progress prints the last state, which may be taller than the terminal.
+		// The view is cleared at the end, because the last state may be taller than the terminal. Progress prints it
+		// as plain lines.
 		return tea.NewView("")
 	}
-	// The plan just above has listed the steps to come.
+	// The steps to come are left out, because the plan just above has already listed them.
 	s := m.state.SoFar()
 	p := &Page{Theme: m.theme, Width: m.width, Screen: true}
 	p.Job(s, m.frame)

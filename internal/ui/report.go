@@ -48,7 +48,7 @@ type Repair struct {
 	Kept []string `json:"kept,omitempty"`
 }
 
-// Add counts in one more round of a repair.
+// Add adds the result of one more round of repairs.
 func (r *Repair) Add(result plan.Result) {
 	r.Changed = r.Changed || result.Changed
 	r.Steps = append(r.Steps, result.Steps...)

@@ -16,8 +16,8 @@ import (
 	"golang.org/x/term"
 )
 
-// Terminal is where a person reads and answers. It learns what it needs from the
-// environment and the kernel, and asks the terminal nothing: some never answer.
+// Terminal is where a person reads and answers. It learns its size and abilities from the environment and the kernel.
+// It sends the terminal no query, because some terminals never answer one.
 type Terminal struct {
 	in       io.Reader
 	out, err io.Writer

@@ -11,7 +11,7 @@ import (
 	"github.com/saltup/saltup/internal/plan"
 )
 
-// Theme says how text is dressed. The zero Theme is bare ASCII.
+// Theme says which colours and symbols text gets. The zero Theme is plain ASCII.
 //
 // It uses only the terminal's own palette, which the user has already matched to
 // a light or a dark background. Whatever has a colour also has a symbol or a word.
@@ -33,7 +33,7 @@ const (
 	Bad
 )
 
-// Paint dresses one line of text in a tone.
+// Paint gives one line of text the colour of a tone.
 func (th Theme) Paint(tone Tone, s string) string {
 	if !th.Color || tone == Normal || s == "" {
 		return s

@@ -32,7 +32,7 @@ func (l *checklist) list() []doctor.Check {
 	return ui.Clean(l.checks)
 }
 
-// diagnosis is the message that ends one.
+// diagnosis is the message that the screen receives when a diagnosis has ended.
 type diagnosis struct {
 	report ui.Report
 	err    error

@@ -12,7 +12,7 @@ import (
 const (
 	// From this width the list stands beside the detail, not above it.
 	besideFrom = 130
-	// Below this width, what is only convenient gives way to what is needed.
+	// Below this width, the screen leaves out its labels and margins to make room for the text.
 	narrowBelow = 56
 )
 

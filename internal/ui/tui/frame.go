@@ -74,7 +74,7 @@ func (m *model) state() string {
 	case m.checking != nil:
 		return m.theme.Spinner(m.frame) + " Checking"
 	}
-	// The remarks on checks have their own tab.
+	// The verdict's remarks on skipped and failed checks are left out here, because the checks have their own tab.
 	verdict, tone := m.report.Verdict()
 	verdict, _, _ = strings.Cut(strings.TrimSuffix(verdict, "."), " (")
 	return m.theme.Mark(tone) + " " + m.theme.Paint(tone, verdict)
@@ -195,7 +195,8 @@ func (m *model) hints() string {
 	return strings.Join(hints, gap)
 }
 
-// window is lines to show, of which some are the rows from first of a longer text.
+// window holds the lines to show. Some of them are a scrolled part of a longer text, which starts at that text's row
+// number first.
 type window struct {
 	lines              []string
 	first, rows, total int

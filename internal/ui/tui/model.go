@@ -41,7 +41,7 @@ type model struct {
 	// checking is set while a diagnosis runs.
 	checking *checklist
 	report   ui.Report
-	// diagnosed is whether there is a report, and stale whether a repair came after it.
+	// diagnosed is true once there is a report. stale is true when a repair has run since that report was made.
 	diagnosed, stale bool
 	// mended holds the findings that the last repair made go away.
 	mended  []doctor.Finding
@@ -105,7 +105,8 @@ func (m *model) advance() tea.Cmd {
 	return nil
 }
 
-// quit waits for a repair and the diagnosis after it, so that the exit status is true.
+// quit ends the screen. If a repair is running, it first waits for that and for the diagnosis after it, so that the
+// exit status describes the machine as it is left.
 func (m *model) quit() tea.Cmd {
 	if !m.repairing() && (!m.stale || m.leaving) {
 		return tea.Quit

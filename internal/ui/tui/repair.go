@@ -10,7 +10,7 @@ import (
 	"github.com/saltup/saltup/internal/ui"
 )
 
-// proposal is a plan on show. Until ready is set it is still being made.
+// proposal is a plan that is being shown to the user for approval. Until ready is set, the plan is still being made.
 type proposal struct {
 	findings []doctor.Finding
 	plan     doctor.Plan
@@ -64,7 +64,8 @@ func (m *model) fixAll() tea.Cmd {
 	return m.propose(fixable...)
 }
 
-// propose makes the plan apart from the screen, since that may ask a package manager or a server.
+// propose makes the plan in the background, because that may ask a package manager or a server, and would freeze the
+// screen.
 func (m *model) propose(findings ...doctor.Finding) tea.Cmd {
 	m.open(findingsTab)
 	pending, report := &proposal{findings: findings}, m.report.Report
@@ -78,7 +79,7 @@ func (m *model) propose(findings ...doctor.Finding) tea.Cmd {
 func (m *model) showPlan(p planned) {
 	switch {
 	case p.of != m.proposal:
-		// The user did not wait for it.
+		// The user left this proposal before its plan was ready, so the plan is dropped.
 	case p.err != nil:
 		m.proposal = nil
 		m.say(ui.Bad, "Cannot plan the repair: "+p.err.Error())
