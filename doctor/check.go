@@ -30,6 +30,7 @@ func checks() []check {
 		{id: "configuration", title: "Salt can read its configuration", applies: hasSalt, run: checkConfiguration},
 		{id: "records", title: "saltup can read its own records", applies: hasUnreadableRecords, run: checkRecords},
 		{id: "states", title: "The states can run here", applies: func(f *facts) bool { return len(f.opts.States) > 0 }, run: checkStates},
+		{id: "state-modules", title: "Salt has the modules that the states use", applies: func(f *facts) bool { return len(f.opts.States) > 0 && hasSaltPython(f) }, run: checkStateModules},
 		{id: "service", title: "The daemons in use are running", applies: hasSalt, run: checkServices},
 		{id: "master", title: "The master, if one is set, accepts this minion", applies: hasSalt, run: checkMaster},
 		{id: "repository", title: "Salt's repository is set up soundly", applies: func(f *facts) bool { return f.salt }, run: checkRepository},

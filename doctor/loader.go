@@ -95,7 +95,7 @@ func (q *inquiry) libraryOf(ctx context.Context, f Finding, wanted feature, fail
 // extension is for a module that is no longer a part of Salt.
 func (q *inquiry) extension(ctx context.Context, f Finding, wanted feature) ([]fault, bool) {
 	removed, left := salt.Removed(q.version, wanted.loader, wanted.asked)
-	project := removed.Extension
+	project := removed.PublishedExtension()
 	if own, ok := q.site.Find("salt"); !left || !ok || len(q.host.Glob(filepath.Join(own.Path, "*", wanted.asked+".py"))) > 0 || q.moduleFile(wanted.asked, wanted.Files...) != "" {
 		return nil, false
 	}
@@ -106,9 +106,9 @@ func (q *inquiry) extension(ctx context.Context, f Finding, wanted feature) ([]f
 		return nil, false
 	}
 	f.Summary = fmt.Sprintf("Salt %s has no %s module: it takes an extension, and a library alone does not help", q.version, wanted.asked)
-	f.Advice = "Salt 3008 moved its community modules into extensions. "
+	f.Advice = "Salt 3008 moved its community modules into extensions. " + removed.Renaming()
 	if project == "" {
-		return []fault{cure{advice: "Look for one named saltext-" + wanted.Name + ", or copy the module from Salt 3006 into _modules."}.onto(f)}, true
+		return []fault{cure{advice: "None on PyPI is known to hold this one: copy it from Salt 3006 into _" + removed.Loader + "."}.onto(f)}, true
 	}
 	// Whether the extension is on PyPI under that name is not confirmed, so it stays advice.
 	c := q.obtain(ctx, remedy.Library{Module: "saltext", Project: project, Known: true})

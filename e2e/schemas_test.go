@@ -30,6 +30,9 @@ func TestDocumentsFitTheirSchemas(t *testing.T) {
 	fits("doctor", 1, "doctor")
 	fits("doctor", 1, "doctor", "--fix", "--dry-run")
 	fits("doctor", 2, "doctor", "--python", "/absent")
+	r.Sh(t, "mkdir -p /srv/salt; echo 'a: npm.installed' >/srv/salt/a.sls")
+	fits("preflight", 1, "preflight", "--repo", lab.Repo)
+	fits("preflight", 2, "preflight", "3008", "--states", "/absent")
 	fits("summary", 1, "summarize", "/absent")
 	fits("change", 0, "uninstall", "--yes")
 }

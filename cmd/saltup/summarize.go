@@ -12,7 +12,7 @@ func (a *app) summarizeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "summarize FILE|DIR...",
 		Short: "Group the reports of many hosts by cause",
-		Long: `summarize reads what doctor --json or install --json wrote on each host, one
+		Long: `summarize reads the JSON that doctor, preflight or install wrote on each host, one
 file a host, named after it. Of a directory it reads the .json files. It shows
 the commonest cause first, with its hosts, platforms and remedy, then the
 healthy hosts and the unreachable ones.

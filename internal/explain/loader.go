@@ -53,7 +53,7 @@ func judgeNotLoaded(s scene) *verdict {
 		return nil
 	}
 	if removed, left := salt.Removed(version, "", name); left && reason == "" {
-		return leftCore(s, t, module, removed.Extension)
+		return leftCore(s, t, module, removed)
 	}
 	subject := cmp.Or(backend.Name, module)
 	summary := "Salt's " + subject + " support did not load"
@@ -102,7 +102,7 @@ func judgeNotLoaded(s scene) *verdict {
 		names = []string{library.Project}
 	}
 	if removed, left := salt.Removed(salt.LooseVersion(salt.NewestTabledRelease), "", name); left && version.IsZero() {
-		r.Advice += " From 3008 on it also takes an extension" + strings.TrimSuffix(", "+removed.Extension, ", ") + "."
+		r.Advice += " From 3008 on it also takes an extension" + strings.TrimSuffix(", "+removed.PublishedExtension(), ", ") + "."
 	}
 	v := fault(finding.OptionalDependency, subject, summary+": it needs "+text.List(names, "or")+", which Salt's Python does not import", r)
 	// Salt says "is not available" of a misspelt function too, and a module can refuse to load for other reasons.
@@ -180,7 +180,8 @@ func libraryIn(reason string) remedy.Library {
 	return remedy.Library{}
 }
 
-func leftCore(s scene, t remedy.Target, module, extension string) *verdict {
+func leftCore(s scene, t remedy.Target, module string, removed salt.Module) *verdict {
+	extension := removed.PublishedExtension()
 	summary := fmt.Sprintf("Salt %d no longer has %s: it left the core", s.saltVersion().Line, module)
 	if extension == "" {
 		return fault(finding.OptionalDependency, module, summary, advise("Salt 3008 moved its community modules out into extensions. Look for a saltext extension that has "+module+
@@ -193,7 +194,8 @@ func leftCore(s scene, t remedy.Target, module, extension string) *verdict {
 				"a library that the extension needs is missing.", s.doctorCommand("--module", module)))
 	}
 	library := remedy.Library{Module: module, Project: extension, Known: true}
-	return fault(finding.OptionalDependency, module, summary, because("It is now in the extension "+extension+"; a library alone will not bring it back.", s.install(t, library)))
+	cause := removed.Renaming() + "It is now in the extension " + extension + "; a library alone will not bring it back."
+	return fault(finding.OptionalDependency, module, summary, because(cause, s.install(t, library)))
 }
 
 // reportedConflict looks in the log's own list of versions for a known-bad pair.

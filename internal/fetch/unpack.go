@@ -84,10 +84,25 @@ func (a Archive) unpack(ctx context.Context, r io.Reader, dir string) error {
 	if a.Durable {
 		flush = flushBehind(ctx, dir)
 	}
+	if err := a.read(ctx, r, tree.extract); err != nil {
+		return err
+	}
+	if a.Strip > 0 {
+		if err := os.Chmod(dir, 0o755); err != nil {
+			return err
+		}
+	}
+	return flush()
+}
+
+// read gives the tar stream in r to use, and then checks the digest of all of r.
+func (a Archive) read(ctx context.Context, r io.Reader, use func(io.Reader) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	source := &meter{source: r, archive: a, hash: sha256.New()}
 	defer source.silence()
 	packed := bufio.NewReader(readAhead(ctx, source, 1<<20))
-	err = a.decompress(ctx, packed, tree.extract)
+	err := a.decompress(ctx, packed, use)
 	if err != nil && CauseOf(err) != Damaged {
 		return err
 	}
@@ -100,15 +115,7 @@ func (a Archive) unpack(ctx context.Context, r io.Reader, dir string) error {
 		return fail(WrongDigest, "the file is damaged or is not the one meant, so check the digest and the mirror, then run again",
 			"%s has the wrong SHA-256 digest (checksum mismatch): expected %s, got %s", a.Name, a.SHA256, got)
 	}
-	if err != nil {
-		return err
-	}
-	if a.Strip > 0 {
-		if err := os.Chmod(dir, 0o755); err != nil {
-			return err
-		}
-	}
-	return flush()
+	return err
 }
 
 func (a Archive) tooLarge(what string) *Error {

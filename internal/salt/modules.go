@@ -49,10 +49,22 @@ func (m Module) In(v Version) bool {
 	return m.Left.IsZero() && m.Added.IsZero() || !m.Added.IsZero() && v.Compare(m.Added) >= 0
 }
 
-// ExtensionIsPublished reports whether pip can install the module's extension by its name.
-// A few extensions exist only as git repositories.
-func (m Module) ExtensionIsPublished() bool {
-	return m.Extension != "" && !slices.Contains([]string{"saltext-moosefs", "saltext-rsync", "saltext-sqlite3"}, m.Extension)
+// PublishedExtension returns the module's extension if pip can install that by its name, and else "".
+// A few extensions exist only as git repositories, and anyone could register their names.
+func (m Module) PublishedExtension() string {
+	if slices.Contains([]string{"saltext-moosefs", "saltext-rsync", "saltext-sqlite3"}, m.Extension) {
+		return ""
+	}
+	return m.Extension
+}
+
+// Renaming returns a sentence that says how the extension has renamed the module, with a space after it, or "".
+func (m Module) Renaming() string {
+	if m.Renamed == "" {
+		return ""
+	}
+	return "The extension " + m.Extension + " has it under another name: rename " + m.Names[0] + " to " + m.Renamed +
+		" in every state and call, and check their arguments. "
 }
 
 //go:embed modules.tsv

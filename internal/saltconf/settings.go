@@ -107,6 +107,14 @@ func (c *Config) PKIDir() string {
 	return c.path("pki_dir", filepath.Join(c.Dir, "pki", side))
 }
 
+// CacheDir returns the directory of the role's cache.
+func (c *Config) CacheDir() string {
+	if c.Role == "minion" {
+		return c.path("cachedir", "/var/cache/salt/minion")
+	}
+	return c.path("cachedir", "/var/cache/salt/master")
+}
+
 // LogFile returns the daemon's log file, or "" when it logs to syslog.
 func (c *Config) LogFile() string {
 	key := cmp.Or(map[string]string{"api": "api_logfile", "syndic": "syndic_log_file"}[c.Role], "log_file")

@@ -64,7 +64,7 @@ func compare(t *testing.T, path string, schema *jsonschema.Schema, typ reflect.T
 }
 
 func TestSchemasRefuseWhatIsWrong(t *testing.T) {
-	for _, name := range []string{"detect", "doctor", "explain", "change", "summary", "unreachable"} {
+	for _, name := range []string{"detect", "doctor", "explain", "change", "summary", "unreachable", "preflight"} {
 		for _, document := range []map[string]any{{"schema": 1}, {"schema": 2, "error": "x"}, {"error": "x"}} {
 			if compile(t, name).Validate(document) == nil {
 				t.Errorf("%s accepts %v", name, document)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/saltup/saltup/doctor"
 	"github.com/saltup/saltup/internal/plan"
+	"github.com/saltup/saltup/internal/preflight"
 	"github.com/saltup/saltup/internal/text"
 )
 
@@ -25,11 +26,13 @@ const (
 // Formats lists every format.
 func Formats() []Format { return []Format{Text, JSON, Markdown, JUnit, GitHub} }
 
-// Report is what doctor or explain found, and their JSON document.
+// Report is what doctor, preflight or explain found, and their JSON document.
 type Report struct {
 	doctor.Report
 	// Repair is set with --fix.
 	*Repair
+	// Preflight is set by preflight, whose findings are about a release that is not installed yet.
+	Preflight *preflight.Coverage `json:"preflight,omitempty"`
 	// FromLog is set by explain, which has only findings.
 	FromLog bool `json:"-"`
 	// FailOn is the least severity that fails the run. Empty means error.
@@ -90,6 +93,9 @@ func (r Report) Verdict() (string, Tone) {
 	add(&remarks, grades["ignored"], "finding", " ignored")
 	add(&remarks, statuses[doctor.Failed], "check", " got no answer")
 	add(&remarks, statuses[doctor.Skipped], "check", " skipped")
+	if r.Preflight != nil {
+		add(&remarks, r.Preflight.Computed, "computed use", " not judged")
+	}
 
 	sentence, tone := "No problems found", Good
 	switch {
@@ -121,6 +127,11 @@ func (r Report) Subject() string {
 		}
 		parts = append(parts, name)
 	}
+	if p := r.Preflight; p != nil && p.Installed != "" {
+		parts = append(parts, "Salt "+p.Installed+" to "+p.Target)
+	} else if p != nil {
+		parts = append(parts, strings.TrimSpace("Salt "+p.Target))
+	}
 	if r.Host.ID != "" {
 		parts = append(parts, r.Host.String())
 	}
@@ -130,6 +141,9 @@ func (r Report) Subject() string {
 func (r Report) command() string {
 	if r.FromLog {
 		return "saltup explain"
+	}
+	if r.Preflight != nil {
+		return "saltup preflight"
 	}
 	return "saltup doctor"
 }
