@@ -4,9 +4,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
-	"github.com/saltup/saltup/internal/cause"
+	"github.com/saltup/saltup/internal/logs"
 	"github.com/saltup/saltup/internal/remedy"
 )
 
@@ -27,7 +28,7 @@ const (
 var (
 	// recordStart matches what only the start of a line looks like.
 	recordStart = regexp.MustCompile(`^(?:\s*(?:File ["']|Traceback \(|\* +[A-Z]+:)|\[[A-Z]{4,8} *\]|` +
-		`\[?` + stamp + `\]?[ :]|==> |\[ *\d+\.\d+\] |[$#%] \S)`)
+		`\[?` + logs.Timestamp + `\]?[ :]|==> |\[ *\d+\.\d+\] |[$#%] \S)`)
 	// likelyStart matches what usually starts a line: a capital, a label, a prompt, a list, a rule, or a program's path.
 	likelyStart = regexp.MustCompile(`^(?:[A-Z\[{(#$%*>|]|[^\x00-\x7f]|-- |---|- |\s\s|[\w./-]+(?:\[\d+\])?:(?: |$)|` +
 		`\S+@\S+.*[#$%]|'[\w.]+' )`)
@@ -42,8 +43,7 @@ var (
 )
 
 // breakJudge decides whether a line goes on across a break.
-type breakJudge struct {
-	book *rulebook
+type breakClassifier struct {
 	rows []string
 	// seen holds the words that stand whole inside the rows. It is made when first needed.
 	seen map[string]bool
@@ -70,7 +70,7 @@ func surelyEnds(left, right string) bool {
 }
 
 // at judges the break between two rows, from the firmest sign to the weakest.
-func (j *breakJudge) at(left, right string) breakKind {
+func (bc *breakClassifier) at(left, right string) breakKind {
 	if surelyEnds(left, right) {
 		return lineEnd
 	}
@@ -78,15 +78,15 @@ func (j *breakJudge) at(left, right string) breakKind {
 	padded := strings.HasSuffix(left, "  ") || strings.HasPrefix(right, "  ") || right[0] == '\t'
 	closes := closesBracket(left, right)
 	if padded && !closes {
-		if j.completesMessage(left, "", right) {
+		if bc.completesMessage(left, "", right) {
 			return somewhere
 		}
 		return lineEnd
 	}
-	tight, loose := j.completesMessage(left, "", right), !spaced && j.completesMessage(left, " ", right)
+	tight, loose := bc.completesMessage(left, "", right), !spaced && bc.completesMessage(left, " ", right)
 	head, tail := trailingLetters(left), leadingLetters(right)
-	oneWord := head != "" && tail != "" && j.isWord(head+tail)
-	twoWords := j.isWord(head) && j.isWord(tail)
+	oneWord := head != "" && tail != "" && bc.isWord(head+tail)
+	twoWords := bc.isWord(head) && bc.isWord(tail)
 	likelyNew := likelyStart.MatchString(right)
 	switch {
 	case spaced && (tight || closes || strings.HasSuffix(left, " ") || !likelyStart.MatchString(right[1:])):
@@ -107,21 +107,21 @@ func (j *breakJudge) at(left, right string) breakKind {
 	case pathEnd.MatchString(left) && strings.Contains(firstWord(right), "/") && !strings.Contains(right, "://"):
 		return insideWord
 	case tight || closes:
-		return j.insideOrBetween(left, right, twoWords && !oneWord)
+		return bc.insideOrBetween(left, right, twoWords && !oneWord)
 	case likelyNew:
 		return likelyLineEnd
 	case frameEnd.MatchString(left + right):
 		return insideWord
 	case twoWords && !oneWord && !strings.ContainsAny(lastWord(left), "/_"):
 		return betweenWords
-	case head != "" && tail != "" && !j.isWord(head) && !j.isWord(tail):
+	case head != "" && tail != "" && !bc.isWord(head) && !bc.isWord(tail):
 		return insideWord
 	}
 	return unclear
 }
 
 // insideOrBetween is for a line that is known to go on.
-func (j *breakJudge) insideOrBetween(left, right string, twoWords bool) breakKind {
+func (bc *breakClassifier) insideOrBetween(left, right string, twoWords bool) breakKind {
 	word := lastWord(left)
 	if strings.Count(word, `"`)%2 == 1 || strings.Count(word, "'")%2 == 1 {
 		if strings.ContainsAny(firstWord(right), `"'`) && (!twoWords || strings.ContainsAny(word, "/._")) {
@@ -131,21 +131,14 @@ func (j *breakJudge) insideOrBetween(left, right string, twoWords bool) breakKin
 	return somewhere
 }
 
-// exceptionPatterns are the messages that explain knows outside its rules.
-var exceptionPatterns = append(cause.Patterns(), frameLine)
-
 // completesMessage reports whether joining the rows makes a message that explain knows, or gives one a part that it
 // lacked.
-func (j *breakJudge) completesMessage(left, glue, right string) bool {
+func (bc *breakClassifier) completesMessage(left, glue, right string) bool {
 	joined := left + glue + right
-	patterns := slices.Clone(exceptionPatterns)
-	for _, id := range j.book.sieve.candidates(joined) {
-		patterns = append(patterns, j.book.patterns[id].Regexp)
-	}
 	parts := func(re *regexp.Regexp, s string) int {
 		return len(slices.DeleteFunc(re.FindStringSubmatch(s), func(part string) bool { return part == "" }))
 	}
-	return slices.ContainsFunc(patterns, func(re *regexp.Regexp) bool {
+	return slices.ContainsFunc(logs.Builtin().PatternsFor(joined), func(re *regexp.Regexp) bool {
 		n := parts(re, joined)
 		return n > 0 && n > parts(re, left) && n > parts(re, right)
 	})
@@ -184,18 +177,33 @@ func trailingLetters(s string) string {
 }
 
 // isWord reports whether the rules, the inside of these rows or the table of libraries have such a word.
-func (j *breakJudge) isWord(word string) bool {
-	if j.seen == nil {
-		j.seen = map[string]bool{}
-		for _, row := range j.rows {
+func (bc *breakClassifier) isWord(word string) bool {
+	if bc.seen == nil {
+		bc.seen = map[string]bool{}
+		for _, row := range bc.rows {
 			// The first and the last word of a row may be halves.
 			if words := strings.FieldsFunc(strings.ToLower(row), notLetter); len(words) > 2 {
 				for _, w := range words[1 : len(words)-1] {
-					j.seen[w] = true
+					bc.seen[w] = true
 				}
 			}
 		}
 	}
 	word = strings.ToLower(word)
-	return (len(word) > 1 || word == "a") && (j.book.words[word] || j.seen[word] || remedy.ByModule(word).Known)
+	return (len(word) > 1 || word == "a") && (knownWords()[word] || bc.seen[word] || remedy.ByModule(word).Known)
 }
+
+var patternEscape = regexp.MustCompile(`\\\w`)
+
+// knownWords holds every word of the rules and of the other known messages, in lower case.
+var knownWords = sync.OnceValue(func() map[string]bool {
+	source := logs.Builtin().Source()
+	for _, re := range logs.Builtin().PatternsFor("") {
+		source += "\n" + re.String()
+	}
+	words := map[string]bool{}
+	for word := range strings.FieldsFuncSeq(strings.ToLower(patternEscape.ReplaceAllString(source, " ")), notLetter) {
+		words[word] = true
+	}
+	return words
+})

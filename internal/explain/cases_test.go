@@ -11,13 +11,14 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/finding"
+	"github.com/saltup/saltup/internal/logs"
 )
 
 // A logCase is a log with what must be said of it. testdata/README.md gives the rule.
 type logCase struct {
 	File          string
-	Kinds         []doctor.Kind
+	Kinds         []finding.Kind
 	MustMention   []string `json:"must_mention"`
 	MustNotAdvise []string `json:"must_not_advise"`
 	log           string
@@ -42,7 +43,7 @@ func loadCases(t testing.TB) []logCase {
 	return cases
 }
 
-func explain(t testing.TB, log string) []doctor.Finding {
+func explain(t testing.TB, log string) []finding.Finding {
 	t.Helper()
 	findings, err := Read(strings.NewReader(log))
 	if err != nil {
@@ -51,7 +52,7 @@ func explain(t testing.TB, log string) []doctor.Finding {
 	return findings
 }
 
-func (c logCase) check(t *testing.T, findings []doctor.Finding) {
+func (c logCase) check(t *testing.T, findings []finding.Finding) {
 	t.Helper()
 	var said, commands, shown string
 	for _, f := range findings {
@@ -59,7 +60,7 @@ func (c logCase) check(t *testing.T, findings []doctor.Finding) {
 		said += strings.ToLower(f.Subject+"\n"+f.Summary+"\n"+f.Advice) + "\n"
 		shown += fmt.Sprintf("\n%s %s %q: %s\n  %s\n  %q", f.Severity, f.Kind, f.Subject, f.Summary, f.Advice, f.Commands)
 	}
-	faulty := len(findings) > 0 && findings[0].Severity != doctor.Info
+	faulty := len(findings) > 0 && findings[0].Severity != finding.Info
 	if faulty != (len(c.Kinds) > 0) || (faulty && !slices.Contains(c.Kinds, findings[0].Kind)) {
 		t.Errorf("%s: want a first finding of %v, got:%s", c.File, c.Kinds, shown)
 		return
@@ -99,7 +100,7 @@ func loadMessages(t testing.TB) []logCase {
 			case i > 0:
 				c.MustMention = append(c.MustMention, label)
 			case label != "none":
-				c.Kinds = []doctor.Kind{doctor.Kind(label)}
+				c.Kinds = []finding.Kind{finding.Kind(label)}
 			}
 		}
 		cases = append(cases, c)
@@ -114,49 +115,30 @@ func TestMessages(t *testing.T) {
 }
 
 func TestEveryRuleAndKindHasACase(t *testing.T) {
-	book, err := loadRules()
-	if err != nil {
-		t.Fatal(err)
-	}
-	met, kinds := map[*rule]bool{}, map[doctor.Kind]bool{}
+	met, kinds := map[*logs.Rule]bool{}, map[finding.Kind]bool{}
 	for _, c := range slices.Concat(loadCases(t), loadMessages(t)) {
 		for _, kind := range c.Kinds {
 			kinds[kind] = true
 		}
-		for line := range strings.Lines(c.log) {
-			line = tidy(line)
-			candidates := book.sieve.candidates(line)
-			for id, p := range book.patterns {
-				if met[p.rule] || !p.MatchString(line) {
-					continue
-				}
-				if met[p.rule] = true; !slices.Contains(candidates, id) {
-					t.Errorf("the sieve loses %q for %s", line, p)
+		for raw := range strings.Lines(c.log) {
+			for line := range logs.NewScanner(logs.Notes{}).Scan(tidy(raw)) {
+				for _, m := range line.Faults {
+					met[m.Rule] = true
 				}
 			}
 		}
 	}
-	notes := map[string]bool{"": true}
-	for _, p := range book.patterns {
-		notes[p.rule.Note] = true
-	}
-	for _, p := range book.patterns {
-		r := p.rule
+	for _, r := range logs.Builtin().Rules() {
 		if r.Note == "" && !met[r] {
-			t.Errorf("no case meets %s", p)
+			t.Errorf("no case meets %q", r.Match)
 		}
-		if r.Note == "" && judges[r.Judge] == nil && (!slices.Contains(doctor.Kinds(), r.Kind) || r.Subject == "" || r.Summary == "" || r.Advice == "") {
-			t.Errorf("the rule of %s has neither a judge nor a whole finding", p)
-		}
-		for name := range strings.FieldsSeq(r.When + " " + r.Unless + " " + r.Cured) {
-			if !notes[name] {
-				t.Errorf("the rule of %s waits for the note %q, which nothing makes", p, name)
-			}
+		if r.Infer != "" && inferences[r.Infer] == nil {
+			t.Errorf("there is no inference named %s", r.Infer)
 		}
 	}
-	for _, kind := range doctor.Kinds() {
+	for _, kind := range finding.Kinds() {
 		// Only preflight reports a removed module, and no rule reports the kind "resources".
-		if !kinds[kind] && kind != doctor.RemovedModule && kind != doctor.Resources {
+		if !kinds[kind] && kind != finding.RemovedModule && kind != finding.Resources {
 			t.Errorf("no case of %s", kind)
 		}
 	}

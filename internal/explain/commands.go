@@ -22,25 +22,11 @@ var readOnly = regexp.MustCompile(`^(?:` + strings.Join([]string{
 
 func changesMachine(args []string) bool { return !readOnly.MatchString(strings.Join(args, " ")) }
 
-// unproven takes away a verdict's commands that change the machine, because the log does not establish that they are
-// right. The command that decides, on the machine itself, takes their place.
-func (v *verdict) unproven(decides []string) *verdict {
-	if !slices.ContainsFunc(v.commands, changesMachine) {
-		return v
-	}
-	v.commands = slices.DeleteFunc(v.commands, changesMachine)
-	if !slices.ContainsFunc(v.commands, func(args []string) bool { return args[0] == decides[0] }) {
-		v.commands = append(v.commands, decides)
-	}
-	v.Advice += " This log is not enough to be sure of that, so check on that machine before you change anything."
-	return v
-}
-
 // vet is the last check of every verdict's commands. A judge knows whether its own clue establishes a command. This
 // looks at what the rest of the log can show against it.
-func (s scene) vet(v *verdict) {
-	if slices.ContainsFunc(v.commands, func(args []string) bool { return changesMachine(args) && !s.allows(args) }) {
-		v.unproven(s.doctorCommand())
+func (lc lineContext) checkCommands(d *draft) {
+	if slices.ContainsFunc(d.commands, func(args []string) bool { return changesMachine(args) && !lc.allows(args) }) {
+		d.withholdChanges(lc.doctorCommand())
 	}
 }
 
@@ -51,8 +37,8 @@ var (
 )
 
 // allows reports whether the log leaves no doubt about the place in which a command makes its change.
-func (s scene) allows(args []string) bool {
-	t, command := s.target(), strings.Join(args, " ")
+func (lc lineContext) allows(args []string) bool {
+	t, command := lc.target(), strings.Join(args, " ")
 	switch {
 	case saltReinstall.MatchString(command):
 		// A onedir from an archive has the same paths as one from Salt's package, which would be installed over it.
@@ -67,20 +53,20 @@ func (s scene) allows(args []string) bool {
 		// When a onedir's pip changes the version of a bundled library, it deletes the bundled copy.
 		return !salt.Bundles(remedy.ByProject(projectName.FindString(args[len(args)-1])).Module)
 	case pipInstall.MatchString(command), args[0] == "mv", slices.Contains(args, "ensurepip"):
-		return !s.mayBeConda()
+		return !lc.mayBeConda()
 	}
 	return true
 }
 
 // mayBeConda reports whether the failing Python could be a conda environment under a name that does not say so. Such
 // an environment has the paths of a venv, except that it also holds the standard library.
-func (s scene) mayBeConda() bool {
-	home := s.home()
-	if home.zone != venv {
-		return s.has("conda") && home.zone != system
+func (lc lineContext) mayBeConda() bool {
+	home := lc.programLocation()
+	if home.kind != venvDir {
+		return lc.machine.has("conda") && home.kind != systemDir
 	}
-	_, ownLibrary := s.trace.lastIn(func(f frame) bool { return f.zone == stdlib && f.root == home.root })
-	return s.has("conda") || ownLibrary || path.Base(path.Dir(home.root)) == "envs"
+	_, ownLibrary := lc.stack.lastIn(func(f frame) bool { return f.at.kind == stdlibDir && f.at.root == home.root })
+	return lc.machine.has("conda") || ownLibrary || path.Base(path.Dir(home.root)) == "envs"
 }
 
 // rebuildVenv says how to replace a venv. Its directory is moved only when the name says that it is a venv and nothing
@@ -100,4 +86,27 @@ func rebuildVenv(root string) remedy.Remedy {
 // does not show which release and roles the machine should keep.
 func previewOnedir() []string {
 	return []string{"saltup", "install", "--dry-run", "--method", "onedir"}
+}
+
+// forFamily rewrites a command of systemd's for FreeBSD.
+func (lc lineContext) forFamily(args []string) []string {
+	if lc.machine.family() != "freebsd" || args[0] == "systemctl" && args[1] == "unmask" {
+		return args
+	}
+	unit := args[len(args)-1]
+	switch args[0] {
+	case "systemctl":
+		if !strings.Contains(unit, "salt-") {
+			return nil
+		}
+		if args[1] == "cat" {
+			return []string{"cat", "/usr/local/etc/rc.d/" + strings.ReplaceAll(unit, "-", "_")}
+		}
+		return []string{"service", strings.ReplaceAll(unit, "-", "_"), args[1]}
+	case "journalctl":
+		return []string{"tail", "-n", "50", "/var/log/salt/" + strings.TrimPrefix(unit, "salt-")}
+	case "ss":
+		return []string{"sockstat", "-l"}
+	}
+	return args
 }

@@ -6,13 +6,11 @@ import (
 	"strings"
 
 	"github.com/saltup/saltup/finding"
+	"github.com/saltup/saltup/internal/logs"
 )
 
-// cutMark stands where a line was cut, in place of its last word, which may be only a part of a name or a password.
-const cutMark = "[…]"
-
 // cuts counts the lines of a log that have lost their end.
-type cuts struct {
+type cutLines struct {
 	lines int
 	// example is the first of them.
 	example string
@@ -27,7 +25,7 @@ var (
 
 // mark finds the rows that a pager such as journalctl's has cut: it shows ">" in the last column of the screen. It
 // reports whether there were any.
-func (c *cuts) mark(rows []string) bool {
+func (c *cutLines) mark(rows []string) bool {
 	// For each width, sure counts the rows whose last ">" has no other reason, and other the rows with another end.
 	widest, sure, other := 0, map[int]int{}, map[int]int{}
 	ends := map[int]string{}
@@ -60,14 +58,14 @@ func (c *cuts) mark(rows []string) bool {
 		// One such line is enough at the edge of the screen. Among wider lines it takes two of the same width.
 		if atEdge := width == widest; sure[width] >= 2 || (sure[width] == 1 && (atEdge || usualWidth(width))) ||
 			(atEdge && usualWidth(width)) {
-			rows[i], found = withoutLastWord(strings.TrimSuffix(shown, ">"))+cutMark, true
+			rows[i], found = withoutLastWord(strings.TrimSuffix(shown, ">"))+logs.CutMark, true
 			c.add(rows[i])
 		}
 	}
 	return found
 }
 
-func (c *cuts) add(line string) {
+func (c *cutLines) add(line string) {
 	if c.lines++; c.lines == 1 {
 		c.example = line
 	}
@@ -85,20 +83,20 @@ func withoutLastWord(line string) string {
 
 // apply takes the commands that change the machine away from a cut log's verdicts, since what was cut off could speak
 // against them, and adds a remark that the log looks cut.
-func (c cuts) apply(verdicts []*verdict) []*verdict {
+func (c cutLines) apply(drafts []*draft) []*draft {
 	if c.lines == 0 {
-		return verdicts
+		return drafts
 	}
-	for _, v := range verdicts {
-		v.unproven([]string{"saltup", "doctor"})
+	for _, d := range drafts {
+		d.withholdChanges([]string{"saltup", "doctor"})
 	}
 	count := "1 line has lost its end"
 	if c.lines > 1 {
 		count = fmt.Sprintf("%d lines have lost their ends", c.lines)
 	}
-	v := fault(finding.Configuration, "cut log", "The log looks cut by a pager: "+count,
+	d := newDraft(finding.Configuration, "cut log", "The log looks cut by a pager: "+count,
 		advise("A fault may be missing here, or wrongly named. Save the log to a file or a pipe instead of copying it from "+
 			"the screen, or give journalctl and systemctl `--no-pager --full`, and explain it again."))
-	v.Severity, v.Evidence, v.clue = finding.Info, []string{excerpt(tidy(c.example), "")}, &clue{}
-	return append(verdicts, v)
+	d.finding.Severity, d.finding.Evidence, d.line = finding.Info, []string{logs.Quote(tidy(c.example), "")}, &candidateLine{}
+	return append(drafts, d)
 }

@@ -17,55 +17,55 @@ import (
 )
 
 // installedElsewhere looks for a sign that a library is there, but for another Python.
-func installedElsewhere(s scene, t remedy.Target, library remedy.Library) *verdict {
-	if old, now := s.onedirPythons(); old != now && t.Owner == remedy.Onedir && !salt.Bundles(library.Module) {
-		return fault(finding.OrphanedSitePackages, library.Module,
+func installedElsewhere(lc lineContext, t remedy.Target, library remedy.Library) *draft {
+	if old, now := lc.onedirPythons(); old != now && t.Owner == remedy.Onedir && !salt.Bundles(library.Module) {
+		return newDraft(finding.OrphanedSitePackages, library.Module,
 			fmt.Sprintf("%s is missing since the onedir moved to Python %s: what salt-pip had installed was left in extras-%s", library.Project, now, old),
-			because("Each Python has its own extras directory, and an upgrade does not carry packages across.", s.install(t, library)))
+			because("Each Python has its own extras directory, and an upgrade does not carry packages across.", lc.installRemedy(t, library)))
 	}
-	at, ok := s.whereIs(library, t)
+	at, ok := lc.whereIs(library, t)
 	differs := at.python != "" && t.PythonVersion != "" && !samePython(at.python, t.PythonVersion)
-	apart := (t.Owner == remedy.Onedir && at.zone != onedir && at.zone != extras) ||
+	apart := (t.Owner == remedy.Onedir && at.kind != onedirDir && at.kind != extrasDir) ||
 		((t.Owner == remedy.Venv || t.Owner == remedy.Conda) && at.root != t.Root) ||
-		(t.Owner == remedy.Distribution && (at.zone == venv || at.zone == standalone || at.zone == conda))
+		(t.Owner == remedy.Distribution && (at.kind == venvDir || at.kind == standaloneDir || at.kind == condaDir))
 	if !ok || (!differs && !apart) {
 		return nil
 	}
-	summary := fmt.Sprintf("%s is installed in %s, but %s runs on %s", library.Project, at.site, s.who(), pythonName(t))
-	if !apart && minorOf(at.python) != "" && at.python[0] == '3' && versions.Below(at.python, t.Minor()) {
-		return fault(finding.OrphanedSitePackages, library.Module, summary,
-			because("An upgrade of Python leaves packages behind in the old version's directory.", s.install(t, library)))
+	summary := fmt.Sprintf("%s is installed in %s, but %s runs on %s", library.Project, at.site, lc.programInSentence(), pythonName(t))
+	if !apart && versions.Minor(at.python) != "" && at.python[0] == '3' && versions.Below(at.python, t.Minor()) {
+		return newDraft(finding.OrphanedSitePackages, library.Module, summary,
+			because("An upgrade of Python leaves packages behind in the old version's directory.", lc.installRemedy(t, library)))
 	}
-	return fault(finding.InterpreterMismatch, library.Module, summary,
-		because("It was installed for another Python, and each Python sees only its own packages.", s.install(t, library)))
+	return newDraft(finding.InterpreterMismatch, library.Module, summary,
+		because("It was installed for another Python, and each Python sees only its own packages.", lc.installRemedy(t, library)))
 }
 
 // whereIs returns where the log shows a library to be, or to have been put by pip.
-func (s scene) whereIs(library remedy.Library, t remedy.Target) (place, bool) {
+func (lc lineContext) whereIs(library remedy.Library, t remedy.Target) (location, bool) {
 	project := python.Normalize(library.Project)
-	if at, ok := s.installed[project]; ok && at.site != "" {
+	if at, ok := lc.machine.libraryLocations[project]; ok && at.site != "" {
 		return at, true
 	}
-	if !s.pipInstalled[project] || s.has("salt-pip") {
-		return place{}, false
+	if !lc.machine.pipInstalled[project] || lc.machine.has("salt-pip") {
+		return location{}, false
 	}
-	if at := locate(s.get("pip_path")); at.site != "" {
-		at.python = s.get("pip_python_version")
+	if at := locate(lc.capture("pip_path")); at.site != "" {
+		at.python = lc.capture("pip_python_version")
 		return at, true
 	}
-	return place{site: "the Python of the system's pip", zone: system}, t.Owner == remedy.Onedir && s.has("system-pip")
+	return location{site: "the Python of the system's pip", kind: systemDir}, t.Owner == remedy.Onedir && lc.machine.has("system-pip")
 }
 
 // samePython compares as much of two versions as both give.
 func samePython(a, b string) bool {
-	a, b = cmp.Or(minorOf(a), a)+".", cmp.Or(minorOf(b), b)+"."
+	a, b = cmp.Or(versions.Minor(a), a)+".", cmp.Or(versions.Minor(b), b)+"."
 	return strings.HasPrefix(a, b) || strings.HasPrefix(b, a)
 }
 
 // onedirPythons returns the oldest and the newest Python that the log shows a onedir to have had.
-func (s scene) onedirPythons() (oldest, newest string) {
-	seen := slices.Collect(maps.Keys(s.onedirs))
-	if v := minorOf(s.get("report_version")); v != "" && len(seen) > 0 {
+func (lc lineContext) onedirPythons() (oldest, newest string) {
+	seen := slices.Collect(maps.Keys(lc.machine.onedirPythons))
+	if v := versions.Minor(lc.capture("report_version")); v != "" && len(seen) > 0 {
 		seen = append(seen, v)
 	}
 	for _, v := range seen {
@@ -80,61 +80,61 @@ func (s scene) onedirPythons() (oldest, newest string) {
 }
 
 // programGone explains a launcher whose Python does not have the program itself.
-func programGone(s scene, module string) *verdict {
-	t, launcher := s.target(), s.trace.launcher()
+func programGone(lc lineContext, module string) *draft {
+	t, launcher := lc.target(), lc.stack.launcher()
 	// Where Salt lies is no sign of the Python that cannot find it.
-	t.PythonVersion = cmp.Or(s.trace.python(), s.get("python_version"), t.PythonVersion)
+	t.PythonVersion = cmp.Or(lc.stack.pythonVersion(), lc.capture("python_version"), t.PythonVersion)
 	python := strings.Replace(pythonName(t)+",", "its Python,", "a Python", 1)
 	switch {
-	case launcher.zone == venv:
-		return fault(finding.BrokenVenv, launcher.root, "The venv "+launcher.root+" no longer has "+module, rebuildVenv(launcher.root))
+	case launcher.kind == venvDir:
+		return newDraft(finding.BrokenVenv, launcher.root, "The venv "+launcher.root+" no longer has "+module, rebuildVenv(launcher.root))
 	case launcher.mayBeVenv():
-		return fault(finding.BrokenVenv, launcher.root, launcher.root+", which may be a venv, no longer has "+module,
+		return newDraft(finding.BrokenVenv, launcher.root, launcher.root+", which may be a venv, no longer has "+module,
 			rebuildVenv(launcher.root))
-	case launcher.program == "" && s.has("onedir"):
-		return fault(finding.InterpreterMismatch, module, "This Python cannot import salt, which is installed in a onedir",
+	case launcher.program == "" && lc.machine.has("onedir"):
+		return newDraft(finding.InterpreterMismatch, module, "This Python cannot import salt, which is installed in a onedir",
 			advise("A onedir has its own Python. Run the script with "+salt.OnedirDir+"/bin/python3."))
-	case launcher.program == "" && len(s.trace.frames) > 0:
-		return fault(finding.InterpreterMismatch, module, "salt is not installed for the Python that runs "+s.trace.frames[0].path,
-			advise("Likely causes, in order: Salt is installed for another Python, such as a onedir's "+salt.OnedirDir+"/bin/python3, so run the script with that; Salt is not installed.", s.doctorCommand()))
+	case launcher.program == "" && len(lc.stack.frames) > 0:
+		return newDraft(finding.InterpreterMismatch, module, "salt is not installed for the Python that runs "+lc.stack.frames[0].at.path,
+			advise("Likely causes, in order: Salt is installed for another Python, such as a onedir's "+salt.OnedirDir+"/bin/python3, so run the script with that; Salt is not installed.", lc.doctorCommand()))
 	}
 	name := cmp.Or(launcher.path, "The launcher")
 	advice := "Likely causes, in order: Python was upgraded, and " + module + " is stranded in the old version's site-packages, so reinstall or rebuild it for the new one; " +
 		"the launcher's first line, or the python3 link, leads to another interpreter than the one it was installed for; " + module + " was removed and the launcher left behind. " +
 		"On that machine, the doctor shows which Python has it."
-	v := fault(finding.OrphanedSitePackages, module, name+" runs on "+python+" for which "+module+" is not installed", advise(advice, s.doctorCommand()))
-	if at := cmp.Or(s.installed[module], s.salt); at.pkg == module || at.site != "" {
-		v.Summary += "; it is in " + at.site
+	d := newDraft(finding.OrphanedSitePackages, module, name+" runs on "+python+" for which "+module+" is not installed", advise(advice, lc.doctorCommand()))
+	if at := cmp.Or(lc.machine.libraryLocations[module], lc.machine.saltLocation); at.pkg == module || at.site != "" {
+		d.finding.Summary += "; it is in " + at.site
 	}
-	if s.has("alternatives") {
-		v.Kind = finding.InterpreterMismatch
+	if lc.machine.has("alternatives") {
+		d.finding.Kind = finding.InterpreterMismatch
 	}
-	return v
+	return d
 }
 
 var onedirLibrary = regexp.MustCompile(`/saltstack/salt/lib/python(\d\.\d+)/`)
 
 // staleOnedir explains a daemon whose onedir has been replaced under it: the
 // code that it has yet to import is gone.
-func staleOnedir(s scene, l cause.Cause) *verdict {
+func staleOnedir(lc lineContext, c cause.Cause) *draft {
 	var python string
-	home := s.trace.home()
-	_, newest := s.onedirPythons()
-	shipped := l.Name == "" && (l.Package() == "salt" || cause.IsStandard(l.Package()) || salt.Bundles(l.Package()))
-	if m := onedirLibrary.FindStringSubmatch(s.trace.message); m != nil && (strings.Contains(s.trace.message, "No such file") || strings.Contains(s.trace.message, "invalid path")) {
+	home := lc.stack.programLocation()
+	_, newest := lc.onedirPythons()
+	shipped := c.Name == "" && (c.Package() == "salt" || cause.IsStandard(c.Package()) || salt.Bundles(c.Package()))
+	if m := onedirLibrary.FindStringSubmatch(lc.stack.exception.Message); m != nil && (strings.Contains(lc.stack.exception.Message, "No such file") || strings.Contains(lc.stack.exception.Message, "invalid path")) {
 		python = m[1]
-	} else if home.zone == onedir && shipped && s.trace.blame().zone == onedir && (cause.IsStandard(l.Package()) || home.python != newest || s.has("salt-upgrade")) {
+	} else if home.kind == onedirDir && shipped && lc.stack.blamedFrame().at.kind == onedirDir && (cause.IsStandard(c.Package()) || home.python != newest || lc.machine.has("salt-upgrade")) {
 		python = home.python
 	}
 	if python == "" {
 		return nil
 	}
 	// Only the stack can say which daemon this is.
-	command := s.doctorCommand()
-	if daemon := s.trace.launcher().program; slices.Contains(salt.Daemons(), strings.TrimPrefix(daemon, "salt-")) {
-		command = s.forFamily([]string{"systemctl", "restart", daemon})
+	command := lc.doctorCommand()
+	if daemon := lc.stack.launcher().program; slices.Contains(salt.Daemons(), strings.TrimPrefix(daemon, "salt-")) {
+		command = lc.forFamily([]string{"systemctl", "restart", daemon})
 	}
-	return fault(finding.OrphanedSitePackages, "python"+python, "The running Salt looks for its Python "+python+" files, which are gone",
+	return newDraft(finding.OrphanedSitePackages, "python"+python, "The running Salt looks for its Python "+python+" files, which are gone",
 		advise("An upgrade has replaced the onedir, probably with a newer Python, under a Salt that kept running. "+
 			"Restart that daemon (for a minion, `systemctl restart salt-minion`). "+
 			"What salt-pip installed stays behind in extras-"+python+": install it again for the new Python.",
@@ -142,17 +142,17 @@ func staleOnedir(s scene, l cause.Cause) *verdict {
 }
 
 // judgeNotFound explains a Salt program that the shell or the init system cannot find.
-func judgeNotFound(s scene) *verdict {
-	program := s.found["program"]
+func inferNotFound(lc lineContext) *draft {
+	program := lc.captures["program"]
 	if program == "salt-pip" {
-		return fault(finding.PipUnusable, program, "There is no salt-pip: it comes only with a onedir, from 3006 on",
-			advise("In a onedir it is /opt/saltstack/salt/salt-pip, which may not be on PATH. Any other Salt takes its libraries from the distribution or from its venv's own pip.", s.doctorCommand()))
+		return newDraft(finding.PipUnusable, program, "There is no salt-pip: it comes only with a onedir, from 3006 on",
+			advise("In a onedir it is /opt/saltstack/salt/salt-pip, which may not be on PATH. Any other Salt takes its libraries from the distribution or from its venv's own pip.", lc.doctorCommand()))
 	}
 	role := cmp.Or(map[string]string{"salt": "master", "salt-key": "master", "salt-run": "master", "salt-cp": "master", "salt-call": "minion", "salt-proxy": "minion"}[program],
 		strings.TrimPrefix(program, "salt-"))
-	return fault(finding.NotInstalled, program, program+" is not installed, or is not on PATH",
+	return newDraft(finding.NotInstalled, program, program+" is not installed, or is not on PATH",
 		advise("Likely causes, in order: Salt's "+role+" is not installed, or an install failed earlier; "+
 			"it is in /usr/local/bin, /opt/saltstack/salt or a venv, which sudo and cron leave off PATH. "+
 			"On that machine, the doctor finds every copy. If there is none, `saltup install --role "+role+"` installs it.",
-			s.doctorCommand()))
+			lc.doctorCommand()))
 }

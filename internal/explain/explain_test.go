@@ -16,7 +16,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/finding"
 	"github.com/saltup/saltup/internal/text"
 )
 
@@ -26,7 +26,7 @@ const noTornado = `Traceback (most recent call last):
 ModuleNotFoundError: No module named 'tornado'
 `
 
-func labels(findings []doctor.Finding) []string {
+func labels(findings []finding.Finding) []string {
 	var list []string
 	for _, f := range findings {
 		list = append(list, string(f.Kind)+":"+f.Subject)
@@ -58,7 +58,7 @@ func TestAFaultIsFoundWhereverItHides(t *testing.T) {
 	for i := range 500 {
 		fmt.Fprintf(&crowd, "  File \"/srv/a%d.py\", line 1, in f\nAttributeError: 'str' object has no attribute 'a%d'\n", i, i)
 	}
-	logs := map[string]string{
+	hidden := map[string]string{
 		"after many other exceptions": crowd.String() + noTornado,
 		"on one line":                 strings.Join(strings.Fields(noTornado), " "),
 		"in a repr":                   `{'comment': '` + strings.NewReplacer("\n", `\n`, "'", `\'`).Replace(noTornado) + `'}`,
@@ -67,9 +67,9 @@ func TestAFaultIsFoundWhereverItHides(t *testing.T) {
 		"in curly quotes":             strings.NewReplacer(`"`, "”", "'", "’").Replace(noTornado),
 	}
 	for shift := -60; shift < 0; shift += 10 {
-		logs[fmt.Sprint("across a cut, at ", shift)] = strings.Repeat("x", pieceSize+shift) + " No module named 'tornado' " + strings.Repeat("y", 3*pieceSize)
+		hidden[fmt.Sprint("across a cut, at ", shift)] = strings.Repeat("x", pieceSize+shift) + " No module named 'tornado' " + strings.Repeat("y", 3*pieceSize)
 	}
-	for name, log := range logs {
+	for name, log := range hidden {
 		if got := labels(explain(t, log)); !slices.Equal(got, []string{"missing-module:tornado"}) {
 			t.Errorf("%s: got %q", name, got)
 		}
@@ -92,7 +92,7 @@ func TestDebugNoiseIsOneRemark(t *testing.T) {
 	for _, name := range []string{"docker", "mysql", "redis", "mongodb", "ldap"} {
 		fmt.Fprintf(&log, "[DEBUG   ] Could not LazyLoad %s.x: '%[1]s.x' is not available.\n", name)
 	}
-	if got := explain(t, log.String()); len(got) != 1 || got[0].Severity != doctor.Info || len(got[0].Evidence) != 5 {
+	if got := explain(t, log.String()); len(got) != 1 || got[0].Severity != finding.Info || len(got[0].Evidence) != 5 {
 		t.Errorf("got %+v", got)
 	}
 	if got := labels(explain(t, log.String()+noTornado)); !slices.Equal(got, []string{"missing-module:tornado"}) {
@@ -159,7 +159,7 @@ func FuzzRead(f *testing.F) {
 			t.Fatal(err)
 		}
 		for _, f := range findings {
-			if !slices.Contains(doctor.Kinds(), f.Kind) || f.Subject == "" || f.Summary == "" || f.Advice == "" || len(f.Evidence) == 0 || f.Fixable {
+			if !slices.Contains(finding.Kinds(), f.Kind) || f.Subject == "" || f.Summary == "" || f.Advice == "" || len(f.Evidence) == 0 || f.Fixable {
 				t.Errorf("not a whole finding: %+v", f)
 			}
 			for _, s := range slices.Concat(f.Evidence, f.Commands, []string{f.Subject, f.Summary, f.Advice}) {

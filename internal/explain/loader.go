@@ -8,6 +8,7 @@ import (
 
 	"github.com/saltup/saltup/finding"
 	"github.com/saltup/saltup/internal/cause"
+	"github.com/saltup/saltup/internal/logs"
 	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/remedy"
 	"github.com/saltup/saltup/internal/salt"
@@ -26,8 +27,8 @@ var (
 // judgeNotLoaded explains a module, state or backend that Salt's loader left
 // out. A name that is merely misspelt is no fault of the install, so it takes a
 // known backend or a stated reason.
-func judgeNotLoaded(s scene) *verdict {
-	name, reason := strings.ToLower(s.found["name"]), strings.TrimSpace(s.found["reason_text"])
+func inferNotLoaded(lc lineContext) *draft {
+	name, reason := strings.ToLower(lc.captures["name"]), strings.TrimSpace(lc.captures["reason_text"])
 	if m := onlyUnavailable.FindStringSubmatch(reason); m != nil {
 		// That gives no reason, but may name the backend that this module builds on.
 		if _, known := salt.BackendFor(name); !known {
@@ -35,64 +36,64 @@ func judgeNotLoaded(s scene) *verdict {
 		}
 		reason = ""
 	}
-	if name == "git" && strings.Contains(s.clue.line, "fileserver") {
+	if name == "git" && strings.Contains(lc.line.text, "fileserver") {
 		name = "gitfs"
 	}
 	module, _, _ := strings.Cut(name, ".")
-	t, version := s.target(), s.saltVersion()
+	t, version := lc.target(), lc.saltVersion()
 	backend, known := salt.BackendFor(name)
 	library := libraryIn(reason)
 	switch {
 	case module == "pip" || module == "pip_state":
-		return pipStateMissing(s)
+		return pipStateMissing(lc)
 	case module == "service" && t.Family == "freebsd" && version.Line >= 3008:
 		module, name = "freebsdservice", "freebsdservice"
-	case noProvider.MatchString(name) && !s.clue.debug:
+	case noProvider.MatchString(name) && !lc.line.debug:
 		return providerMissing(module)
 	case wrongPlatform.MatchString(reason) && !library.Known:
 		return nil
 	}
 	if removed, left := salt.Removed(version, "", name); left && reason == "" {
-		return leftCore(s, t, module, removed)
+		return movedToExtension(lc, t, module, removed)
 	}
 	subject := cmp.Or(backend.Name, module)
 	summary := "Salt's " + subject + " support did not load"
 	switch {
 	case wrongVersion.MatchString(reason):
-		return fault(finding.IncompatibleDependency, subject, summary+": "+reason, advise("Install a version of the library that this Salt accepts, for the Python that Salt runs on.", s.doctorCommand("--module", module)))
+		return newDraft(finding.IncompatibleDependency, subject, summary+": "+reason, advise("Install a version of the library that this Salt accepts, for the Python that Salt runs on.", lc.doctorCommand("--module", module)))
 	case wantsProgram.MatchString(reason) && !library.Known:
-		return fault(finding.OptionalDependency, subject, summary+": "+reason, advise("Install that program with the system's package manager, and see that it is on the daemon's PATH. Then restart Salt, or add `reload_modules: true` to the state that installs it."))
+		return newDraft(finding.OptionalDependency, subject, summary+": "+reason, advise("Install that program with the system's package manager, and see that it is on the daemon's PATH. Then restart Salt, or add `reload_modules: true` to the state that installs it."))
 	case !known && reason == "" && salt.ProgramFor(name) != "":
-		return fault(finding.OptionalDependency, subject, summary, advise("Likely causes, in order: the program "+salt.ProgramFor(name)+
+		return newDraft(finding.OptionalDependency, subject, summary, advise("Likely causes, in order: the program "+salt.ProgramFor(name)+
 			" is not installed, or is not on the daemon's PATH; the function's name is misspelt. After installing it, restart Salt, or add `reload_modules: true` to the state that does so.",
-			s.doctorCommand("--module", module))).as(effect)
+			lc.doctorCommand("--module", module))).ranked(logs.Effect)
 	case known:
 		library = remedy.ByModule(backend.Modules[0])
 	case library.Known:
-	case wantsLibrary.MatchString(reason), s.found["refused"] != "" && !s.clue.debug:
+	case wantsLibrary.MatchString(reason), lc.captures["refused"] != "" && !lc.line.debug:
 		if reason != "" {
 			summary += ": " + reason
 		}
-		return fault(finding.OptionalDependency, subject, summary, advise("It loads only when what it depends on is installed: a program, or a library for the Python that Salt runs on (salt-pip in a onedir). "+
-			"On that machine, the doctor asks Salt's loader for the reason.", s.doctorCommand("--module", module))).as(effect)
+		return newDraft(finding.OptionalDependency, subject, summary, advise("It loads only when what it depends on is installed: a program, or a library for the Python that Salt runs on (salt-pip in a onedir). "+
+			"On that machine, the doctor asks Salt's loader for the reason.", lc.doctorCommand("--module", module))).ranked(logs.Effect)
 	default:
 		return nil
 	}
 	if known {
 		for _, m := range backend.Modules {
-			if v := installedElsewhere(s, t, remedy.ByModule(m)); v != nil {
-				return v
+			if d := installedElsewhere(lc, t, remedy.ByModule(m)); d != nil {
+				return d
 			}
 		}
-	} else if v := installedElsewhere(s, t, library); v != nil {
-		return v
+	} else if d := installedElsewhere(lc, t, library); d != nil {
+		return d
 	}
-	if v := reportedConflict(s, t, library); v != nil {
-		return v
+	if d := reportedConflict(lc, t, library); d != nil {
+		return d
 	}
-	r := s.install(t, library)
+	r := lc.installRemedy(t, library)
 	if len(r.Commands) == 1 && r.Commands[0][0] == "saltup" {
-		r.Commands = [][]string{s.doctorCommand("--module", subject)}
+		r.Commands = [][]string{lc.doctorCommand("--module", subject)}
 	}
 	var names []string
 	for _, m := range backend.Modules {
@@ -104,53 +105,53 @@ func judgeNotLoaded(s scene) *verdict {
 	if removed, left := salt.Removed(salt.LooseVersion(salt.NewestTabledRelease), "", name); left && version.IsZero() {
 		r.Advice += " From 3008 on it also takes an extension" + strings.TrimSuffix(", "+removed.PublishedExtension(), ", ") + "."
 	}
-	v := fault(finding.OptionalDependency, subject, summary+": it needs "+text.List(names, "or")+", which Salt's Python does not import", r)
+	d := newDraft(finding.OptionalDependency, subject, summary+": it needs "+text.List(names, "or")+", which Salt's Python does not import", r)
 	// Salt says "is not available" of a misspelt function too, and a module can refuse to load for other reasons.
-	misspelt := reason == "" && strings.Contains(s.found["name"], ".") && s.found["refused"] == ""
+	misspelt := reason == "" && strings.Contains(lc.captures["name"], ".") && lc.captures["refused"] == ""
 	if misspelt || (reason != "" && !wantsLibrary.MatchString(reason)) {
-		v.unproven(s.doctorCommand("--module", subject))
+		d.withholdChanges(lc.doctorCommand("--module", subject))
 	}
-	return v.as(effect)
+	return d.ranked(logs.Effect)
 }
 
 // noProvider names the modules for which Salt picks one of several by the
 // system, and their common functions, which cannot be misspellings.
 var noProvider = regexp.MustCompile(`^(?:pkg(?:\.(?:installed|install|list_pkgs))?|service(?:\.(?:running|status|restart|start))?)$`)
 
-func providerMissing(module string) *verdict {
+func providerMissing(module string) *draft {
 	kind, what := finding.UnsupportedVersion, "distribution"
 	if module == "service" {
 		kind, what = finding.Service, "init system"
 	}
-	return fault(kind, module, "Salt has no "+module+" module for this machine", advise("Salt picks it by the "+what+", which it does not recognise or which is not running. "+
-		"Upgrade Salt, or name the module under `providers:` in the minion's configuration.", []string{"salt-call", "--local", "grains.item", "os", "os_family", "init"})).as(symptom)
+	return newDraft(kind, module, "Salt has no "+module+" module for this machine", advise("Salt picks it by the "+what+", which it does not recognise or which is not running. "+
+		"Upgrade Salt, or name the module under `providers:` in the minion's configuration.", []string{"salt-call", "--local", "grains.item", "os", "os_family", "init"})).ranked(logs.Symptom)
 }
 
-var complaint = regexp.MustCompile(`\[(?:WARNING|ERROR|CRITICAL) *\]|\b(?:ERROR|error|Comment|\w+(?:Error|Exception|Exit)):`)
+var errorMarker = regexp.MustCompile(`\[(?:WARNING|ERROR|CRITICAL) *\]|\b(?:ERROR|error|Comment|\w+(?:Error|Exception|Exit)):`)
 
 // judgeWantsLibrary is for a complaint, in any words, that names a library which Salt's features use.
-func judgeWantsLibrary(s scene) *verdict {
-	said := message(s.clue.line)
+func inferWantsLibrary(lc lineContext) *draft {
+	said := logs.Message(lc.line.text)
 	library := libraryIn(said)
-	if !library.Known || !s.has("salt") || !complaint.MatchString(s.clue.line) || strings.Contains(said, "Warning:") || strings.Contains(said, "/") {
+	if !library.Known || !lc.machine.has("salt") || !errorMarker.MatchString(lc.line.text) || strings.Contains(said, "Warning:") || strings.Contains(said, "/") {
 		return nil
 	}
 	if wrongVersion.MatchString(said) {
-		return fault(finding.IncompatibleDependency, library.Project, "Salt does not accept the installed version of "+library.Project,
-			advise("Install a version that it accepts, for the Python that Salt runs on.", s.doctorCommand()))
+		return newDraft(finding.IncompatibleDependency, library.Project, "Salt does not accept the installed version of "+library.Project,
+			advise("Install a version that it accepts, for the Python that Salt runs on.", lc.doctorCommand()))
 	}
 	if !strings.Contains(strings.ToLower(said), "python") && !libraryWord.MatchString(said) && !strings.HasPrefix(strings.ToLower(library.Project), "py") {
 		return nil
 	}
-	v := absent(s, library, library.Module)
-	shipped := salt.Bundles(library.Module) && s.target().Owner == remedy.Onedir
-	if v.Kind == finding.MissingModule && !salt.EverNeeds(library.Module) && !shipped {
-		v.Kind = finding.OptionalDependency
+	d := libraryNotInstalled(lc, library, library.Module)
+	shipped := salt.Bundles(library.Module) && lc.target().Owner == remedy.Onedir
+	if d.finding.Kind == finding.MissingModule && !salt.EverNeeds(library.Module) && !shipped {
+		d.finding.Kind = finding.OptionalDependency
 	}
 	if !saysAbsent.MatchString(said) {
-		v.unproven(s.doctorCommand())
+		d.withholdChanges(lc.doctorCommand())
 	}
-	return v
+	return d
 }
 
 var saysAbsent = regexp.MustCompile(`(?i)not installed|(?:please|consider) install|must be installed|missing|` +
@@ -180,31 +181,31 @@ func libraryIn(reason string) remedy.Library {
 	return remedy.Library{}
 }
 
-func leftCore(s scene, t remedy.Target, module string, removed salt.Module) *verdict {
+func movedToExtension(lc lineContext, t remedy.Target, module string, removed salt.Module) *draft {
 	extension := removed.PublishedExtension()
-	summary := fmt.Sprintf("Salt %d no longer has %s: it left the core", s.saltVersion().Line, module)
+	summary := fmt.Sprintf("Salt %d no longer has %s: it left the core", lc.saltVersion().Line, module)
 	if extension == "" {
-		return fault(finding.OptionalDependency, module, summary, advise("Salt 3008 moved its community modules out into extensions. Look for a saltext extension that has "+module+
+		return newDraft(finding.OptionalDependency, module, summary, advise("Salt 3008 moved its community modules out into extensions. Look for a saltext extension that has "+module+
 			", or copy the module from 3007 into your file roots, or stay on 3006. A library alone will not bring it back."))
 	}
-	if version := s.versions[python.Normalize(extension)]; version != "" {
-		return fault(finding.OptionalDependency, module, summary, advise(
+	if version := lc.machine.libraryVersions[python.Normalize(extension)]; version != "" {
+		return newDraft(finding.OptionalDependency, module, summary, advise(
 			"It is now in the extension "+extension+", and the log lists that as installed, in version "+version+". "+
 				"Likely causes, in order: the list is from another machine than the target of salt-ssh or the minion; "+
-				"a library that the extension needs is missing.", s.doctorCommand("--module", module)))
+				"a library that the extension needs is missing.", lc.doctorCommand("--module", module)))
 	}
 	library := remedy.Library{Module: module, Project: extension, Known: true}
 	cause := removed.Renaming() + "It is now in the extension " + extension + "; a library alone will not bring it back."
-	return fault(finding.OptionalDependency, module, summary, because(cause, s.install(t, library)))
+	return newDraft(finding.OptionalDependency, module, summary, because(cause, lc.installRemedy(t, library)))
 }
 
 // reportedConflict looks in the log's own list of versions for a known-bad pair.
-func reportedConflict(s scene, t remedy.Target, library remedy.Library) *verdict {
-	installed := func(project string) string { return s.versions[python.Normalize(project)] }
-	for _, c := range cause.InstalledPairs(salt.PairsBreaking(s.saltVersion()), installed) {
-		if c.Module == library.Module {
-			return fault(finding.IncompatibleDependency, c.Project, fmt.Sprintf("%s %s does not work with this %s", c.Project, installed(c.Project), cmp.Or(c.Other, "Salt")),
-				because(c.Why+" That breaks "+c.Breaks+".", remedy.Resolve(t, c)))
+func reportedConflict(lc lineContext, t remedy.Target, library remedy.Library) *draft {
+	installed := func(project string) string { return lc.machine.libraryVersions[python.Normalize(project)] }
+	for _, pair := range cause.InstalledPairs(salt.PairsBreaking(lc.saltVersion()), installed) {
+		if pair.Module == library.Module {
+			return newDraft(finding.IncompatibleDependency, pair.Project, fmt.Sprintf("%s %s does not work with this %s", pair.Project, installed(pair.Project), cmp.Or(pair.Other, "Salt")),
+				because(pair.Why+" That breaks "+pair.Breaks+".", remedy.Resolve(t, pair)))
 		}
 	}
 	return nil

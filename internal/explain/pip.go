@@ -9,44 +9,45 @@ import (
 
 	"github.com/saltup/saltup/finding"
 	"github.com/saltup/saltup/internal/cause"
+	"github.com/saltup/saltup/internal/logs"
 	"github.com/saltup/saltup/internal/remedy"
 	"github.com/saltup/saltup/internal/salt"
 )
 
 // judgeNoPip tells apart the causes of "An importable Python pip module is required".
-func judgeNoPip(s scene) *verdict {
-	t := s.target()
-	t.PythonVersion = cmp.Or(t.PythonVersion, s.found["major_number"])
+func inferNoPip(lc lineContext) *draft {
+	t := lc.target()
+	t.PythonVersion = cmp.Or(t.PythonVersion, lc.captures["major_number"])
 	python := strings.Replace(pythonName(t), "its Python", "Salt's Python", 1)
-	if version := s.get("pip_version"); version != "" {
-		remember(s.versions, "pip", version)
+	if version := lc.capture("pip_version"); version != "" {
+		remember(lc.machine.libraryVersions, "pip", version)
 	}
-	if v := reportedConflict(s, t, remedy.ByModule("pip")); v != nil {
-		v.Kind = finding.PipUnusable
-		return v
+	if d := reportedConflict(lc, t, remedy.ByModule("pip")); d != nil {
+		d.finding.Kind = finding.PipUnusable
+		return d
 	}
 	const binEnv = "Salt imports pip itself, so bin_env and a working pip command do not help."
-	theirs := cmp.Or(s.get("pip_python_version"), dotted(s.get("pip_flavour_number")))
+	theirs := cmp.Or(lc.capture("pip_python_version"), dotted(lc.capture("pip_flavour_number")))
 	ours := cmp.Or(t.Minor(), t.PythonVersion)
 	if theirs != "" && ours != "" && !samePython(theirs, ours) {
-		return fault(finding.InterpreterMismatch, "pip", "pip is installed for Python "+theirs+", but Salt runs on "+python, because(binEnv, remedy.InstallPip(t)))
+		return newDraft(finding.InterpreterMismatch, "pip", "pip is installed for Python "+theirs+", but Salt runs on "+python, because(binEnv, remedy.InstallPip(t)))
 	}
 	first := "pip is installed for another Python than Salt's, or not at all"
 	if theirs != "" && ours == "" {
 		first += " (the pip in this log belongs to Python " + theirs + ")"
 	}
-	return fault(finding.PipUnusable, "pip", "pip does not import in "+python, advise(binEnv+" Salt discards the exception, so the log cannot decide. Likely causes, in order: "+first+
+	return newDraft(finding.PipUnusable, "pip", "pip does not import in "+python, advise(binEnv+" Salt discards the exception, so the log cannot decide. Likely causes, in order: "+first+
 		"; pip is too new for this Salt; a library in /usr/local, such as urllib3, hides the one that pip needs. On that machine, the doctor repeats the import and shows the exception.",
-		s.doctorCommand())).as(effect)
+		lc.doctorCommand())).ranked(logs.Effect)
 }
 
-func pipStateMissing(s scene) *verdict {
-	if s.clue.debug {
+func pipStateMissing(lc lineContext) *draft {
+	if lc.line.debug {
 		return nil
 	}
-	return fault(finding.PipUnusable, "pip", "Salt's pip module did not load",
+	return newDraft(finding.PipUnusable, "pip", "Salt's pip module did not load",
 		advise("Likely causes, in order: pip is not installed for the Python that Salt runs on; pkg_resources (from setuptools) is not; one of them fails to import. On that machine, the doctor shows the exception.",
-			s.doctorCommand("--module", "pip"))).as(effect)
+			lc.doctorCommand("--module", "pip"))).ranked(logs.Effect)
 }
 
 var (
@@ -55,65 +56,65 @@ var (
 )
 
 // brokenPip explains an exception that means that pip itself does not run.
-func brokenPip(s scene, l cause.Cause) *verdict {
-	t, home, blame := s.target(), s.trace.home(), s.trace.blame()
-	if m := noPipFor.FindStringSubmatch(s.clue.line); m != nil {
-		t, home = s.interpreter(m[1]), locate(m[1])
+func brokenPip(lc lineContext, c cause.Cause) *draft {
+	t, home, blame := lc.target(), lc.stack.programLocation(), lc.stack.blamedFrame()
+	if m := noPipFor.FindStringSubmatch(lc.line.text); m != nil {
+		t, home = lc.targetAt(m[1]), locate(m[1])
 	}
-	broken := s.trace.changedInterface() || (t.Owner == remedy.Onedir && slices.Contains([]string{"AssertionError", "TypeError", "AttributeError"}, s.trace.name))
-	_, inPip := s.trace.lastIn(func(f frame) bool { return f.pkg == "pip" && !strings.Contains(f.path, "in_process") })
+	broken := lc.stack.changedInterface() || (t.Owner == remedy.Onedir && slices.Contains([]string{"AssertionError", "TypeError", "AttributeError"}, lc.stack.exception.Type))
+	_, inPip := lc.stack.lastIn(func(f frame) bool { return f.at.pkg == "pip" && !strings.Contains(f.at.path, "in_process") })
 	// Salt's pip states reach into pip's classes.
-	inClass := pipClass.MatchString(s.trace.message) && s.has("salt")
-	inState := (broken && l.Module == "" && strings.HasSuffix(blame.path, "/salt/states/pip_state.py")) ||
-		(l.Package() == "pip" && l.Module != "pip" && blame.pkg == "salt")
+	inClass := pipClass.MatchString(lc.stack.exception.Message) && lc.machine.has("salt")
+	inState := (broken && c.Module == "" && strings.HasSuffix(blame.at.path, "/salt/states/pip_state.py")) ||
+		(c.Package() == "pip" && c.Module != "pip" && blame.at.pkg == "salt")
 	switch {
 	case (inClass || inState) && t.Owner == remedy.Onedir:
-		return onedirPipBroken(s)
+		return onedirPipBroken(lc)
 	case inClass, inState:
-		v := fault(finding.PipUnusable, "pip", "The installed pip is too new or too old for this Salt",
-			advise("Salt imports pip's internals, which change between releases. Upgrade Salt, or go back to the pip that it was released with.", s.doctorCommand()))
-		v.grave = true
-		return v
-	case l.Module == "pip" && l.Name == "" && home.zone == venv:
-		return fault(finding.BrokenVenv, home.root, "The venv "+home.root+" has no pip",
+		d := newDraft(finding.PipUnusable, "pip", "The installed pip is too new or too old for this Salt",
+			advise("Salt imports pip's internals, which change between releases. Upgrade Salt, or go back to the pip that it was released with.", lc.doctorCommand()))
+		d.neverHarmless = true
+		return d
+	case c.Module == "pip" && c.Name == "" && home.kind == venvDir:
+		return newDraft(finding.BrokenVenv, home.root, "The venv "+home.root+" has no pip",
 			because("Either it was made without one, or its Python was upgraded; in that case make the venv again.", remedy.InstallPip(t)))
-	case l.Module == "pip" && l.Name == "":
-		v := fault(finding.PipUnusable, "pip", "pip is not installed for "+pythonName(t), remedy.InstallPip(t))
+	case c.Module == "pip" && c.Name == "":
+		d := newDraft(finding.PipUnusable, "pip", "pip is not installed for "+pythonName(t), remedy.InstallPip(t))
 		if t.Owner == "" && home.path != "" {
 			// The distribution's pip would not serve a Python from somewhere else.
-			v.unproven(s.doctorCommand())
+			d.withholdChanges(lc.doctorCommand())
 		}
-		return v
-	case l.Package() != "pip" && !strings.Contains(s.trace.message, "'pip==") && (!broken || !inPip || (blame.pkg != "pip" && blame.pkg != "relenv")):
+		return d
+	case c.Package() != "pip" && !strings.Contains(lc.stack.exception.Message, "'pip==") && (!broken || !inPip || (blame.at.pkg != "pip" && blame.at.pkg != "relenv")):
 		return nil
-	case l.Module != "" && l.Package() != "pip" && l.Name == "" && remedy.SplitOff(t, l.Module) != "":
+	case c.Module != "" && c.Package() != "pip" && c.Name == "" && remedy.SplitOff(t, c.Module) != "":
 		return nil
 	case t.Owner == remedy.Onedir:
-		return onedirPipBroken(s)
+		return onedirPipBroken(lc)
 	}
-	return fault(finding.PipUnusable, "pip", "pip itself does not run on "+pythonName(t),
+	return newDraft(finding.PipUnusable, "pip", "pip itself does not run on "+pythonName(t),
 		advise("Likely causes, in order: pip was upgraded with pip, and the old launcher or this Python does not fit the new one; an old copy in /usr/local or ~/.local hides the distribution's; its files are damaged. "+
-			"Remove the extra copy and reinstall the distribution's pip; in a venv, make the venv again.", s.doctorCommand()))
+			"Remove the extra copy and reinstall the distribution's pip; in a venv, make the venv again.", lc.doctorCommand()))
 }
 
-func onedirPipBroken(s scene) *verdict {
-	return fault(finding.PipUnusable, "pip", "The onedir's pip crashes, and salt-pip with it",
+func onedirPipBroken(lc lineContext) *draft {
+	return newDraft(finding.PipUnusable, "pip", "The onedir's pip crashes, and salt-pip with it",
 		advise("The onedir patches its pip, and works only with the one that it shipped with: never upgrade that. Upgrade or reinstall Salt, and remove any pip from the extras. "+
-			"Known cases are source builds in 3006.6 to 3006.8 (mended in 3006.9) and pip 25.3 in 3006.16 (mended in 3006.17).", s.doctorCommand()))
+			"Known cases are source builds in 3006.6 to 3006.8 (mended in 3006.9) and pip 25.3 in 3006.16 (mended in 3006.17).", lc.doctorCommand()))
 }
 
 var pythonInName = regexp.MustCompile(`python(\d(?:\.\d+)?)$`)
 
 // interpreter describes the Python at a path that the log names.
-func (s scene) interpreter(name string) remedy.Target {
+func (lc lineContext) targetAt(name string) remedy.Target {
 	p := locate(name)
-	t := remedy.Target{Python: name, Family: s.family()}
+	t := remedy.Target{Python: name, Family: lc.machine.family()}
 	if m := pythonInName.FindStringSubmatch(name); m != nil {
 		t.PythonVersion = m[1]
 	}
-	t.Owner = map[zone]remedy.Owner{system: remedy.Distribution, onedir: remedy.Onedir, venv: remedy.Venv,
-		standalone: remedy.Pip, conda: remedy.Conda}[p.zone]
-	if p.zone == local && t.Family == "freebsd" {
+	t.Owner = map[dirKind]remedy.Owner{systemDir: remedy.Distribution, onedirDir: remedy.Onedir, venvDir: remedy.Venv,
+		standaloneDir: remedy.Pip, condaDir: remedy.Conda}[p.kind]
+	if p.kind == localDir && t.Family == "freebsd" {
 		t.Owner = remedy.Distribution
 	}
 	if t.Owner == remedy.Venv || t.Owner == remedy.Conda {
@@ -128,9 +129,9 @@ var (
 )
 
 // wanted returns the libraries that the last pip command or state asked for.
-func (s scene) wanted() []remedy.Library {
+func (lc lineContext) requestedLibraries() []remedy.Library {
 	var libraries []remedy.Library
-	words := strings.Fields(strings.NewReplacer("'", "", `"`, "", ",", " ", "]", " ;", ". ", " ; ").Replace(cmp.Or(s.found["wanted_text"], s.clue.before["wanted_text"])))
+	words := strings.Fields(strings.NewReplacer("'", "", `"`, "", ",", " ", "]", " ;", ". ", " ; ").Replace(cmp.Or(lc.captures["wanted_text"], lc.line.capturesBefore["wanted_text"])))
 	for i, word := range words {
 		if strings.ContainsAny(word[:1], ";&|#2") {
 			break
@@ -143,14 +144,14 @@ func (s scene) wanted() []remedy.Library {
 	return libraries
 }
 
-func judgeExternallyManaged(s scene) *verdict {
-	libraries := s.wanted()
-	t := remedy.Target{Owner: remedy.Distribution, Family: s.family(), PythonVersion: cmp.Or(s.get("marker_version"), s.get("python_version"), s.get("pip_python_version"))}
+func inferExternallyManaged(lc lineContext) *draft {
+	libraries := lc.requestedLibraries()
+	t := remedy.Target{Owner: remedy.Distribution, Family: lc.machine.family(), PythonVersion: cmp.Or(lc.capture("marker_version"), lc.capture("python_version"), lc.capture("pip_python_version"))}
 	r := remedy.ExternallyManaged(t, libraries...)
 	if slices.ContainsFunc(libraries, func(l remedy.Library) bool { return l.Module == "salt" }) {
 		r = because("For Salt itself, `saltup install` gives it a Python of its own.", remedy.ExternallyManaged(t))
 	}
-	if s.has("pip-state") {
+	if lc.machine.has("pip-state") {
 		r.Advice += " In a state, use pkg.installed, or point pip.installed at a venv with bin_env."
 	}
 	// The libraries were meant for a onedir only if Salt has a use for each of them.
@@ -158,19 +159,19 @@ func judgeExternallyManaged(s scene) *verdict {
 		_, backend := salt.BackendOf(l.Module)
 		return !backend || salt.Bundles(l.Module)
 	}
-	if s.has("onedir") && len(libraries) > 0 && !s.has("pip-state") && !slices.ContainsFunc(libraries, notForSalt) {
-		t.Owner, t.SaltBroken = remedy.Onedir, s.has("salt-broken")
+	if lc.machine.has("onedir") && len(libraries) > 0 && !lc.machine.has("pip-state") && !slices.ContainsFunc(libraries, notForSalt) {
+		t.Owner, t.SaltBroken = remedy.Onedir, lc.machine.has("salt-broken")
 		r = because("The distribution marks its Python as externally managed (PEP 668), and Salt does not run on it anyway.", remedy.Install(t, libraries...))
 	}
-	return fault(finding.ExternallyManaged, "pip", "pip refuses to change the system's Python, which is externally managed (PEP 668)", r)
+	return newDraft(finding.ExternallyManaged, "pip", "pip refuses to change the system's Python, which is externally managed (PEP 668)", r)
 }
 
-func judgeNoEnsurepip(s scene) *verdict {
-	t := s.target()
-	if s.has("onedir") {
+func inferNoEnsurepip(lc lineContext) *draft {
+	t := lc.target()
+	if lc.machine.has("onedir") {
 		t.Owner = remedy.Onedir
 	}
-	t.PythonVersion = cmp.Or(s.get("venv_version"), t.PythonVersion)
+	t.PythonVersion = cmp.Or(lc.capture("venv_version"), t.PythonVersion)
 	r := remedy.VenvSupport(t)
 	if t.Family != "debian" || t.Owner == remedy.Onedir {
 		// virtualenv is one way around the fault, and the log does not show that it is missing.
@@ -179,51 +180,51 @@ func judgeNoEnsurepip(s scene) *verdict {
 	if t.Family == "" && t.Owner != remedy.Onedir {
 		r.Advice = "On Debian and Ubuntu, install python3-venv. Otherwise: " + r.Advice
 	}
-	return fault(finding.BrokenVenv, "ensurepip", "The venv was left without pip, because ensurepip is missing from "+pythonName(t)+" or fails in it", r)
+	return newDraft(finding.BrokenVenv, "ensurepip", "The venv was left without pip, because ensurepip is missing from "+pythonName(t)+" or fails in it", r)
 }
 
-func judgeBadInterpreter(s scene) *verdict {
-	launcher, python := s.found["launcher_path"], s.found["path"]
+func inferBadInterpreter(lc lineContext) *draft {
+	launcher, python := lc.captures["launcher_path"], lc.captures["path"]
 	p := locate(cmp.Or(python, launcher))
 	if python != "" && !strings.Contains(path.Base(python), "python") {
 		return nil
 	}
 	switch {
-	case p.zone == venv:
-		return fault(finding.BrokenVenv, p.root, "The Python of the venv "+p.root+" is gone", rebuildVenv(p.root))
+	case p.kind == venvDir:
+		return newDraft(finding.BrokenVenv, p.root, "The Python of the venv "+p.root+" is gone", rebuildVenv(p.root))
 	case p.mayBeVenv():
-		return fault(finding.BrokenVenv, p.root, "The interpreter of "+launcher+" is gone, and "+p.root+" may be a venv",
+		return newDraft(finding.BrokenVenv, p.root, "The interpreter of "+launcher+" is gone, and "+p.root+" may be a venv",
 			rebuildVenv(p.root))
-	case p.zone == onedir:
-		return fault(finding.NotInstalled, "salt", "The onedir's Python, "+cmp.Or(python, p.root+"/bin/python3")+", is gone",
+	case p.kind == onedirDir:
+		return newDraft(finding.NotInstalled, "salt", "The onedir's Python, "+cmp.Or(python, p.root+"/bin/python3")+", is gone",
 			reinstallOnedir())
 	}
 	if python == "" {
 		return nil
 	}
-	return fault(finding.InterpreterMismatch, python, cmp.Or(launcher, "A launcher")+" names "+python+" as its interpreter, which does not exist",
-		advise("That Python was removed or upgraded after the program was installed. Reinstall the program for the Python that is there now, so that its first line (the shebang) names it.", s.doctorCommand()))
+	return newDraft(finding.InterpreterMismatch, python, cmp.Or(launcher, "A launcher")+" names "+python+" as its interpreter, which does not exist",
+		advise("That Python was removed or upgraded after the program was installed. Reinstall the program for the Python that is there now, so that its first line (the shebang) names it.", lc.doctorCommand()))
 }
 
 // judgeIndex explains pip's failures to reach an index, under their many names.
-func judgeIndex(s scene) *verdict {
-	if !s.has("pip") && s.found["sure"] == "" {
+func inferIndex(lc lineContext) *draft {
+	if !lc.machine.has("pip") && lc.captures["sure"] == "" {
 		return nil
 	}
-	index := s.get("index_url")
+	index := lc.capture("index_url")
 	summary := "pip cannot reach its package index" + strings.TrimSuffix(", "+index, ", ")
 	advice := "Check the route, DNS and proxy from that machine, with the daemon's environment and not a login shell's. Behind a mirror or a proxy, set index-url or proxy in /etc/pip.conf."
 	switch {
-	case s.has("certificate"):
+	case lc.machine.has("certificate"):
 		summary = "pip does not trust the certificate of its package index"
 		advice = "A proxy that inspects TLS, a wrong clock or old CA certificates cause this. Add the issuing CA to the system's store, or name it with cert in /etc/pip.conf or with PIP_CERT."
-	case strings.Contains(s.clue.line, "'Retry'"):
+	case strings.Contains(lc.line.text, "'Retry'"):
 		advice = "The TypeError is a decoy: an old pip raises it when it retries a connection. " + advice
 	}
-	if s.has("virtualenv") {
+	if lc.machine.has("virtualenv") {
 		advice += " virtualenv.managed does not pass env_vars to the creation of the environment: give PIP_INDEX_URL or the proxy under `env:` instead. " +
 			"Move the half-made environment aside first, or the next run will take it for finished."
 	}
-	t := s.target()
-	return fault(finding.IndexUnreachable, "package index", summary, advise(advice, t.Pip("config", "list")))
+	t := lc.target()
+	return newDraft(finding.IndexUnreachable, "package index", summary, advise(advice, t.Pip("config", "list")))
 }

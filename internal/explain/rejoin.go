@@ -17,24 +17,23 @@ const (
 // rejoiner reads a log that may have been copied from a screen or sent by mail. It joins the rows into which its lines
 // were wrapped, and marks the lines that a pager has cut. Every line that it gives ends in a line feed alone.
 type rejoiner struct {
-	in   *bufio.Scanner
-	book *rulebook
-	out  bytes.Buffer
+	in  *bufio.Scanner
+	out bytes.Buffer
 	// window holds the rows that have been read and not yet written.
 	window []string
 	size   int
 	// last is the layout of the window before, which a short window cannot show by itself.
-	last layout
+	last wrapping
 	// joined is the end of the line that is being written.
 	joined string
 	// piece is true when the scanner's last token was a part of a line too long to have been wrapped, and inLong
 	// until the end of that line.
 	piece, inLong bool
-	cuts          cuts
+	cuts          cutLines
 }
 
-func newRejoiner(r io.Reader, book *rulebook) *rejoiner {
-	j := &rejoiner{in: bufio.NewScanner(r), book: book}
+func newRejoiner(r io.Reader) *rejoiner {
+	j := &rejoiner{in: bufio.NewScanner(r)}
 	j.in.Buffer(make([]byte, 64<<10), 64<<10)
 	j.in.Split(j.split)
 	return j
@@ -100,10 +99,10 @@ func (j *rejoiner) flush(more bool) {
 	for i, row := range j.window {
 		rows[i] = row[min(margin, len(row)):]
 	}
-	var l layout
+	var w wrapping
 	cut := j.cuts.mark(rows)
 	if !cut {
-		l = guessLayout(rows, j.last, j.book)
+		w = guessWrapping(rows, j.last)
 	}
 	for i, row := range rows {
 		if more && i == len(rows)-1 {
@@ -114,8 +113,8 @@ func (j *rejoiner) flush(more bool) {
 		}
 		j.out.WriteString(row)
 		glue, continues := "\n", false
-		if i+1 < len(rows) && l.width > 0 {
-			glue, continues = l.join(j.joined, row, rows[i+1])
+		if i+1 < len(rows) && w.width > 0 {
+			glue, continues = w.join(j.joined, row, rows[i+1])
 		}
 		if j.joined += row + glue; !continues {
 			glue, j.joined = "\n", ""
@@ -124,8 +123,8 @@ func (j *rejoiner) flush(more bool) {
 		j.out.WriteString(glue)
 	}
 	kept := j.window[len(j.window)-1]
-	if j.window, j.size, j.last = j.window[:0], 0, (layout{}); more {
-		j.window, j.last = append(j.window, kept), l
+	if j.window, j.size, j.last = j.window[:0], 0, (wrapping{}); more {
+		j.window, j.last = append(j.window, kept), w
 	}
 }
 

@@ -9,25 +9,25 @@ import (
 )
 
 // judgeOldRelease remarks on a Salt that gets no more fixes. That is no fault in the log.
-func judgeOldRelease(s scene) *verdict {
-	v := salt.LooseVersion(s.found["version"])
+func inferOldRelease(lc lineContext) *draft {
+	v := salt.LooseVersion(lc.captures["version"])
 	if !salt.Ended(v, time.Now()) {
 		return nil
 	}
-	return fault(finding.UnsupportedVersion, "salt", "Salt "+v.String()+" is past its end of support",
+	return newDraft(finding.UnsupportedVersion, "salt", "Salt "+v.String()+" is past its end of support",
 		advise("It gets no more security fixes. Upgrade to a supported line, the master first."))
 }
 
 // judgeOtherVersion explains a Salt that is not the one that bootstrap was asked for.
-func judgeOtherVersion(s scene) *verdict {
-	asked, got := s.clue.before["asked_version"], s.found["version"]
+func inferOtherVersion(lc lineContext) *draft {
+	asked, got := lc.line.capturesBefore["asked_version"], lc.captures["version"]
 	// A report that follows a failed run shows the Salt that was there before.
-	if asked == "" || !s.has("bootstrapped") || strings.HasPrefix(got+".", asked+".") {
+	if asked == "" || !lc.machine.has("bootstrapped") || strings.HasPrefix(got+".", asked+".") {
 		return nil
 	}
-	v := fault(finding.Repository, "pin", "Bootstrap was asked for Salt "+asked+", but "+got+" is installed",
+	d := newDraft(finding.Repository, "pin", "Bootstrap was asked for Salt "+asked+", but "+got+" is installed",
 		advise("One repository holds every line, so the newest wins unless Salt is pinned. "+
 			"`saltup install "+asked+"` installs that version, and writes the pin.", []string{"saltup", "install", "--dry-run", asked}))
-	v.Severity = finding.Warning
-	return v
+	d.finding.Severity = finding.Warning
+	return d
 }

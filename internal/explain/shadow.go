@@ -20,42 +20,42 @@ var (
 )
 
 // shadowed looks for a module that was loaded from outside the program's own install.
-func shadowed(s scene, l cause.Cause) *verdict {
-	if name := utilityAsStandard(s.trace); name != "" {
-		return fault(finding.ShadowedPackage, name, "Salt's own utils/"+name+".py hides Python's "+name,
+func shadowed(lc lineContext, c cause.Cause) *draft {
+	if name := utilityAsStandard(lc.stack); name != "" {
+		return newDraft(finding.ShadowedPackage, name, "Salt's own utils/"+name+".py hides Python's "+name,
 			advise("Salt's loader has put a utils directory in front of the standard library. Upgrade Salt; if the file is one of yours, in _utils, rename it and sync again."))
 	}
-	if l.Kind != cause.KnownBadPair && !s.trace.changedInterface() {
+	if c.Kind != cause.KnownBadPair && !lc.stack.changedInterface() {
 		return nil
 	}
-	t := s.target()
-	blame := s.trace.blame().place
-	for _, p := range []place{locate(l.Path), blame} {
-		if p = s.identify(p, l); s.hides(p) {
-			return s.shadow(p, t)
+	t := lc.target()
+	blame := lc.stack.blamedFrame().at
+	for _, p := range []location{locate(c.Path), blame} {
+		if p = lc.withModule(p, c); lc.hides(p) {
+			return lc.hidingCopy(p, t)
 		}
 	}
-	if f, ok := s.trace.lastIn(func(f frame) bool { return f.zone == stdlib && f.python != "" }); ok && s.home().zone == onedir && zoneOf(f.root) != onedir && !strings.Contains(f.root, "build") {
-		return fault(finding.ShadowedPackage, "PYTHONPATH", "The onedir loads the standard library of another Python, in "+f.root+", and not its own",
-			advise("Unset PYTHONPATH and PYTHONHOME in the shell and in the service's unit, then restart.", s.doctorCommand()))
+	if f, ok := lc.stack.lastIn(func(f frame) bool { return f.at.kind == stdlibDir && f.at.python != "" }); ok && lc.programLocation().kind == onedirDir && kindOfRoot(f.at.root) != onedirDir && !strings.Contains(f.at.root, "build") {
+		return newDraft(finding.ShadowedPackage, "PYTHONPATH", "The onedir loads the standard library of another Python, in "+f.at.root+", and not its own",
+			advise("Unset PYTHONPATH and PYTHONHOME in the shell and in the service's unit, then restart.", lc.doctorCommand()))
 	}
-	if m := backportSign.FindStringSubmatch(s.trace.message); m != nil {
+	if m := backportSign.FindStringSubmatch(lc.stack.exception.Message); m != nil {
 		project := map[string]string{"enum": "enum34", "typing": "dataclasses", "": "typing"}[m[1]+m[2]]
-		return fault(finding.ShadowedPackage, project, "The obsolete backport "+project+" hides Python's own module",
-			advise("It was made for an older Python. Remove it from "+pythonName(t)+", and from PYTHONPATH.", s.doctorCommand()))
+		return newDraft(finding.ShadowedPackage, project, "The obsolete backport "+project+" hides Python's own module",
+			advise("It was made for an older Python. Remove it from "+pythonName(t)+", and from PYTHONPATH.", lc.doctorCommand()))
 	}
-	if m := notAPackage.FindStringSubmatch(s.trace.message); m != nil {
-		return fault(finding.ShadowedPackage, m[1], "A file named "+m[1]+".py hides the package "+m[1],
-			advise("Python looks in the script's directory and on PYTHONPATH first. Rename that file, and remove its .pyc.", s.doctorCommand()))
+	if m := notAPackage.FindStringSubmatch(lc.stack.exception.Message); m != nil {
+		return newDraft(finding.ShadowedPackage, m[1], "A file named "+m[1]+".py hides the package "+m[1],
+			advise("Python looks in the script's directory and on PYTHONPATH first. Rename that file, and remove its .pyc.", lc.doctorCommand()))
 	}
 	return nil
 }
 
 // utilityAsStandard returns the standard module whose import led into a file of that name among Salt's utilities.
-func utilityAsStandard(t *traceback) string {
+func utilityAsStandard(t *locatedStack) string {
 	for i := 1; i < len(t.frames); i++ {
 		name, ok := strings.CutPrefix(t.frames[i-1].source, "import ")
-		if ok && cause.IsStandard(name) && strings.Contains(t.frames[i].path, "salt/") && strings.HasSuffix(t.frames[i].path, "/utils/"+name+".py") {
+		if ok && cause.IsStandard(name) && strings.Contains(t.frames[i].at.path, "salt/") && strings.HasSuffix(t.frames[i].at.path, "/utils/"+name+".py") {
 			return name
 		}
 	}
@@ -64,17 +64,17 @@ func utilityAsStandard(t *traceback) string {
 
 // identify names the module of a file that lies in no site directory, as one on
 // PYTHONPATH does: a known library's folder, or a lone file that was imported.
-func (s scene) identify(p place, l cause.Cause) place {
-	if p.zone != elsewhere || p.pkg != "" || p.program != "" || !path.IsAbs(p.path) {
+func (lc lineContext) withModule(p location, c cause.Cause) location {
+	if p.kind != otherDir || p.pkg != "" || p.program != "" || !path.IsAbs(p.path) {
 		return p
 	}
-	if len(s.trace.frames) > 0 && p.path == s.trace.frames[0].path && p.path != l.Path {
+	if len(lc.stack.frames) > 0 && p.path == lc.stack.frames[0].at.path && p.path != c.Path {
 		return p
 	}
 	parts := strings.Split(strings.TrimSuffix(p.path, ".py"), "/")
 	for i, part := range parts {
-		named := p.path == l.Path && part == l.Package()
-		imported := slices.ContainsFunc(s.trace.frames, func(f frame) bool {
+		named := p.path == c.Path && part == c.Package()
+		imported := slices.ContainsFunc(lc.stack.frames, func(f frame) bool {
 			words := strings.FieldsFunc(f.source, func(r rune) bool { return r == ' ' || r == '.' })
 			return len(words) > 1 && (words[0] == "import" || words[0] == "from") && words[1] == part
 		})
@@ -87,38 +87,38 @@ func (s scene) identify(p place, l cause.Cause) place {
 
 // hides reports whether a module at this place stands in front of the copy that
 // the program was installed with.
-func (s scene) hides(p place) bool {
-	home := s.home()
+func (lc lineContext) hides(p location) bool {
+	home := lc.programLocation()
 	switch {
-	case p.pkg == "" || p.zone == stdlib || p.zone == thin:
+	case p.pkg == "" || p.kind == stdlibDir || p.kind == thinDir:
 		return false
 	case cause.IsStandard(p.pkg):
-		return !strings.HasPrefix(s.target().PythonVersion, "2") && p.pkg != "contextvars"
-	case p.zone == elsewhere:
+		return !strings.HasPrefix(lc.target().PythonVersion, "2") && p.pkg != "contextvars"
+	case p.kind == otherDir:
 		return path.IsAbs(p.site) && p.root == ""
 	case p.pkg == home.pkg:
 		// The distribution's launcher has found a copy from pip.
-		return s.trace.launcher().zone == system && (p.zone == local || p.zone == user) && p.pkg != "pip" && s.trace.importing()
+		return lc.stack.launcher().kind == systemDir && (p.kind == localDir || p.kind == userDir) && p.pkg != "pip" && lc.stack.importing()
 	case p.site == home.site:
 		return false
 	}
 	// What only pip has installed hides nothing.
 	_, optional := salt.BackendOf(p.pkg)
-	common := salt.Bundles(p.pkg) || (!optional && home.zone == system && remedy.ByModule(p.pkg).Known)
-	switch home.zone {
-	case system:
-		return common && p.zone != system
-	case onedir:
-		return (common && p.zone != onedir) || (p.zone != extras && p.zone != onedir && s.has("pythonpath"))
-	case local:
-		return common && p.zone == user
-	case venv, conda:
-		return common && (p.zone == user || s.has("pythonpath"))
+	common := salt.Bundles(p.pkg) || (!optional && home.kind == systemDir && remedy.ByModule(p.pkg).Known)
+	switch home.kind {
+	case systemDir:
+		return common && p.kind != systemDir
+	case onedirDir:
+		return (common && p.kind != onedirDir) || (p.kind != extrasDir && p.kind != onedirDir && lc.machine.has("pythonpath"))
+	case localDir:
+		return common && p.kind == userDir
+	case venvDir, condaDir:
+		return common && (p.kind == userDir || lc.machine.has("pythonpath"))
 	}
 	return false
 }
 
-func (s scene) shadow(p place, t remedy.Target) *verdict {
+func (lc lineContext) hidingCopy(p location, t remedy.Target) *draft {
 	project := remedy.ByModule(p.pkg).Project
 	hidden := "the distribution's"
 	switch {
@@ -126,52 +126,52 @@ func (s scene) shadow(p place, t remedy.Target) *verdict {
 		hidden = "Python's own"
 	case t.Owner == remedy.Onedir:
 		hidden = "the onedir's own"
-	case t.Owner != remedy.Distribution || p.zone == elsewhere:
+	case t.Owner != remedy.Distribution || p.kind == otherDir:
 		hidden = "the installed one"
 	}
 	summary := fmt.Sprintf("A copy of %s in %s hides %s, and does not work here", project, p.site, hidden)
 	aside := []string{"mv", p.dir(), p.dir() + ".hidden"}
 	var r remedy.Remedy
 	switch {
-	case p.zone == extras:
+	case p.kind == extrasDir:
 		r = advise("salt-pip put it into the extras directory, which comes first on the onedir's path; it may have "+
 			"come along with another package. "+
 			"Do not just remove it: salt-pip may have deleted the onedir's own copy as it installed this one. "+
-			"On that machine, the doctor sees whether Salt must be reinstalled too.", s.doctorCommand())
-	case (p.zone == local || p.zone == user) && t.Owner != remedy.Onedir:
+			"On that machine, the doctor sees whether Salt must be reinstalled too.", lc.doctorCommand())
+	case (p.kind == localDir || p.kind == userDir) && t.Owner != remedy.Onedir:
 		r = advise("pip installed it there, and Python looks there first. Move it aside: pip may refuse to uninstall from this Python, and a move is easy to undo. "+
 			"`saltup doctor --fix` on that machine does so with a backup, once it has seen that the other copy works.", aside)
-	case p.zone == elsewhere && !s.has("pythonpath"):
-		r = advise("Python looks in the script's directory and on PYTHONPATH before its own directories. Rename the file, or take its directory off PYTHONPATH.", s.doctorCommand())
+	case p.kind == otherDir && !lc.machine.has("pythonpath"):
+		r = advise("Python looks in the script's directory and on PYTHONPATH before its own directories. Rename the file, or take its directory off PYTHONPATH.", lc.doctorCommand())
 	default:
-		r = advise("That directory does not belong to this Python: PYTHONPATH, the user's site or a .pth file brings it in. Unset PYTHONPATH in the shell and in the service's unit, then restart.", s.doctorCommand())
+		r = advise("That directory does not belong to this Python: PYTHONPATH, the user's site or a .pth file brings it in. Unset PYTHONPATH in the shell and in the service's unit, then restart.", lc.doctorCommand())
 	}
-	if c := s.classify(); c.Kind == cause.KnownBadPair {
+	if c := lc.classify(); c.Kind == cause.KnownBadPair {
 		r = because(c.Pair.Why, r)
 	}
-	v := fault(finding.ShadowedPackage, project, summary, r)
-	if v.grave = true; !s.showsHiddenCopy(p) {
-		v.unproven(s.doctorCommand())
+	d := newDraft(finding.ShadowedPackage, project, summary, r)
+	if d.neverHarmless = true; !lc.showsHiddenCopy(p) {
+		d.withholdChanges(lc.doctorCommand())
 	}
-	return v
+	return d
 }
 
 // showsHiddenCopy reports whether the log establishes that pip put a module at this place, and that another copy lies
 // beneath it. Without one, moving the module aside would take away the only copy.
-func (s scene) showsHiddenCopy(p place) bool {
-	if p.zone == local && s.family() == "freebsd" {
+func (lc lineContext) showsHiddenCopy(p location) bool {
+	if p.kind == localDir && lc.machine.family() == "freebsd" {
 		return false
 	}
-	importer, _ := s.trace.lastIn(func(f frame) bool { return f.zone != stdlib && f.pkg != p.pkg && !f.isLoader() })
+	importer, _ := lc.stack.lastIn(func(f frame) bool { return f.at.kind != stdlibDir && f.at.pkg != p.pkg && !f.at.isLoader() })
 	switch {
 	case cause.IsStandard(p.pkg):
 		return true
-	case importer.zone != system:
+	case importer.at.kind != systemDir:
 		return false
-	case importer.program != "":
+	case importer.at.program != "":
 		// The distribution's launcher comes with the distribution's copy of its own program.
-		return importer.program == p.pkg || (p.pkg == "salt" && slices.Contains(salt.Launchers(), importer.program))
-	case importer.pkg == "salt":
+		return importer.at.program == p.pkg || (p.pkg == "salt" && slices.Contains(salt.Launchers(), importer.at.program))
+	case importer.at.pkg == "salt":
 		return salt.EverNeeds(p.pkg) || p.pkg == "urllib3"
 	}
 	// A distribution's package depends on the libraries that it imports as it loads.

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
-	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/finding"
 )
 
 func eachLineAs(format string) func(string) string {
@@ -118,7 +118,7 @@ func TestLayersAndRepeatsChangeNothing(t *testing.T) {
 			log = pick(rt, prefixes)(log)
 		}
 		got := explain(t, pick(rt, encodings)(log))
-		if diff := cmp.Diff(explain(t, c.log), got, cmpopts.IgnoreFields(doctor.Finding{}, "Evidence")); diff != "" {
+		if diff := cmp.Diff(explain(t, c.log), got, cmpopts.IgnoreFields(finding.Finding{}, "Evidence")); diff != "" {
 			rt.Errorf("%s (-plain +variant):\n%s", c.File, diff)
 		}
 	})

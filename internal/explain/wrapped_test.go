@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/finding"
 	"github.com/saltup/saltup/internal/text"
 )
 
@@ -79,7 +79,7 @@ func (w wrapper) apply(log string, width int) string {
 }
 
 // answers returns what must not depend on how a log was wrapped.
-func answers(findings []doctor.Finding) []string {
+func answers(findings []finding.Finding) []string {
 	var list []string
 	for _, f := range findings {
 		list = append(list, fmt.Sprintf("%s %s:%s %q", f.Severity, f.Kind, f.Subject, f.Commands))
@@ -94,20 +94,19 @@ func screenLogs(t *testing.T) []logCase {
 		return slices.Concat(loadCases(t), loadMessages(t))
 	}
 	names, _ := filepath.Glob(filepath.Join(dir, "*.log"))
-	var logs []logCase
+	var cases []logCase
 	for _, name := range names {
 		data, err := os.ReadFile(name)
 		if err != nil {
 			t.Fatal(err)
 		}
-		logs = append(logs, logCase{File: filepath.Base(name), log: string(data)})
+		cases = append(cases, logCase{File: filepath.Base(name), log: string(data)})
 	}
-	return logs
+	return cases
 }
 
 func TestWrappedLogsGiveTheSameAnswers(t *testing.T) {
-	logs := screenLogs(t)
-	for i, c := range logs {
+	for i, c := range screenLogs(t) {
 		want := answers(explain(t, c.log))
 		for _, way := range []struct {
 			name   string
@@ -152,7 +151,7 @@ func TestCutLogsSaySoAndInventNoName(t *testing.T) {
 		for _, width := range []int{80, 120, 50 + i%100} {
 			log := wrapper(pager).apply(c.log, width)
 			got := explain(t, log)
-			saysCut := slices.ContainsFunc(got, func(f doctor.Finding) bool { return strings.Contains(f.Summary, "looks cut") })
+			saysCut := slices.ContainsFunc(got, func(f finding.Finding) bool { return strings.Contains(f.Summary, "looks cut") })
 			if !saysCut && !slices.Equal(answers(got), want) {
 				t.Errorf("%s, cut at %d: got %q, want %q or a remark", c.File, width, answers(got), want)
 			}

@@ -12,7 +12,7 @@
 
 # Older versions of systemd do not name the unit on this line, so it may be another than Salt's.
 - kind: service
-  role: effect
+  rank: effect
   match: |
     Unit file is masked|Loaded: masked \(/dev/null
   subject: "{unit|masked unit}"
@@ -55,7 +55,7 @@
     -d), and run the daemon in the foreground.
 
 - kind: service
-  role: effect
+  rank: effect
   cured: bootstrapped
   when: failure-to-start
   match: |
@@ -105,7 +105,7 @@
   commands: ["systemctl enable {unit}", "systemctl start {unit}"]
 
 - kind: service
-  role: effect
+  rank: effect
   cured: running
   match: |
     {unit}\.service:? start operation timed out|Job for {unit}\.service failed because a timeout
@@ -117,7 +117,7 @@
   commands: ["journalctl -n 50 -u {unit}"]
 
 - kind: service
-  role: symptom
+  rank: symptom
   match: |
     The salt master could not be contacted|Unable to connect to the salt master publisher
     Salt request timed out\. The master is not responding|Failed to connect to the Master, is the Salt Master running
@@ -129,7 +129,7 @@
   commands: [systemctl status salt-master, saltup doctor]
 
 - kind: service
-  role: symptom
+  rank: symptom
   cured: running
   match: |
     {unit} was not found running|Failed to (?:re)?start (?:The Salt|{unit})|Job for {unit}\.service failed
@@ -141,7 +141,7 @@
   commands: ["journalctl -n 50 -u {unit|salt-minion}", saltup doctor]
 
 - kind: service
-  role: symptom
+  rank: symptom
   when: status
   cured: running
   match: |
@@ -151,8 +151,8 @@
   advice: This log does not say why. The daemon's own last lines do, and the doctor reads them.
   commands: ["journalctl -n 50 -u {unit}", saltup doctor]
 
-- judge: not-found
-  role: effect
+- infer: not-found
+  rank: effect
   cured: bootstrapped
   match: |
     (?:^|[\s/])(?P<program>salt(?:-(?:api|call|cloud|cp|key|master|minion|pip|proxy|run|ssh|syndic))?): (?:command not found|not found|No such file or directory)
@@ -161,8 +161,8 @@
     No such file or directory: '(?:\S*/bin/)?(?P<program>salt-(?:call|minion|master))'
     \W(?P<program>salt-[a-z]+)\W+ executable file not found
 
-- judge: not-found
-  role: symptom
+- infer: not-found
+  rank: symptom
   cured: unlocked
   match: |
     package '?(?P<program>salt(?:-(?:minion|master))?)'? (?:is not installed|was not found)

@@ -11,7 +11,7 @@
 
 - kind: unsupported-version
   when: salt
-  role: effect
+  rank: effect
   match: |
     ERROR\W+(?P<reason_text>.{0,80}\bend.of.life\b.{0,80})
   subject: end of life
@@ -38,8 +38,8 @@
     Use a Python in that range, or a release of {project} that was made for this one. For Salt, a onedir brings a Python
     that fits.
 
-- judge: old-release
-  role: symptom
+- infer: old-release
+  rank: symptom
   severity: info
   match: |
     \bSalt: +{version}

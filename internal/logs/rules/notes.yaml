@@ -1,5 +1,5 @@
 # Notes are facts about the machine that a log comes from. None of them is a fault. Rules depend on them through
-# `when`, `unless` and `cured`, and the judges read their captures.
+# `when`, `unless` and `cured`, and explain's inferences read their captures.
 
 # The family of the distribution. A field that names it counts most, then the use of its tools (NAME-tools), and a
 # mere mention of its name (NAME-mention) counts least.
@@ -218,10 +218,25 @@
   match: |
     Distribution: +{distribution_text}
 
+# These lines say why a daemon ended, or why it cannot do its work.
+- note: told-to-stop
+  cause: told-to-stop
+  match: |
+    received a SIG(?:TERM|INT)
+- note: fatal
+  cause: fatal
+  match: |
+    un-handled exception was caught by Salt's global exception handler|Failed to create environment for
+    Unexpected error while connecting to|Minion failed to start
+
 # These lines show that a fault has passed, when they come after it.
 - note: connected
+  cause: signed-in
   match: |
-    Minion is ready to receive requests|Authentication with master at \S+ successful|Authentication accepted from
+    Minion is ready to receive requests|Authentication with master at \S+ successful
+- note: connected
+  match: |
+    Authentication accepted from
 - note: bootstrapped
   match: |
     Salt installed!

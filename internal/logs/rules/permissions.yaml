@@ -88,7 +88,7 @@
   commands: [ausearch -m avc -ts recent]
 
 - kind: permissions
-  role: effect
+  rank: effect
   match: |
     (?:PermissionError|OSError|IOError): \[Errno 13\] Permission denied|ZMQError: Permission denied
   subject: access

@@ -5,93 +5,97 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/saltup/saltup/internal/logs"
 	"github.com/saltup/saltup/internal/remedy"
 	"github.com/saltup/saltup/internal/salt"
+	"github.com/saltup/saltup/internal/versions"
 )
 
 // scene is a clue with all that is known around it. Judges work from one.
-type scene struct {
-	*facts
-	clue *clue
+type lineContext struct {
+	machine *loggedMachine
+	line    *candidateLine
 	// trace is never nil: a bare message has one with no frames.
-	trace *traceback
+	stack *locatedStack
 	// found holds the fields of the rule that matched.
-	found fields
+	captures logs.Captures
 }
 
 // get returns a field: the rule's own, or the last before the clue, or any after it.
-func (s scene) get(name string) string {
-	return cmp.Or(s.found[name], s.clue.before[name], s.fields[name])
+func (lc lineContext) capture(name string) string {
+	return cmp.Or(lc.captures[name], lc.line.capturesBefore[name], lc.machine.captures[name])
 }
 
-func (s scene) saltVersion() salt.Version { return salt.LooseVersion(s.get("salt_version")) }
+func (lc lineContext) saltVersion() salt.Version {
+	return salt.LooseVersion(lc.capture("salt_version"))
+}
 
 // home returns where the failing program is installed, as far as the log says.
-func (s scene) home() place {
-	home := s.trace.home()
-	if home.pkg == "" && s.salt.zone != elsewhere && s.aboutSalt() {
-		return s.salt
+func (lc lineContext) programLocation() location {
+	home := lc.stack.programLocation()
+	if home.pkg == "" && lc.machine.saltLocation.kind != otherDir && lc.aboutSalt() {
+		return lc.machine.saltLocation
 	}
 	return home
 }
 
 // program names what failed, or is empty.
-func (s scene) program() string {
-	home, launcher := s.trace.home(), s.trace.launcher().program
+func (lc lineContext) program() string {
+	home, launcher := lc.stack.programLocation(), lc.stack.launcher().program
 	switch {
 	case home.pkg == "salt", slices.Contains(salt.Launchers(), launcher):
 		return "salt"
 	case launcher != "":
 		return launcher
-	case len(s.trace.frames) == 0 && s.has("salt"):
+	case len(lc.stack.frames) == 0 && lc.machine.has("salt"):
 		return "salt"
 	}
 	return home.pkg
 }
 
-func (s scene) aboutSalt() bool { return s.program() == "salt" }
+func (lc lineContext) aboutSalt() bool { return lc.program() == "salt" }
 
 // who names the failing program at the start of a sentence.
-func (s scene) who() string {
-	if s.aboutSalt() {
+func (lc lineContext) programInSentence() string {
+	if lc.aboutSalt() {
 		return "Salt"
 	}
-	return cmp.Or(s.program(), "The program")
+	return cmp.Or(lc.program(), "The program")
 }
 
 // target describes the failing Python to the remedy tables. Where the log does
 // not show who owns it, the owner stays unknown and the advice covers each.
-func (s scene) target() remedy.Target {
-	home := s.home()
-	t := remedy.Target{Family: cmp.Or(home.family(), s.family()), SaltBroken: s.has("salt-broken")}
-	t.PythonVersion = cmp.Or(s.trace.python(), minorOf(home.python), s.get("report_version"), dotted(s.get("salt_flavour_number")), s.get("python_version"), home.python)
-	if t.Family == "rhel" && s.has("yum") {
+func (lc lineContext) target() remedy.Target {
+	home := lc.programLocation()
+	t := remedy.Target{Family: cmp.Or(home.family(), lc.machine.family()), SaltBroken: lc.machine.has("salt-broken")}
+	t.PythonVersion = cmp.Or(lc.stack.pythonVersion(), versions.Minor(home.python), lc.capture("report_version"), dotted(lc.capture("salt_flavour_number")), lc.capture("python_version"), home.python)
+	if t.Family == "rhel" && lc.machine.has("yum") {
 		t.Manager = "yum"
 	}
 	switch {
-	case home.zone == onedir, home.zone == extras:
+	case home.kind == onedirDir, home.kind == extrasDir:
 		t.Owner = remedy.Onedir
 		// At the usual place, salt-pip is on PATH.
 		if !strings.Contains(home.root, salt.OnedirDir) && strings.HasPrefix(home.root, "/") {
 			t.Root = home.root
 		}
-	case home.zone == venv:
+	case home.kind == venvDir:
 		t.Owner, t.Root = remedy.Venv, home.root
-	case home.zone == conda:
+	case home.kind == condaDir:
 		t.Owner, t.Root = remedy.Conda, home.root
-	case home.zone == standalone:
+	case home.kind == standaloneDir:
 		t.Owner = remedy.Pip
-	case home.zone == local && t.Family == "debian" && strings.HasSuffix(home.site, "/site-packages"):
+	case home.kind == localDir && t.Family == "debian" && strings.HasSuffix(home.site, "/site-packages"):
 		// Debian's own Python says dist-packages, so this one was built by hand or is a container's.
 		t.Owner = remedy.Pip
-	case home.zone == system && (home.pkg != "" || !s.has("onedir")):
+	case home.kind == systemDir && (home.pkg != "" || !lc.machine.has("onedir")):
 		t.Owner = remedy.Distribution
-	case home.zone == thin:
-	case home.zone == elsewhere && home.root != "":
+	case home.kind == thinDir:
+	case home.kind == otherDir && home.root != "":
 		// The program lies under a prefix of its own, which says nothing about the Python that runs it.
-	case home.pkg == "" && s.has("onedir") && s.aboutSalt():
+	case home.pkg == "" && lc.machine.has("onedir") && lc.aboutSalt():
 		t.Owner = remedy.Onedir
-	case t.Family != "" && (home.zone != elsewhere || s.onSystemPython(t.Family)):
+	case t.Family != "" && (home.kind != otherDir || lc.onSystemPython(t.Family)):
 		t.Owner = remedy.Distribution
 	}
 	return t
@@ -99,15 +103,12 @@ func (s scene) target() remedy.Target {
 
 // onSystemPython reports whether a Salt of which no path shows must be the
 // distribution's: on Debian and RHEL it may as well be a onedir.
-func (s scene) onSystemPython(family string) bool {
-	if v := s.saltVersion(); !v.IsZero() && v.Line < 3005 {
+func (lc lineContext) onSystemPython(family string) bool {
+	if v := lc.saltVersion(); !v.IsZero() && v.Line < 3005 {
 		return true
 	}
-	return s.aboutSalt() && family != "debian" && family != "rhel"
+	return lc.aboutSalt() && family != "debian" && family != "rhel"
 }
-
-// minorOf returns "3.11" for "3.11.2", and "" for "3".
-func minorOf(version string) string { return remedy.Target{PythonVersion: version}.Minor() }
 
 // dotted returns "3.11" for the "311" in a package's name.
 func dotted(flavour string) string {
@@ -132,9 +133,9 @@ func pythonName(t remedy.Target) string {
 }
 
 // doctorCommand returns the command that settles, on the machine itself, what a log cannot.
-func (s scene) doctorCommand(args ...string) []string {
+func (lc lineContext) doctorCommand(args ...string) []string {
 	command := []string{"saltup", "doctor"}
-	if launcher := s.trace.launcher(); launcher.program != "" && !s.aboutSalt() && strings.HasPrefix(launcher.path, "/") {
+	if launcher := lc.stack.launcher(); launcher.program != "" && !lc.aboutSalt() && strings.HasPrefix(launcher.path, "/") {
 		command = append(command, "--program", launcher.path)
 	}
 	return append(command, args...)

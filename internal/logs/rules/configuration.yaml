@@ -40,6 +40,7 @@
   commands: ["grep -rn ^interface: {etc}"]
 
 - kind: configuration
+  cause: key-unusable
   match: |
     Unable to read key: {path}|Corrupt (?:or missing )?public key "{path}|RSA key format is not supported
     Encountered bad RSA (?:private|public) key|Could not deserialize key data
@@ -81,7 +82,7 @@
   advice: Options come first, then the install type and its version, as in `-M stable 3006`.
 
 - kind: configuration
-  role: effect
+  rank: effect
   match: |
     Could not access {path}\. Path does not exist
   subject: "{path}"

@@ -1,4 +1,4 @@
-package explain
+package logs
 
 import (
 	"cmp"
@@ -24,12 +24,8 @@ func slot(s string) uint32 {
 	return (uint32(s[0]) | uint32(s[1])<<8 | uint32(s[2])<<16 | uint32(s[3])<<24) * 2654435761 >> 19
 }
 
-// add files a pattern. It is false when the pattern has no literal long enough.
-func (s *sieve) add(id int, pattern string) bool {
-	re, err := syntax.Parse(pattern, syntax.Perl)
-	if err != nil {
-		return false
-	}
+// add files a pattern under its id. It returns false when the pattern has no literal that is long enough.
+func (s *sieve) add(id int, re *syntax.Regexp) bool {
 	literals := required(re)
 	if shortest(literals) < gram {
 		return false
@@ -40,8 +36,8 @@ func (s *sieve) add(id int, pattern string) bool {
 	return true
 }
 
-// candidates returns, in order, the ids of the patterns that may match.
-func (s *sieve) candidates(line string) []int {
+// mayMatch returns, in order, the ids of the patterns that may match.
+func (s *sieve) mayMatch(line string) []int {
 	var ids []int
 	line = strings.ToLower(line)
 	for i := 0; i+gram <= len(line); i++ {
@@ -58,7 +54,7 @@ func (s *sieve) candidates(line string) []int {
 // maxSpellings bounds how many literals one stretch of a pattern is spelled out into.
 const maxSpellings = 64
 
-// required returns lower-case literals of which any match contains one.
+// required returns some literals, in lower case, such that every match of the expression contains one of them.
 func required(re *syntax.Regexp) []string {
 	if all := spellings(re); all != nil {
 		return all
@@ -74,7 +70,7 @@ func required(re *syntax.Regexp) []string {
 	return nil
 }
 
-// requiredAfter is required for a sequence that follows one of the prefixes.
+// requiredAfter does what required does, for a sequence of expressions that follows one of the prefixes.
 // The parser factors "No module|No package" into "No " and a choice, so the
 // prefix must be carried into each branch.
 func requiredAfter(prefixes []string, sequence []*syntax.Regexp) []string {
@@ -95,7 +91,7 @@ func requiredAfter(prefixes []string, sequence []*syntax.Regexp) []string {
 	return best(prefixes, within, required(head), requiredAfter([]string{""}, rest))
 }
 
-// spellings returns all that an expression matches, or nil when that is too much.
+// spellings returns every string that an expression matches, or nil when there are too many.
 func spellings(re *syntax.Regexp) []string {
 	switch re.Op {
 	case syntax.OpLiteral:
@@ -153,7 +149,8 @@ func product(heads, tails []string) []string {
 	return all
 }
 
-// best prefers long literals, which few lines contain; past a point, few of them.
+// best chooses the set of literals that lets the fewest lines through. Long literals are rare in a log, so it prefers
+// them. Among sets whose literals are all long enough, it prefers the smallest.
 func best(sets ...[]string) []string {
 	const enough = 12
 	return slices.MaxFunc(sets, func(a, b []string) int {

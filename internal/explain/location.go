@@ -10,34 +10,34 @@ import (
 )
 
 // zone is the kind of directory that a Python file lies in.
-type zone int
+type dirKind int
 
 const (
 	// elsewhere is a script, a checkout, or a directory on PYTHONPATH.
-	elsewhere zone = iota
-	stdlib
+	otherDir dirKind = iota
+	stdlibDir
 	// system is the distribution's own directory.
-	system
+	systemDir
 	// local is /usr/local: pip's directory on Linux, and pkg's on FreeBSD.
-	local
+	localDir
 	// user is a user's own site directory.
-	user
-	onedir
+	userDir
+	onedirDir
 	// extras is where salt-pip installs.
-	extras
-	venv
+	extrasDir
+	venvDir
 	// standalone is a Python that is not the system's, such as pyenv's.
-	standalone
+	standaloneDir
 	// conda is an environment that conda manages.
-	conda
+	condaDir
 	// thin is the copy of Salt that salt-ssh unpacks on its target.
-	thin
+	thinDir
 )
 
 // place is what a path gives away.
-type place struct {
+type location struct {
 	path string
-	zone zone
+	kind dirKind
 	// root is the prefix of the install, and site the directory on sys.path.
 	root, site string
 	// python is "3.11", or "3" where the path says no more.
@@ -64,8 +64,8 @@ var (
 	venvName   = regexp.MustCompile(`/(?:\.?(?:venvs|virtualenvs)/\w[\w.-]*|\.?env|(?:\w[\w.-]*[-_.]|\.)?(?:venv|virtualenv)[\d.]*)$`)
 )
 
-func locate(name string) place {
-	p := place{path: name}
+func locate(name string) location {
+	p := location{path: name}
 	if len(name) > 2 && name[1] == ':' {
 		name = strings.ReplaceAll(strings.ReplaceAll(name, `\\`, "/"), `\`, "/")
 	}
@@ -73,18 +73,18 @@ func locate(name string) place {
 	for _, layout := range []struct {
 		marker string
 		re     *regexp.Regexp
-		zone   zone
-	}{{"/extras-", extrasPath, extras}, {"_salt/py", thinPath, thin}, {"-packages", sitePath, elsewhere}, {"/python-wheels/", wheelPath, elsewhere}} {
+		kind   dirKind
+	}{{"/extras-", extrasPath, extrasDir}, {"_salt/py", thinPath, thinDir}, {"-packages", sitePath, otherDir}, {"/python-wheels/", wheelPath, otherDir}} {
 		if !strings.Contains(name, layout.marker) {
 			continue
 		}
 		if m := layout.re.FindStringSubmatch(name); m != nil {
-			p.site, p.root, p.python, p.pkg, p.zone = m[1], m[2], m[3], topModule(m[4]), layout.zone
+			p.site, p.root, p.python, p.pkg, p.kind = m[1], m[2], m[3], topModule(m[4]), layout.kind
 			if strings.HasPrefix(name, "/usr/local/") && p.root == "/usr" {
 				p.root = "/usr/local"
 			}
-			if p.zone == elsewhere {
-				p.zone = zoneOf(p.root)
+			if p.kind == otherDir {
+				p.kind = kindOfRoot(p.root)
 			}
 			return p
 		}
@@ -92,22 +92,22 @@ func locate(name string) place {
 	dir, base := path.Dir(name), path.Base(name)
 	switch m := stdlibPath.FindStringSubmatch(name); {
 	case m != nil:
-		p.zone, p.root, p.python = stdlib, m[1], m[2]
+		p.kind, p.root, p.python = stdlibDir, m[1], m[2]
 	case strings.HasPrefix(name, "<frozen"), strings.HasPrefix(name, "PyInstaller/"):
-		p.zone = stdlib
+		p.kind = stdlibDir
 	case strings.HasPrefix(name, "salt/"):
 		// The onedir of 3005 was frozen, and prints relative paths.
 		p.pkg = "salt"
 	case !strings.HasSuffix(base, ".py") && slices.Contains([]string{"bin", "sbin"}, path.Base(dir)):
 		p.root, p.program = path.Dir(dir), base
 		// Any directory can have a bin/, so one that holds only a script is not taken for a venv.
-		if p.zone = zoneOf(p.root); p.zone == venv && !namedAsVenv(p.root) && !strings.HasPrefix(base, "python") {
-			p.zone = elsewhere
+		if p.kind = kindOfRoot(p.root); p.kind == venvDir && !namedAsVenv(p.root) && !strings.HasPrefix(base, "python") {
+			p.kind = otherDir
 		}
 	case slices.Contains(salt.Launchers(), base):
 		p.root, p.program = dir, base
 		if onedirRoot.MatchString(dir) {
-			p.zone = onedir
+			p.kind = onedirDir
 		}
 	}
 	return p
@@ -119,52 +119,52 @@ func topModule(relative string) string {
 	return top
 }
 
-func zoneOf(root string) zone {
+func kindOfRoot(root string) dirKind {
 	switch {
 	case root == "/usr", root == "", root == "/", root == "/usr/pkg", root == "/opt/local":
-		return system
+		return systemDir
 	case root == "/usr/local":
-		return local
+		return localDir
 	case strings.HasSuffix(root, "/.local"), strings.Contains(root, "/Library/Python/"):
-		return user
+		return userDir
 	case sharedRoot.MatchString(root):
-		return elsewhere
+		return otherDir
 	case condaRoot.MatchString(root):
-		return conda
+		return condaDir
 	case onedirRoot.MatchString(root):
-		return onedir
+		return onedirDir
 	case ownPython.MatchString(root):
-		return standalone
+		return standaloneDir
 	case !strings.HasPrefix(root, "/"), strings.HasPrefix(root, "/snap/"), strings.HasPrefix(root, "/nix/"):
-		return elsewhere
+		return otherDir
 	}
-	return venv
+	return venvDir
 }
 
 // namedAsVenv reports whether a directory has one of the names that people and tools give to a venv.
 func namedAsVenv(root string) bool {
 	_, inPipx, _ := strings.Cut(root, "/pipx/venvs/")
-	return zoneOf(root) == venv && venvName.MatchString(root) && !strings.Contains(inPipx, "/")
+	return kindOfRoot(root) == venvDir && venvName.MatchString(root) && !strings.Contains(inPipx, "/")
 }
 
 // mayBeVenv reports whether the place's prefix could be a venv. For a launcher, that is less than its zone says.
-func (p place) mayBeVenv() bool {
-	return zoneOf(p.root) == venv || (!path.IsAbs(p.root) && venvName.MatchString("/"+p.root))
+func (p location) mayBeVenv() bool {
+	return kindOfRoot(p.root) == venvDir || (!path.IsAbs(p.root) && venvName.MatchString("/"+p.root))
 }
 
 // isLoader reports whether the file is part of what a launcher uses to find its program.
-func (p place) isLoader() bool {
+func (p location) isLoader() bool {
 	return p.pkg == "pkg_resources" || p.pkg == "importlib_metadata" || p.pkg == "_distutils_hack"
 }
 
 // dir returns the file or folder of the place's top-level module.
-func (p place) dir() string {
+func (p location) dir() string {
 	top, _, _ := strings.Cut(strings.TrimPrefix(path.Clean(p.path), p.site+"/"), "/")
 	return path.Join(p.site, top)
 }
 
 // family returns the family of distributions that lays Python out this way.
-func (p place) family() string {
+func (p location) family() string {
 	switch {
 	case strings.Contains(p.path, "/dist-packages"), strings.Contains(p.path, "/share/python-wheels/"):
 		return "debian"

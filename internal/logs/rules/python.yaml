@@ -13,7 +13,7 @@
     Python's directory.
   commands: [saltup doctor]
 
-- judge: bad-interpreter
+- infer: bad-interpreter
   match: |
     (?:{launcher_path}: )?{path}: bad interpreter: No such file
     {launcher_path}: bad interpreter: {path}: no such file
@@ -21,7 +21,7 @@
     {launcher_path}: (?:line )?\d+: (?:exec: )?{path}: (?:not found|No such file)
     The file specified the interpreter '{path}'
 
-- judge: no-ensurepip
+- infer: no-ensurepip
   match: |
     'ensurepip'.*returned non-zero|ensurepip is disabled|because ensurepip is not|No module named '?ensurepip
 
@@ -80,7 +80,7 @@
   commands: [saltup doctor]
 
 - kind: missing-module
-  role: effect
+  rank: effect
   match: |
     Unable to import msgpack
   subject: msgpack
@@ -126,16 +126,16 @@
     Upgrade the library in the traceback's last frame. For Salt it is most often PyCrypto, which pycryptodomex replaces.
   commands: [saltup doctor]
 
-# Salt often logs an exception's message without its traceback. These lines are judged as if they had one.
-- judge: exception
+# Salt often logs an exception's message without its traceback. These lines are read as if they had one.
+- infer: exception
   match: |
     No module named|cannot import name|has no attribute|' is not defined|unexpected keyword argument
     URL scheme http\+docker
     distribution was not found|DistributionNotFound: |No package metadata was found|PackageNotFoundError: |Requirement\.parse\(
     (?:No such file or directory|invalid path):? '?/opt/saltstack/salt/lib/python
 
-# Salt's loader left out a module, a state or a backend. The judge looks for the library or the program that it lacks.
-- judge: not-loaded
+# Salt's loader left out a module, a state or a backend. The inference looks for the library or the program that it lacks.
+- infer: not-loaded
   match: |
     '{name}' (?P<refused>__virtual__) returned False(?:: {reason_text})?
     (?:State|Specified state) '{name}' was not found|State {name} found in sls \S+ is unavailable
@@ -152,14 +152,14 @@
     The renderer "{name}" is not available
   then: |
     Reason: (?:'\S+' (?P<refused>__virtual__) returned False: )?{reason_text}
-- judge: not-loaded
+- infer: not-loaded
   match: |
     No suitable (?P<name>gitfs|git_pillar) provider|(?P<name>gitfs|git_pillar) is configured but could not be loaded
     No python (?P<name>mysql) client installed
     (?P<name>Git) fileserver backend is enabled in (?:master )?config(?:uration)?(?: file,)? but could not be loaded
 
 - kind: missing-module
-  role: symptom
+  rank: symptom
   match: |
     KeyError: '(?P<name>saltutil\.is_running|config\.(?:get|option|merge)|cmd\.run\w*|state\.\w+)'
   subject: "{name}"
@@ -177,9 +177,9 @@
   summary: Salt's git provider needs the git program, which is not on the daemon's PATH
   advice: Install git with the system's package manager and restart Salt, or use pygit2 as the provider.
 
-# These words are common, so the judge gives a finding only when the line also names a library that it knows.
-- judge: wants-library
-  role: symptom
+# These words are common, so the inference gives a finding only when the line also names a library that it knows.
+- infer: wants-library
+  rank: symptom
   match: |
     not installed|not available|unavailable|please install|must be installed|missing dependenc|is required|requires |(?:could not|unable to|cannot|failed to) import
     should upgrade|too old

@@ -1,4 +1,4 @@
-package explain
+package logs
 
 import (
 	"go/ast"
@@ -110,19 +110,16 @@ func TestEveryAlternativeOfTheRulesHasASample(t *testing.T) {
 		name = strings.TrimSuffix(filepath.Base(name), ".yaml")
 		t.Run(name, func(t *testing.T) {
 			data, _ := ruleFiles.ReadFile("rules/" + name + ".yaml")
-			var rules []rule
+			var rules []Rule
 			if err := yaml.Unmarshal(data, &rules); err != nil {
 				t.Fatal(err)
 			}
 			s, count := loadSamples(t, name), 0
 			for _, r := range rules {
 				for line := range strings.Lines(r.Match + r.Then) {
-					re, err := compile(line)
-					if err != nil {
-						t.Fatal(err)
-					}
-					// The shape of a {field} is covered once, with the patterns in Go.
-					count += s.cover(t, re.String(), func(c *syntax.Regexp) bool { return strings.Contains(line, "{"+c.Name+"}") })
+					pattern := expand(line)
+					// The shape of a {placeholder} is covered once, with the patterns in Go.
+					count += s.cover(t, pattern, func(c *syntax.Regexp) bool { return strings.Contains(line, "{"+c.Name+"}") })
 				}
 			}
 			s.wantAllUsed(t)
@@ -131,9 +128,25 @@ func TestEveryAlternativeOfTheRulesHasASample(t *testing.T) {
 	}
 }
 
+func TestTheSieveLosesNoSample(t *testing.T) {
+	names, _ := filepath.Glob("rules/samples/*.txt")
+	for _, name := range names {
+		for line := range loadSamples(t, strings.TrimSuffix(filepath.Base(name), ".txt")) {
+			passed := Builtin().sieve.mayMatch(line)
+			for id, p := range Builtin().patterns {
+				if !slices.Contains(passed, id) && p.regexp().MatchString(line) {
+					t.Errorf("the sieve loses %q for %s", line, p.regexp())
+				}
+			}
+		}
+	}
+}
+
 // formFiles hold the patterns for the form of text (prefixes, rows, colours) and for explain's own commands. They name
-// no message, and the tests of variants, wrapping and harm cover them.
-var formFiles = []string{"breaks.go", "commands.go", "cut.go", "rules.go", "scan.go", "unwrap.go"}
+// no message, and explain's tests of variants, wrapping and harm cover them.
+var formFiles = []string{
+	"line.go", "pattern.go", "rulebook.go", "scanner.go", "breaks.go", "collect.go", "commands.go", "cut.go", "unwrap.go",
+}
 
 func TestEveryAlternativeInTheCodeHasASample(t *testing.T) {
 	s, count := loadSamples(t, "code"), 0
@@ -142,9 +155,10 @@ func TestEveryAlternativeInTheCodeHasASample(t *testing.T) {
 	}
 	own, _ := filepath.Glob("*.go")
 	shared, _ := filepath.Glob("../cause/*.go")
-	for _, name := range slices.Concat(own, shared) {
+	inferences, _ := filepath.Glob("../explain/*.go")
+	for _, name := range slices.Concat(own, shared, inferences) {
 		// The linker's patterns are a table, which has a test and samples of its own.
-		if strings.HasSuffix(name, "_test.go") || name == "../cause/linker.go" || slices.Contains(formFiles, name) {
+		if strings.HasSuffix(name, "_test.go") || name == "../cause/linker.go" || slices.Contains(formFiles, filepath.Base(name)) {
 			continue
 		}
 		for _, pattern := range patternsIn(t, name) {
@@ -173,7 +187,7 @@ func patternsIn(t *testing.T, name string) []string {
 	var patterns []string
 	for node := range ast.Preorder(file) {
 		call, ok := node.(*ast.CallExpr)
-		if !ok || types.ExprString(call.Fun) != "regexp.MustCompile" || types.ExprString(call.Args[0]) == `shapes["unit"]` {
+		if !ok || types.ExprString(call.Fun) != "regexp.MustCompile" {
 			continue
 		}
 		value, err := types.Eval(files, nil, token.NoPos, types.ExprString(call.Args[0]))

@@ -32,7 +32,7 @@
     another OpenSSL. Upgrade Salt, or reinstall cryptography from a build for this system.
   commands: [openssl version -a]
 
-- judge: shared-library
+- infer: shared-library
   match: |
     Library not loaded: \S*/(?P<library>\w[\w.+-]*\.dylib)
     Could not (?:locate nacl lib, searched for|load library) (?P<library>lib[\w+-]+(?:\.so(?:\.\d+)*)?)
@@ -67,7 +67,7 @@
   commands: [saltup install --dry-run --method venv]
 
 - kind: native-library
-  role: effect
+  rank: effect
   when: salt
   unless: own-command
   match: |

@@ -84,7 +84,7 @@
     Remove the old ones without purging, so that keys and configuration stay, and install again from one source.
   commands: [saltup doctor]
 
-- judge: other-version
+- infer: other-version
   when: asked
   match: |
     \bsalt-(?:call|minion|master) {version} \(|Setting up salt-(?:minion|master) \({version}|\bSalt: +{version}
@@ -171,7 +171,7 @@
     the repository's signing key has the wrong fingerprint|there is no digest for \S+, and saltup
     is not a onedir of Salt: it has no
     saltup: .*(?:listing Salt's versions|cannot fetch the package lists|cannot get the repository's signing key|SHA-256|has no Salt \d)
-  role: effect
+  rank: effect
   subject: saltup
   summary: saltup did not get from the repository what it asked for, and installed nothing
   advice: >-
@@ -202,7 +202,7 @@
     does not verify: no (?:digest|signature)
     signature from ".*" is (?:unknown trust|marginal trust|invalid)|invalid or corrupted package \(PGP signature\)
     required key missing from keyring
-  role: effect
+  rank: effect
   subject: signing key
   summary: The package manager lacks a valid key for a repository, so it refuses its packages
   advice: >-
@@ -212,7 +212,7 @@
   commands: [saltup doctor]
 
 - kind: repository
-  role: effect
+  rank: effect
   when: bootstrap salt-package debian-tools rhel-tools arch-tools freebsd-tools
   cured: bootstrapped
   match: |
@@ -226,7 +226,7 @@
   commands: [date]
 
 - kind: repository
-  role: effect
+  rank: effect
   cured: bootstrapped
   match: |
     Release file for {url} is (?:not valid yet|expired)|Hash Sum mismatch|File has unexpected size
@@ -239,7 +239,7 @@
     Refresh the package lists and try again.
 
 - kind: repository
-  role: effect
+  rank: effect
   cured: bootstrapped
   match: |
     Failed to fetch {url}|The repository '{url}.*(?:does not have|no longer has) a Release file|\bErr:\d+ {url}
@@ -259,7 +259,7 @@
   commands: [saltup doctor]
 
 - kind: repository
-  role: effect
+  rank: effect
   when: bootstrap
   cured: bootstrapped
   match: |
@@ -271,7 +271,7 @@
     check DNS, the proxy and the firewall.
 
 - kind: repository
-  role: symptom
+  rank: symptom
   match: |
     Unable to locate package (?P<name>salt[\w-]*)|Package '?(?P<name>salt[\w-]*)'? has no installation candidate
     No match for argument: (?P<name>salt[\w.-]*)|No package (?P<name>salt[\w.-]*) available
@@ -296,7 +296,7 @@
   commands: ["pkg rquery %n sysutils/py-salt"]
 
 - kind: repository
-  role: symptom
+  rank: symptom
   when: bootstrap
   cured: bootstrapped
   match: |
@@ -310,7 +310,7 @@
     with the same options.
 
 - kind: repository
-  role: symptom
+  rank: symptom
   when: salt-package bootstrap
   cured: bootstrapped
   match: |
@@ -328,7 +328,7 @@
   commands: [saltup doctor]
 
 - kind: repository
-  role: symptom
+  rank: symptom
   match: |
     Failed to run (?P<step>install_\w+_(?:deps|stable|onedir|git))\(\)
   subject: bootstrap

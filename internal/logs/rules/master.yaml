@@ -22,11 +22,12 @@
     master.
   commands: ["getent hosts {master}"]
 
-- kind: master-connection
+- &other-master-key
+  kind: master-connection
+  cause: master-key-changed
   cured: connected
   match: |
-    The master key has changed|public key did not authenticate|Invalid master key
-    Does not match the authenticating master's key
+    The master key has changed
   # Salt also calls the key invalid when it is unchanged, and only its signature is missing or wrong.
   unless: signing
   subject: minion_master.pub
@@ -36,13 +37,21 @@
     `salt-key -F master` on the master. Only if the new key is right, move {etc}/pki/minion/minion_master.pub aside,
     update master_finger if it is set, and restart the minion.
   commands: [salt-call --local key.finger_master]
+- <<: *other-master-key
+  cause: master-fingerprint-wrong
+  match: |
+    Does not match the authenticating master's key
+- <<: *other-master-key
+  cause: master-not-trusted
+  match: &not-trusted |
+    public key did not authenticate|Invalid master key
 
-- kind: master-connection
+- &rejected-key
+  kind: master-connection
+  cause: key-rejected
   cured: connected
   match: |
     has rejected this minion's public key
-    Authentication attempt from {minion} failed, the public keys? (?:in pending )?did not match
-    Public key rejected for {minion}
   subject: rejected key
   summary: The master rejects the minion's key, or holds another key under the same id
   advice: >-
@@ -50,8 +59,15 @@
     with `salt-call --local key.finger` on the minion. If the old key is stale, delete it with `salt-key -d ID`, restart
     the minion, and accept the new one.
   commands: [salt-key -L]
+# The master logs these, about a minion's key and not about its own.
+- <<: *rejected-key
+  cause: ""
+  match: |
+    Authentication attempt from {minion} failed, the public keys? (?:in pending )?did not match
+    Public key rejected for {minion}
 
 - kind: master-connection
+  cause: key-pending
   cured: connected
   match: |
     has cached the public key for this node|has the minion key been accepted|Waiting for minion key to be accepted
@@ -63,12 +79,12 @@
     written.
   commands: [salt-key -F]
 
-- kind: master-connection
+- &signing
+  kind: master-connection
+  cause: master-signature-unverified
   cured: connected
   match: |
-    but signature verification (?:failed!|is not enabled on the minion|is enabled on the minion)
-    Verification public key \S+ does not exist|masters public could not be verified
-    public key did not authenticate|Invalid master key
+    but signature verification failed|Verification public key \S+ does not exist|masters public could not be verified
   when: signing
   subject: master_sign.pub
   summary: The minion and its master disagree about signing the master's key
@@ -77,6 +93,17 @@
     current master_sign.pub in {etc}/pki/minion. Keep the master's key that the minion has stored: removing it does not
     help.
   commands: ["grep -rnE 'master_sign_pubkey|verify_master_pubkey_sign' {etc}"]
+- <<: *signing
+  cause: master-does-not-sign
+  match: |
+    master did not send its public-key signature
+- <<: *signing
+  cause: master-signs-unasked
+  match: |
+    signature verification is not enabled on the minion
+- <<: *signing
+  cause: master-not-trusted
+  match: *not-trusted
 
 - kind: master-connection
   cured: connected
@@ -99,7 +126,7 @@
     lets them in meanwhile, but also undoes the security fix that this setting belongs to.
 
 - kind: master-connection
-  role: effect
+  rank: effect
   cured: connected
   match: |
     Attempt to authenticate with the salt master failed|No master could be (?:reached|resolved)
@@ -120,7 +147,7 @@
   commands: [saltup doctor]
 
 - kind: master-connection
-  role: symptom
+  rank: symptom
   match: |
     Minion did not return\. \[(?:Not connected|No response)\]
   subject: minion

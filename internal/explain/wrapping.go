@@ -38,25 +38,25 @@ func columns(row string) int {
 var measures = []func(string) int{columns, utf8.RuneCountInString, func(row string) int { return len(row) }}
 
 // layout says how some rows were wrapped. The zero value says that they were not.
-type layout struct {
+type wrapping struct {
 	width   int
 	measure func(string) int
 	// byWord is true when lines were broken between words, and false when at the last column, as a terminal does.
 	byWord bool
 	// signs counts the breaks that show this layout.
-	signs int
-	judge *breakJudge
+	signs  int
+	breaks *breakClassifier
 }
 
 // guessLayout tries the widths that the rows suggest, and takes the one with the most breaks that cannot be the end of
 // a line. The widest row of any log fits some width, so its length alone shows nothing.
-func guessLayout(rows []string, last layout, book *rulebook) layout {
-	judge := &breakJudge{book: book, rows: rows}
+func guessWrapping(rows []string, last wrapping) wrapping {
+	breaks := &breakClassifier{rows: rows}
 	lastFits := last.signs > 0 && !slices.ContainsFunc(rows, func(row string) bool { return last.measure(row) > last.width })
-	if last.judge = judge; lastFits && last.signs >= enoughSigns {
+	if last.breaks = breaks; lastFits && last.signs >= enoughSigns {
 		return last
 	}
-	var best layout
+	var best wrapping
 	var tried [][]int
 	for _, measure := range measures {
 		widths := make([]int, len(rows))
@@ -67,9 +67,9 @@ func guessLayout(rows []string, last layout, book *rulebook) layout {
 			continue
 		}
 		tried = append(tried, widths)
-		for _, l := range layoutsOf(rows, widths, judge) {
-			if l.measure, l.judge = measure, judge; l.signs > best.signs {
-				best = l
+		for _, w := range wrappingsOf(rows, widths, breaks) {
+			if w.measure, w.breaks = measure, breaks; w.signs > best.signs {
+				best = w
 			}
 		}
 	}
@@ -80,7 +80,7 @@ func guessLayout(rows []string, last layout, book *rulebook) layout {
 }
 
 // layoutsOf returns the layouts that could have made rows of these widths.
-func layoutsOf(rows []string, widths []int, judge *breakJudge) []layout {
+func wrappingsOf(rows []string, widths []int, breaks *breakClassifier) []wrapping {
 	widest, widestOfWords := slices.Max(widths), minWidth
 	counts := map[int]int{}
 	for i, width := range widths {
@@ -96,7 +96,7 @@ func layoutsOf(rows []string, widths []int, judge *breakJudge) []layout {
 			commonest = width
 		}
 	}
-	var layouts []layout
+	var wrappings []wrapping
 	for width := min(widest, maxWidth); width >= minWidth; width-- {
 		// Wider rows may be prose around the pasted ones, but then it takes more signs to believe in a width.
 		needed := 3
@@ -104,54 +104,54 @@ func layoutsOf(rows []string, widths []int, judge *breakJudge) []layout {
 			needed = 1
 		}
 		if counts[width] >= needed && (needed == 1 || width == commonest) {
-			if l := byColumn(rows, widths, width, judge); l.signs >= needed {
-				layouts = append(layouts, l)
+			if w := byColumn(rows, widths, width, breaks); w.signs >= needed {
+				wrappings = append(wrappings, w)
 			}
 		}
 	}
 	if widestOfWords <= maxWidth {
-		l := layout{width: widestOfWords, byWord: true}
-		for i := 0; i+1 < len(rows) && l.signs < enoughSigns; i++ {
-			if l.isFull(widths[i], rows[i+1]) {
-				if b := judge.at(rows[i], rows[i+1]); b == betweenWords || b == somewhere || (b == insideWord &&
-					splitsWord(rows[i], rows[i+1], l.width)) {
-					l.signs++
+		w := wrapping{width: widestOfWords, byWord: true}
+		for i := 0; i+1 < len(rows) && w.signs < enoughSigns; i++ {
+			if w.isFull(widths[i], rows[i+1]) {
+				if b := breaks.at(rows[i], rows[i+1]); b == betweenWords || b == somewhere || (b == insideWord &&
+					splitsWord(rows[i], rows[i+1], w.width)) {
+					w.signs++
 				}
 			}
 		}
-		layouts = append(layouts, l)
+		wrappings = append(wrappings, w)
 	}
-	return layouts
+	return wrappings
 }
 
 // byColumn counts the signs that a terminal of some width wrapped the rows.
-func byColumn(rows []string, widths []int, width int, judge *breakJudge) layout {
-	l, widest := layout{width: width}, width == slices.Max(widths)
-	for i := 0; i+1 < len(rows) && l.signs < enoughSigns; i++ {
+func byColumn(rows []string, widths []int, width int, breaks *breakClassifier) wrapping {
+	w, widest := wrapping{width: width}, width == slices.Max(widths)
+	for i := 0; i+1 < len(rows) && w.signs < enoughSigns; i++ {
 		if widths[i] != width && (widths[i] != width-1 || !widest) {
 			continue
 		}
-		switch b := judge.at(rows[i], rows[i+1]); {
+		switch b := breaks.at(rows[i], rows[i+1]); {
 		case widths[i] < width:
 			// Copying from a terminal can drop the space in the last column.
 			if b == betweenWords {
-				l.signs++
+				w.signs++
 			}
 		case b == betweenWords:
-			l.signs--
+			w.signs--
 		case b == insideWord, widest && (b == somewhere || (b == unclear && usualWidth(width))):
-			l.signs++
+			w.signs++
 		}
 	}
-	return l
+	return w
 }
 
 // isFull reports whether a row left no room for the start of the next.
-func (l layout) isFull(width int, next string) bool {
-	if l.byWord {
-		return width > 0 && width+1+len(firstWord(next)) > l.width
+func (w wrapping) isFull(width int, next string) bool {
+	if w.byWord {
+		return width > 0 && width+1+len(firstWord(next)) > w.width
 	}
-	return width == l.width || width == l.width-1
+	return width == w.width || width == w.width-1
 }
 
 // splitsWord reports whether a program that wraps between words may still have broken a word here. It does so after a
@@ -163,27 +163,27 @@ func splitsWord(row, next string, width int) bool {
 
 // join reports whether the next row continues this one, and what stood between them. before is the earlier part of
 // this row's line.
-func (l layout) join(before, row, next string) (glue string, continues bool) {
-	width := l.measure(row)
-	if !l.isFull(width, next) {
+func (w wrapping) join(before, row, next string) (glue string, continues bool) {
+	width := w.measure(row)
+	if !w.isFull(width, next) {
 		return "", false
 	}
-	exact := !l.byWord && width == l.width
-	if exact && l.signs >= enoughSigns && !strings.HasPrefix(next, "  ") {
+	exact := !w.byWord && width == w.width
+	if exact && w.signs >= enoughSigns && !strings.HasPrefix(next, "  ") {
 		return "", !surelyEnds(row, next)
 	}
-	b := l.judge.at(before+row, next)
+	b := w.breaks.at(before+row, next)
 	spaced := strings.HasSuffix(row, " ") || strings.HasPrefix(next, " ")
 	switch {
-	case b == lineEnd, b == likelyLineEnd && (!exact || l.signs < 2):
+	case b == lineEnd, b == likelyLineEnd && (!exact || w.signs < 2):
 		return "", false
 	case exact:
 		return "", true
-	case !l.byWord:
+	case !w.byWord:
 		return " ", b == betweenWords || (b == somewhere && !spaced)
-	case !spaced && width > l.width && l.judge.isWord(firstWord(next)):
+	case !spaced && width > w.width && w.breaks.isWord(firstWord(next)):
 		return " ", true
-	case spaced, b != betweenWords && splitsWord(before+row, next, l.width) && (width >= l.width || strings.HasSuffix(row, "-")):
+	case spaced, b != betweenWords && splitsWord(before+row, next, w.width) && (width >= w.width || strings.HasSuffix(row, "-")):
 		return "", true
 	}
 	return " ", true

@@ -1,11 +1,11 @@
 # Faults of pip itself, of the package index, and of builds from source.
 
-- judge: externally-managed
+- infer: externally-managed
   match: |
     externally-managed-environment|This environment is externally managed|interpreter at \S+ is externally managed
     See PEP 668 for the detailed|by passing --break-system-packages
 
-- judge: no-pip
+- infer: no-pip
   match: |
     An importable (?:Python (?:{major_number} )?)?pip module is required
 
@@ -19,7 +19,7 @@
     packages.
 
 - kind: pip-unusable
-  role: effect
+  rank: effect
   match: |
     Could not find a .pip. binary|(?:^|[\s:/])pip[\d.]*: (?:command )?not found|command not found: pip
     Unable to find a pip binary
@@ -59,7 +59,7 @@
     build it again with OpenSSL's development package.
   commands: ["{python} -c 'import ssl'"]
 
-- judge: index
+- infer: index
   match: |
     (?P<sure>unsupported operand type\(s\) for -=: 'Retry')
     (?P<sure>Could not fetch URL|Cannot fetch index base URL) {index_url}
@@ -71,20 +71,20 @@
     (?P<sure>is not a trusted or secure host and is being ignored)
 
 # A retry that is not the last one matters only if the install did not succeed afterwards.
-- judge: index
+- infer: index
   cured: installed-by-pip
   match: |
     Retrying \(Retry\(total=[1-9].*after connection broken
 
 # These three are on every index, so finding no release of them means that the index was not reached.
-- judge: index
+- infer: index
   when: virtualenv
-  role: effect
+  rank: effect
   match: |
     satisfies the requirement (?:pip|setuptools|wheel) \(from versions: (?:none)?\)
 
 - kind: index-unreachable
-  role: symptom
+  rank: symptom
   match: |
     satisfies the requirement {project}\S* (?:\(from [^)]*\) )?\(from versions: (?:none)?\)
     No matching distribution found for {project}
@@ -97,14 +97,14 @@
   commands: ["{python} -m pip index versions -v {project}"]
 
 # When the index gives no answer, Salt's pip state tries to reverse a list of versions that is None.
-- judge: index
+- infer: index
   when: pip-state
-  role: effect
+  rank: effect
   match: |
     argument to reversed\(\) must be a sequence|'NoneType' object is not reversible
 
 - kind: native-library
-  role: symptom
+  rank: symptom
   cured: installed-by-pip
   match: |
     Failed (?:building wheel for|to build) {project}$|Could not build wheels for {project}
@@ -114,7 +114,7 @@
     Install a compiler and the development packages of the C libraries that it uses, or choose a release that has a
     wheel. The compiler's first error, further up, names what it lacks.
 
-- judge: build
+- infer: build
   match: |
     fatal error: '?(?:\w+/)*(?P<need>[\w-]+\.h)'?(?:: No such file| file not found)
     (?:unable to execute|error: command) '(?:\S*/)?(?P<need>(?:[\w-]+-)?gcc|g\+\+|cc|swig)'(?: failed)?: No such file
@@ -135,7 +135,7 @@
 
 - kind: pip-unusable
   when: salt
-  role: effect
+  rank: effect
   match: |
     stderr: .*You must give at least one requirement to install
   subject: pip
@@ -144,7 +144,7 @@
 
 - kind: incompatible-dependency
   severity: info
-  role: symptom
+  rank: symptom
   match: |
     {user} \S+ (?:has requirement|requires) (?P<wanted>\S+), but you(?:'ll)? have {project} {version}
   subject: "{project}"

@@ -1,0 +1,115 @@
+package explain
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/saltup/saltup/internal/cause"
+	"github.com/saltup/saltup/internal/logs"
+	"github.com/saltup/saltup/internal/salt"
+)
+
+// judges are the functions that a rule can name.
+var inferences = map[string]func(lineContext) *draft{
+	"exception":          inferException,
+	"not-loaded":         inferNotLoaded,
+	"no-pip":             inferNoPip,
+	"externally-managed": inferExternallyManaged,
+	"shared-library":     inferSharedLibrary,
+	"linker":             inferLinker,
+	"bad-interpreter":    inferBadInterpreter,
+	"no-ensurepip":       inferNoEnsurepip,
+	"index":              inferIndex,
+	"build":              inferBuild,
+	"wants-library":      inferWantsLibrary,
+	"old-release":        inferOldRelease,
+	"other-version":      inferOtherVersion,
+	"not-found":          inferNotFound,
+}
+
+// judge gives a clue to each rule that it met, and takes the first answer.
+func (m *loggedMachine) explainLine(c *candidateLine) *draft {
+	lc := lineContext{machine: m, line: c, stack: c.stack}
+	if c.stack == nil {
+		lc.stack = &locatedStack{exception: cause.Exception{Message: logs.Message(c.text)}}
+	}
+	d := lc.firstDraft()
+	if d == nil {
+		return nil
+	}
+	lc.checkCommands(d)
+	d.line, d.finding.Evidence = c, append(lc.evidence(), d.finding.Evidence...)
+	return d
+}
+
+func (lc lineContext) firstDraft() *draft {
+	for _, m := range lc.line.matches {
+		// What the stack shows comes before any vague wording.
+		if m.Rule.Rank != logs.Root && lc.line.stack != nil {
+			if d := inferException(lc); d != nil {
+				return d
+			}
+		}
+		if d := lc.applyRule(m); d != nil {
+			return d
+		}
+	}
+	if lc.line.stack != nil {
+		return inferException(lc)
+	}
+	return nil
+}
+
+// applyRule returns the draft that one rule gives for the line, or nil.
+func (lc lineContext) applyRule(m logs.Match) *draft {
+	r := m.Rule
+	if !r.Applies(lc.machine.notes) {
+		return nil
+	}
+	var laterEvidence []string
+	lc.captures, laterEvidence = m.Complete(lc.line.after)
+	var d *draft
+	if r.Infer == "" {
+		f := r.Finding(lc.templateValue)
+		commands := r.FillCommands(lc.templateValue)
+		for i, args := range commands {
+			commands[i] = lc.forFamily(args)
+		}
+		d = newDraft(f.Kind, f.Subject, f.Summary, advise(f.Advice, commands...))
+	} else if d = inferences[r.Infer](lc); d == nil {
+		return nil
+	}
+	d.rank, d.finding.Severity, d.finding.Evidence = max(d.rank, r.Rank), cmp.Or(r.Severity, d.finding.Severity), laterEvidence
+	if r.CuredAfter(lc.line.last, lc.machine.notes) {
+		d.downgrade("Later lines show that it recovered.")
+	}
+	return d
+}
+
+// value returns a field of a template. Beside those of the log, there are "etc"
+// for Salt's configuration and "python" for the failing interpreter.
+func (lc lineContext) templateValue(name string) string {
+	switch name {
+	case "etc":
+		return salt.ConfigDir(lc.machine.family())
+	case "python":
+		return lc.target().Interpreter()
+	case "unit":
+		unit := cmp.Or(lc.captures[name], logs.UnitIn(lc.line.text), lc.capture("last_unit"))
+		// The name of an instance, after the @, is the user's own and stays as it is.
+		service, _, _ := strings.Cut(unit, "@")
+		return strings.ToLower(strings.ReplaceAll(service, "_", "-")) + unit[len(service):]
+	}
+	return lc.capture(name)
+}
+
+// evidence quotes the clue, after the frame that is to blame.
+func (lc lineContext) evidence() []string {
+	var lines []string
+	if f := lc.stack.blamedFrame(); f.text != "" {
+		if lines = append(lines, logs.Quote(f.text, "")); f.source != "" {
+			lines = append(lines, "    "+logs.Quote(f.source, ""))
+		}
+	}
+	return append(lines, logs.Quote(cmp.Or(lc.stack.lastLine, lc.line.text), lc.line.matched))
+}

@@ -1,0 +1,156 @@
+package explain
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/saltup/saltup/internal/cause"
+	"github.com/saltup/saltup/internal/logs"
+	"github.com/saltup/saltup/internal/remedy"
+	"github.com/saltup/saltup/internal/salt"
+)
+
+// These limits keep memory flat, however long the log is.
+const (
+	// keptUnseen is how many different lines that meet one rule are kept whether or not they give a finding yet, since
+	// a later line may give them meaning. After that, a line is kept only if it already gives a new finding.
+	keptUnseen = 8
+	// keptAtMost is how many lines are kept for one rule in all.
+	keptAtMost = 32
+)
+
+// A clue is a line that may show a fault. It is judged when the log has ended,
+// because a bug report gives its versions after its error.
+type candidateLine struct {
+	text string
+	// matched is the part of the line that made it a clue.
+	matched string
+	matches []logs.Match
+	// trace is set when the line is that of an exception.
+	stack *locatedStack
+	// debug is true when Salt logged it at debug level or below.
+	debug bool
+	// before holds the fields that had been noted by then; after, the next lines.
+	capturesBefore logs.Captures
+	after          []string
+	// first and last are line numbers.
+	first, last, count int
+}
+
+// stopsSalt reports whether the clue shows that Salt's core does not import, so that salt-pip cannot run either.
+func (c *candidateLine) stopsSalt() bool {
+	if c.stack == nil {
+		said := cause.Of(cause.Exception{Message: c.text}, cause.Context{Pairs: salt.KnownPairs(salt.Version{})})
+		needed := said.Module == "salt" || salt.EverNeeds(remedy.ByModule(said.Module).Module)
+		return (said.Kind == cause.KnownBadPair && !said.Pair.OnUse) || (said.LacksModule() && needed)
+	}
+	_, importing := c.stack.lastIn(func(f frame) bool { return f.at.pkg == "salt" && f.function == "<module>" })
+	_, optional := c.stack.lastIn(func(f frame) bool { return f.function == "_load_module" || pluginPath.MatchString(f.at.path) })
+	return (importing && !optional) || (c.stack.inLauncher() && slices.Contains(salt.Launchers(), c.stack.launcher().program))
+}
+
+// lineGroup holds the candidates that count against one limit. The rule is nil for exceptions that no rule matches.
+type lineGroup struct {
+	rule  *logs.Rule
+	debug bool
+}
+
+// lineKey is the same for the repeats of one message.
+type lineKey struct {
+	group lineGroup
+	text  string
+}
+
+// collector takes a log line by line. It gathers what the log says about its machine, and the candidate lines.
+type collector struct {
+	scanner    *logs.Scanner
+	machine    *loggedMachine
+	kept       []*candidateLine
+	byKey      map[lineKey]*candidateLine
+	groupSizes map[lineGroup]int
+	// open are the candidates that still collect the lines after them.
+	open []*candidateLine
+}
+
+func newCollector() *collector {
+	m := newLoggedMachine()
+	return &collector{
+		scanner: logs.NewScanner(m.notes), machine: m,
+		byKey: map[lineKey]*candidateLine{}, groupSizes: map[lineGroup]int{},
+	}
+}
+
+func (col *collector) add(text string) {
+	for line := range col.scanner.Scan(text) {
+		col.open = slices.DeleteFunc(col.open, func(c *candidateLine) bool {
+			c.after = append(c.after, line.Text)
+			return len(c.after) == logs.Lookahead
+		})
+		if line.FrameFile != "" {
+			col.machine.noteFrame(locate(line.FrameFile), line.Number)
+		}
+		for _, m := range line.Notes {
+			col.machine.note(m.Rule.Note, m.Captures)
+		}
+		if len(line.Faults) > 0 || line.Traceback != nil {
+			col.keep(line)
+		}
+	}
+}
+
+// volatile is what differs between repeats of one message: process ids,
+// addresses in memory, the names of temporary files.
+var volatile = regexp.MustCompile(`0x[0-9a-f]+|\d{5,}|/tmp/\S+`)
+
+// keep stores a line as a candidate, or counts it as a repeat of one.
+func (col *collector) keep(line logs.Line) {
+	level := logs.LevelOf(line.Text)
+	c := candidateLine{text: line.Text, matches: line.Faults, debug: level == logs.Debug, first: line.Number, last: line.Number, count: 1}
+	var key lineKey
+	if len(c.matches) > 0 {
+		key.group.rule, c.matched = c.matches[0].Rule, c.matches[0].Text
+	}
+	if t := line.Traceback; t != nil {
+		c.stack, c.debug = locateStack(t), c.debug || (level == logs.NoLevel && t.Debug)
+		key.text = t.Exception.Message + c.stack.frames[len(c.stack.frames)-1].at.path
+	} else {
+		key.text = logs.Shorten(logs.Message(c.text), c.matched)
+	}
+	key.group.debug, key.text = c.debug, volatile.ReplaceAllString(key.text, "")
+	if !c.debug && c.stopsSalt() {
+		col.machine.notes["salt-broken"] = line.Number
+	}
+	c.capturesBefore = col.machine.captures
+	if col.byKey[key] == nil && col.groupSizes[key.group] >= keptUnseen {
+		d := col.machine.explainLine(&c)
+		if d == nil {
+			return
+		}
+		key.text = string(d.finding.Kind) + ":" + d.finding.Subject
+	}
+	if old := col.byKey[key]; old != nil {
+		old.last, old.count = c.last, old.count+1
+	} else if col.groupSizes[key.group] < keptAtMost {
+		c.capturesBefore = maps.Clone(c.capturesBefore)
+		col.groupSizes[key.group]++
+		col.byKey[key] = &c
+		col.kept, col.open = append(col.kept, &c), append(col.open, &c)
+	}
+}
+
+// finish returns the clues. Salt logs an exception's message alone as well as
+// under its traceback, and only the second is worth judging.
+func (col *collector) finish() []*candidateLine {
+	return slices.DeleteFunc(slices.Clone(col.kept), func(c *candidateLine) bool {
+		i := slices.IndexFunc(col.kept, func(full *candidateLine) bool {
+			return c.stack == nil && full.stack != nil && len(full.stack.exception.Message) > 12 &&
+				strings.Contains(c.text, full.stack.exception.Message)
+		})
+		if i >= 0 {
+			col.kept[i].debug = col.kept[i].debug && c.debug
+		}
+		return i >= 0
+	})
+}

@@ -1,0 +1,109 @@
+package explain
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/saltup/saltup/internal/logs"
+	"github.com/saltup/saltup/internal/python"
+	"github.com/saltup/saltup/internal/remedy"
+	"github.com/saltup/saltup/internal/versions"
+)
+
+// maxLibraries bounds the libraries and directories that the facts remember.
+const maxLibraries = 512
+
+// facts are what a log tells of its machine, apart from any fault.
+type loggedMachine struct {
+	// notes gives the last line at which each note was made.
+	notes logs.Notes
+	// fields holds the latest value of each field that a note has.
+	captures logs.Captures
+	// These three are keyed by a project's normalised name.
+	libraryLocations map[string]location
+	libraryVersions  map[string]string
+	pipInstalled     map[string]bool
+	// salt is where Salt is installed.
+	saltLocation location
+	// onedirs holds the versions of Python that a onedir's paths name.
+	onedirPythons map[string]bool
+	// layout is the family that the paths suggest.
+	familyByPaths string
+}
+
+func newLoggedMachine() *loggedMachine {
+	return &loggedMachine{
+		notes: logs.Notes{}, captures: logs.Captures{}, libraryLocations: map[string]location{},
+		libraryVersions: map[string]string{}, pipInstalled: map[string]bool{}, onedirPythons: map[string]bool{},
+	}
+}
+
+func (m *loggedMachine) has(note string) bool { return m.notes.Has(note) }
+
+func (m *loggedMachine) note(name string, found logs.Captures) {
+	switch project := python.Normalize(found["project"]); name {
+	case "path":
+		p := locate(found["path"])
+		if m.notePath(p); p.pkg != "" {
+			remember(m.libraryLocations, python.Normalize(remedy.ByModule(p.pkg).Project), p)
+		}
+	case "installed":
+		// `pip show` gives the name some lines before the place.
+		remember(m.libraryLocations, cmp.Or(project, python.Normalize(m.captures["shown"])), locate(found["path"]))
+	case "installed-by-pip":
+		for word := range strings.FieldsSeq(found["text"]) {
+			if i := strings.LastIndex(word, "-"); i > 0 {
+				remember(m.libraryVersions, python.Normalize(word[:i]), word[i+1:])
+				remember(m.pipInstalled, python.Normalize(word[:i]), true)
+			}
+		}
+	case "onedir-python":
+		remember(m.onedirPythons, found["version"], true)
+	case "library":
+		remember(m.libraryVersions, project, found["version"])
+	default:
+		maps.Copy(m.captures, found)
+	}
+}
+
+func remember[V any](m map[string]V, key string, value V) {
+	if len(m) < maxLibraries {
+		m[key] = value
+	}
+}
+
+func (m *loggedMachine) noteFrame(p location, line int) {
+	m.notePath(p)
+	if p.pkg == "salt" || p.pkg == "pip" {
+		m.notes[p.pkg] = line
+	}
+	if p.kind == onedirDir || p.kind == extrasDir {
+		m.notes["onedir"] = line
+	}
+}
+
+func (m *loggedMachine) notePath(p location) {
+	m.familyByPaths = cmp.Or(m.familyByPaths, p.family())
+	if p.pkg == "salt" && p.kind != otherDir && p.kind != thinDir {
+		m.saltLocation = p
+	}
+	if (p.kind == extrasDir || p.kind == onedirDir) && versions.Minor(p.python) != "" {
+		remember(m.onedirPythons, p.python, true)
+	}
+}
+
+// family goes by the firmest evidence: a name given outright, then the layout
+// of paths, then a package manager's output, then a mention.
+func (m *loggedMachine) family() string {
+	latest := func(suffix string) string {
+		names := []string{"debian", "rhel", "arch", "freebsd", "alpine", "suse"}
+		name := slices.MaxFunc(names, func(a, b string) int { return m.notes[a+suffix] - m.notes[b+suffix] })
+		if m.has(name + suffix) {
+			return name
+		}
+		return ""
+	}
+	return cmp.Or(latest(""), m.familyByPaths, latest("-tools"), latest("-mention"))
+}
