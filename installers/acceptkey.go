@@ -9,11 +9,12 @@ import (
 
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/plan"
+	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/saltconf"
 )
 
-// keyPatience covers a master's first start and two of a minion's attempts.
-const keyPatience = 45 * time.Second
+// keyTimeout is long enough for a master's first start and two of a minion's attempts to sign in.
+const keyTimeout = 45 * time.Second
 
 var globCharacter = regexp.MustCompile(`[*?[]`)
 
@@ -22,8 +23,8 @@ var globCharacter = regexp.MustCompile(`[*?[]`)
 func acceptKeyStep(h *host.Host, configDir string) plan.Step {
 	// idIn returns the name under which the master files this minion's key.
 	idIn := func(folder string) string {
-		own, _ := h.ReadFile(filepath.Join(saltconf.Read(h, configDir, "minion").PKIDir(), "minion.pub"))
-		dir := filepath.Join(saltconf.Read(h, configDir, "master").PKIDir(), folder)
+		own, _ := h.ReadFile(filepath.Join(saltconf.Read(h, configDir, salt.Minion).PKIDir(), "minion.pub"))
+		dir := filepath.Join(saltconf.Read(h, configDir, salt.Master).PKIDir(), folder)
 		entries, _ := h.ReadDir(dir)
 		for _, entry := range entries {
 			key, _ := h.ReadFile(filepath.Join(dir, entry.Name()))
@@ -40,10 +41,11 @@ func acceptKeyStep(h *host.Host, configDir string) plan.Step {
 			for start := time.Now(); idIn("minions") == ""; {
 				if id := idIn("minions_pre"); id != "" {
 					// salt-key reads the name as a pattern.
-					_, err := tx.Run(ctx, host.Cmd{Args: []string{"salt-key", "--yes", "--accept=" + globCharacter.ReplaceAllString(id, "[$0]")}})
+					pattern := globCharacter.ReplaceAllString(id, "[$0]")
+					_, err := tx.Run(ctx, host.Cmd{Args: []string{"salt-key", "--yes", "--accept=" + pattern}})
 					return err
 				}
-				if time.Since(start) > keyPatience {
+				if time.Since(start) > keyTimeout {
 					tx.Notify("The minion has not sent its key yet: once `salt-key -L` lists it, run `salt-key -a ID`")
 					break
 				}

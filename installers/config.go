@@ -12,6 +12,7 @@ import (
 
 	"github.com/saltup/saltup/doctor"
 	"github.com/saltup/saltup/internal/plan"
+	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/saltconf"
 	"github.com/saltup/saltup/internal/text"
 )
@@ -23,53 +24,58 @@ type setting struct {
 	values    []string
 }
 
-func (j *job) addConfiguration() {
-	for _, file := range j.req.Files {
-		for _, file.Path = range suppliedPaths(j.h, j.configDir(), file) {
-			j.addSuppliedFile(file)
+// configuration adds the steps that write Salt's settings, and that place the files which the caller supplies.
+type configuration struct {
+	*machine
+	draft *draft
+}
+
+func (c configuration) addSteps(req Request, roles roleChoice) {
+	for _, file := range req.Files {
+		for _, file.Path = range suppliedPaths(c.h, c.configDir, file) {
+			c.addSuppliedFile(file)
 		}
 	}
-	masters, isMinion := j.req.masters(), slices.Contains(j.asked, "minion")
-	if len(masters) > 0 && slices.Contains(j.asked, "syndic") {
-		j.addSetting(setting{"master", "syndic_master", masters}, "master", "syndic")
+	masters, hasFiles := req.masters(), len(req.Files) > 0
+	for _, name := range roles.asked {
+		if role := salt.RoleNamed(name); role.MasterSetting != "" && len(masters) > 0 {
+			c.addSetting(setting{role.ConfigRole, role.MasterSetting, masters}, hasFiles, role.ConfigRole, name)
+		}
 	}
-	if len(masters) > 0 && isMinion {
-		j.addSetting(setting{"minion", "master", masters}, "minion")
+	if req.ID != "" {
+		c.addSetting(setting{salt.Minion, "id", []string{req.ID}}, hasFiles, salt.Minion)
 	}
-	if j.req.ID != "" {
-		j.addSetting(setting{"minion", "id", []string{j.req.ID}}, "minion")
+	if hasFiles {
+		// The supplied files may mend whatever the warnings below would be about.
+		return
 	}
-	if len(j.req.Files) == 0 {
-		j.warnOfUnreadableFiles()
-		j.Plan.Warnings = append(j.Plan.Warnings, savedConfigWarnings(j.h, j.platform.PackageManager, j.configDir(), j.roles)...)
-	}
-	if isMinion && len(masters)+len(j.req.Files) == 0 {
-		config := j.config("minion")
+	c.warnOfUnreadableFiles(roles.all)
+	c.warnOfSavedFiles(roles.all)
+	if slices.Contains(roles.asked, salt.Minion) && len(masters) == 0 {
+		config := c.config(salt.Minion)
 		if _, set := config.Get("master"); !set && !config.Masterless() {
-			j.warn("No master is configured, so the minion will look for a host named \"salt\". --master names another.")
+			c.draft.warn("No master is configured, so the minion will look for a host named \"salt\". Request.Master names another.")
 		}
 	}
 }
 
-// warnOfUnreadableFiles speaks before a restart makes a running daemon read them.
-// A dry run by an ordinary user may merely lack the right to.
-func (j *job) warnOfUnreadableFiles() {
-	for _, role := range []string{"master", "minion"} {
-		if !slices.Contains(j.roles, role) {
+// warnOfUnreadableFiles warns of broken files before a restart makes a running daemon read them.
+// It passes over a lack of permission, which a dry run by an ordinary user is bound to meet.
+func (c configuration) warnOfUnreadableFiles(roles []string) {
+	for _, role := range []string{salt.Master, salt.Minion} {
+		if !slices.Contains(roles, role) {
 			continue
 		}
-		for _, fault := range j.config(role).Errors {
+		for _, fault := range c.config(role).Errors {
 			if !errors.Is(fault, fs.ErrPermission) {
-				j.warn("Salt cannot use %v. Mend that file, or the %s may not start.", fault, role)
+				c.draft.warn("Salt cannot use %v. Mend that file, or the %s may not start.", fault, role)
 			}
 		}
 	}
 }
 
-func (j *job) config(role string) *saltconf.Config { return saltconf.Read(j.h, j.configDir(), role) }
-
-// fileName gives the master the file that bootstrap-salt.sh uses, so that
-// whichever of the two ran last counts.
+// fileName names the setting's drop-in. The master's address goes into the same file that
+// bootstrap-salt.sh uses, so that whichever of the two programs ran last decides it.
 func (s setting) fileName() string {
 	if s.key == "master" {
 		return "99-master-address"
@@ -85,28 +91,30 @@ func (s setting) encode() []byte {
 	if len(s.values) == 1 {
 		value = s.values[0]
 	}
-	return append([]byte("# Written by saltup, which leaves this file alone once you edit it.\n"), saltconf.Encode(map[string]any{s.key: value})...)
+	const header = "# Written by saltup, which leaves this file alone once you edit it.\n"
+	return append([]byte(header), saltconf.Encode(map[string]any{s.key: value})...)
 }
 
-func (j *job) addSetting(s setting, restart ...string) {
+// addSetting writes a setting to its drop-in. hasFiles says that the request also supplies files.
+func (c configuration) addSetting(s setting, hasFiles bool, restart ...string) {
 	data := s.encode()
-	path, edited := j.dropIn(s, data)
-	inForce := func() bool { return slices.Equal(j.config(s.role).Strings(s.key), s.values) }
-	written := func() bool { return edited || j.holds(path, data) }
+	path, edited := c.dropIn(s, data)
+	inForce := func() bool { return slices.Equal(c.config(s.role).Strings(s.key), s.values) }
+	written := func() bool { return edited || c.holds(path, data) }
 	if written() && !inForce() {
-		j.Findings = append(j.Findings, j.overridden(s))
+		c.draft.report(c.overriddenFinding(s))
 	}
-	j.add(plan.Step{
+	c.draft.add(plan.Step{
 		Title:   fmt.Sprintf("Set the %s's %s to %s", s.role, s.key, strings.Join(s.values, ", ")),
 		Details: []string{path}, Removes: []string{path},
-		// A file of the caller's that is yet to be placed could change what is in force.
-		Done: func(context.Context) bool { return written() || (inForce() && len(j.req.Files) == 0) },
+		// A setting that is already in force needs no drop-in, unless a supplied file may be about to change it.
+		Done: func(context.Context) bool { return written() || (inForce() && !hasFiles) },
 		Apply: func(_ context.Context, tx *plan.Tx) error {
 			if err := tx.WriteFile(path, data, 0o644); err != nil {
 				return err
 			}
 			if !inForce() {
-				j.Findings = append(j.Findings, j.overridden(s))
+				c.draft.report(c.overriddenFinding(s))
 			}
 			return nil
 		},
@@ -116,36 +124,37 @@ func (j *job) addSetting(s setting, restart ...string) {
 // dropIn returns the file for a setting. Once the user has edited one, a new
 // value goes into the next, which Salt reads later. edited is true when the file
 // got this very value from saltup, and what it says now is the user's choice.
-func (j *job) dropIn(s setting, data []byte) (path string, edited bool) {
+func (c configuration) dropIn(s setting, data []byte) (path string, edited bool) {
 	name := func(n int) string {
-		base := fmt.Sprintf("%s/%s.d/%s", j.configDir(), s.role, s.fileName())
+		base := fmt.Sprintf("%s/%s.d/%s", c.configDir, s.role, s.fileName())
 		if n > 1 {
 			base += fmt.Sprintf("_%02d", n)
 		}
 		return base + ".conf"
 	}
 	last := 1
-	for j.h.Occupied(name(last + 1)) {
+	for c.h.Occupied(name(last + 1)) {
 		last++
 	}
-	now, _ := j.h.ReadFile(name(last))
+	now, _ := c.h.ReadFile(name(last))
 	switch {
-	case !j.h.Occupied(name(last)) || j.receipt.Made(j.h, name(last)) || bytes.Equal(now, data):
+	case !c.h.Occupied(name(last)) || c.receipt.Made(c.h, name(last)) || bytes.Equal(now, data):
 		return name(last), false
-	case j.receipt.Wrote(name(last), data):
+	case c.receipt.Wrote(name(last), data):
 		return name(last), true
-	case j.receipt.Files[name(last)] == "" && bootstrapLine.MatchString(text.Decode(now)):
+	case c.receipt.Files[name(last)] == "" && bootstrapLine.MatchString(text.Decode(now)):
 		return name(last), false
 	}
 	return name(last + 1), false
 }
 
-func (j *job) overridden(s setting) doctor.Finding {
-	config := j.config(s.role)
+func (c configuration) overriddenFinding(s setting) doctor.Finding {
+	config := c.config(s.role)
 	f := doctor.Finding{
 		Kind: doctor.Configuration, Severity: doctor.Warning, Subject: s.key,
 		Summary: fmt.Sprintf("The %s does not use the %s that was asked for.", s.role, s.key),
-		Advice:  fmt.Sprintf("Salt does not get it from saltup's file in %s/%s.d. Check that file, and the default_include setting.", config.Dir, s.role),
+		Advice: fmt.Sprintf("Salt does not get it from saltup's file in %s/%s.d. Check that file, and the default_include setting.",
+			config.Dir, s.role),
 	}
 	if where := config.Where(s.key); where.Path != "" {
 		f.Evidence = []string{fmt.Sprintf("%s sets it to %s", where, strings.Join(config.Strings(s.key), ", "))}

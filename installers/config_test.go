@@ -69,7 +69,8 @@ func TestAnEditedDropInIsNeverRewritten(t *testing.T) {
 	c.set(Request{Master: "a.test"})
 	const edited = "master: mine.test\nlog_level: debug\n"
 	c.write(masterDropIn, edited)
-	if changed, warnings := c.set(Request{Master: "a.test"}); changed || !strings.Contains(warnings, masterDropIn+", line 1 sets it to mine.test") {
+	if changed, warnings := c.set(Request{Master: "a.test"}); changed ||
+		!strings.Contains(warnings, masterDropIn+", line 1 sets it to mine.test") {
 		t.Errorf("changed is %v, and the warnings are %q", changed, warnings)
 	}
 	for _, master := range []string{"b.test", "c.test"} {

@@ -41,5 +41,5 @@ func ExampleInstall() {
 
 func ExampleRequest_Validate() {
 	fmt.Println(installers.Request{Method: "package", From: "salt.tar.xz"}.Validate())
-	// Output: --from goes with the onedir method, not with package: leave one of them out
+	// Output: Request.From goes with the onedir method, not with package: leave one of them out
 }

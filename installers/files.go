@@ -1,7 +1,6 @@
 package installers
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"slices"
@@ -9,34 +8,22 @@ import (
 	"github.com/saltup/saltup/internal/plan"
 )
 
-// holds reports whether a file has exactly these contents.
-func (j *job) holds(path string, data []byte) bool {
-	now, err := j.h.ReadFile(path)
-	return err == nil && bytes.Equal(now, data)
-}
-
-// settled reports whether one of saltup's files needs no writing: it is as
-// wanted, or it was and the user has edited it since.
-func (j *job) settled(path string, data []byte) bool {
-	return j.holds(path, data) || (j.receipt.Wrote(path, data) && j.h.Exists(path))
-}
-
 // addSuppliedFile places a file of the caller's.
-func (j *job) addSuppliedFile(f File) {
-	if j.h.Occupied(f.Path) && !f.Overwrite && !j.holds(f.Path, f.Data) {
-		j.warn("%s exists and stays as it is. The new one is not used: -F replaces it.", f.Path)
+func (c configuration) addSuppliedFile(f File) {
+	if c.isPassedOver(f) {
+		c.draft.warn("%s exists and stays as it is. The new one is not used: File.Overwrite replaces it.", f.Path)
 	}
-	j.add(plan.Step{
+	c.draft.add(plan.Step{
 		Title: "Write " + f.Path, Removes: []string{f.Path},
-		Done: func(context.Context) bool { return j.holds(f.Path, f.Data) || (j.h.Occupied(f.Path) && !f.Overwrite) },
+		Done: func(context.Context) bool { return c.holds(f.Path, f.Data) || (c.h.Occupied(f.Path) && !f.Overwrite) },
 		Apply: func(_ context.Context, tx *plan.Tx) error {
 			for _, dir := range f.PrivateDirs {
 				if err := tx.MkdirAll(dir, 0o700); err != nil {
 					return err
 				}
 			}
-			if info, err := j.h.Stat(f.Path); err == nil && f.Bak {
-				old, err := j.h.ReadFile(f.Path)
+			if info, err := c.h.Stat(f.Path); err == nil && f.Bak {
+				old, err := c.h.ReadFile(f.Path)
 				if err == nil {
 					err = tx.WriteUsersFile(f.Path+".bak", old, info.Mode().Perm())
 				}
@@ -49,11 +36,16 @@ func (j *job) addSuppliedFile(f File) {
 	}, f.Role)
 }
 
+// isPassedOver reports whether a supplied file is not used, because a different one is already in its place.
+func (c configuration) isPassedOver(f File) bool {
+	return c.h.Occupied(f.Path) && !f.Overwrite && !c.holds(f.Path, f.Data)
+}
+
 // addSourceRemoval completes the move of supplied files. It comes last, so that
 // a failed run leaves the caller's keys where they were.
-func (j *job) addSourceRemoval() {
-	moved := slices.DeleteFunc(slices.Clone(j.req.Files), func(f File) bool {
-		return f.Source == "" || j.sameFile(f.Source, f.Path) || (j.h.Occupied(f.Path) && !f.Overwrite && !j.holds(f.Path, f.Data))
+func (c configuration) addSourceRemoval(files []File) {
+	moved := slices.DeleteFunc(slices.Clone(files), func(f File) bool {
+		return f.Source == "" || c.sameFile(f.Source, f.Path) || c.isPassedOver(f)
 	})
 	if len(moved) == 0 {
 		return
@@ -64,7 +56,7 @@ func (j *job) addSourceRemoval() {
 		}
 		for _, f := range moved {
 			// The source may have been edited since it was read.
-			if !j.holds(f.Path, f.Data) || !j.holds(f.Source, f.Data) {
+			if !c.holds(f.Path, f.Data) || !c.holds(f.Source, f.Data) {
 				continue
 			}
 			if err := tx.Destroy(f.Source); err != nil {
@@ -76,5 +68,5 @@ func (j *job) addSourceRemoval() {
 	for _, f := range moved {
 		step.Details = append(step.Details, f.Source)
 	}
-	j.add(step)
+	c.draft.add(step)
 }

@@ -4,34 +4,37 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
+	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/pkgmgr"
 	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/service"
 )
 
-func (j *job) installedPorts(ctx context.Context) map[string]string {
+// FreeBSD has one package of Salt for each Python "flavour", such as py311-salt. Their
+// files collide, so a change of FreeBSD's default Python replaces one package by another.
+
+func installedPorts(ctx context.Context, h *host.Host) map[string]string {
 	installed := map[string]string{}
-	for _, port := range pkgmgr.InstalledPorts(ctx, j.h, salt.PortOrigin) {
+	for _, port := range pkgmgr.InstalledPorts(ctx, h, salt.PortOrigin) {
 		installed[port.Name] = port.Version
 	}
 	return installed
 }
 
 // offeredPorts returns the flavours in the catalogue, the preferred one first.
-func (j *job) offeredPorts(ctx context.Context) []offer {
+func offeredPorts(ctx context.Context, h *host.Host) []offer {
 	var offers []offer
-	for _, port := range pkgmgr.OfferedPorts(ctx, j.h, salt.PortOrigin) {
+	for _, port := range pkgmgr.OfferedPorts(ctx, h, salt.PortOrigin) {
 		offers = append(offers, offer{port.Name, port.Version})
 	}
 	return offers
 }
 
 // portPython returns the Python of the installed port, as "3.12", or "".
-func (j *job) portPython(ctx context.Context) string {
-	for _, port := range pkgmgr.InstalledPorts(ctx, j.h, salt.PortOrigin) {
+func portPython(ctx context.Context, h *host.Host) string {
+	for _, port := range pkgmgr.InstalledPorts(ctx, h, salt.PortOrigin) {
 		if digits := strings.TrimPrefix(port.Flavour(), "py"); len(digits) > 1 {
 			return digits[:1] + "." + digits[1:]
 		}
@@ -39,17 +42,17 @@ func (j *job) portPython(ctx context.Context) string {
 	return ""
 }
 
-// replacedFlavour returns the installed package, if that of another Python takes its place.
-func (p *packageJob) replacedFlavour() string {
-	if old := p.installedBase(); p.platform.OS == "freebsd" && old != p.baseName() {
+// replacedFlavour returns the installed package if that of another Python takes its place, and otherwise "".
+func (p packageInstall) replacedFlavour() string {
+	if old := p.installedBase(); p.packaging.isPort() && old != p.base() {
 		return old
 	}
 	return ""
 }
 
-func (p *packageJob) flavourDetails() []string {
+func (p packageInstall) flavourDetails() []string {
 	switch {
-	case p.baseName() == salt.PortOrigin:
+	case p.base() == salt.PortOrigin:
 		return []string{"Only one Python flavour is installed. The catalogue decides which."}
 	case p.replacedFlavour() != "":
 		return []string{"It replaces " + p.replacedFlavour() + ". The daemons are stopped meanwhile."}
@@ -57,42 +60,27 @@ func (p *packageJob) flavourDetails() []string {
 	return nil
 }
 
-// stopForOtherFlavour stops the daemons before their package gives way to that of
-// another Python. rc.d knows a daemon by its interpreter, so the new script would
+// stopForOtherFlavour stops the daemons before their package is replaced by that of
+// another Python. rc.d recognises a daemon by its interpreter, so the new script would
 // overlook the old process and start a second one beside it.
-func (p *packageJob) stopForOtherFlavour(ctx context.Context, tx *plan.Tx) error {
+func (p packageInstall) stopForOtherFlavour(ctx context.Context, tx *plan.Tx) error {
 	if p.replacedFlavour() == "" {
 		return nil
 	}
-	defer p.daemons.forgetStatuses()
-	for _, role := range onlyDaemons(p.roles) {
-		switch status := p.status(ctx, role); {
+	for _, unit := range salt.UnitsOf(p.roles.all) {
+		switch status := p.daemons.Status(ctx, unit); {
 		case !status.Running:
 		case p.req.NoStart:
-			tx.Notify(fmt.Sprintf("%s keeps running on the old Python, where rc.d no longer sees it: `kill %d` before you start it again", salt.Program(role), status.PID))
+			tx.Notify(fmt.Sprintf("%s keeps running on the old Python, where rc.d no longer sees it: `kill %d` before you start it again",
+				unit.Name(), status.PID))
 		default:
-			if err := tx.AfterUndo(p.command(service.Start, role)...); err != nil {
+			if err := tx.AfterUndo(p.daemons.Command(service.Start, unit)...); err != nil {
 				return err
 			}
-			if err := p.stop(ctx, tx, role); err != nil {
+			if err := p.daemons.Run(ctx, tx, service.Stop, unit); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
-}
-
-const pidFilePatience = 10 * time.Second
-
-// awaitPIDFile bridges the moment in which rc.d calls a daemon stopped that it
-// has just started: Salt detaches first, and only then writes its pidfile.
-func (j *job) awaitPIDFile(ctx context.Context, role string) {
-	if j.services.Name() == "systemd" || j.hasNoWork(role) {
-		return
-	}
-	for end := time.Now().Add(pidFilePatience); ctx.Err() == nil && time.Now().Before(end); time.Sleep(settlePoll) {
-		if j.daemons.forgetStatuses(); j.status(ctx, role).Running {
-			return
-		}
-	}
 }

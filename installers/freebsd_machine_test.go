@@ -143,7 +143,8 @@ func (m *freeBSD) installPort(argument string, force bool) host.Result {
 		}
 		return host.Result{}
 	}
-	return host.Result{Code: 1, Stderr: "pkg: No packages available to install matching '" + argument + "' have been found in the repositories\n"}
+	return host.Result{Code: 1, Stderr: "pkg: No packages available to install matching '" + argument +
+		"' have been found in the repositories\n"}
 }
 
 func (m *freeBSD) writeSalt() {
@@ -162,7 +163,8 @@ func (m *freeBSD) writePip(minor string) {
 	python := "/usr/local/bin/python" + minor
 	m.write(portSite(minor)+"/pip/__init__.py", "")
 	m.write(portSite(minor)+"/pip-24.0.dist-info/METADATA", "Name: pip\nVersion: 24.0\n")
-	m.writePrograms(map[string]string{python: "\x7fELF", "/usr/local/bin/pip": "#!" + python + "\nfrom pip._internal.cli.main import main\n"})
+	m.writePrograms(map[string]string{python: "\x7fELF",
+		"/usr/local/bin/pip": "#!" + python + "\nfrom pip._internal.cli.main import main\n"})
 }
 
 func (m *freeBSD) writePrograms(programs map[string]string) {
@@ -218,13 +220,15 @@ func (m *freeBSD) probe(args []string) (result host.Result) {
 	minor := strings.TrimPrefix(args[0], "/usr/local/bin/python")
 	site := portSite(minor)
 	say("info", map[string]any{
-		"executable": args[0], "version": minor + ".0", "prefix": "/usr/local", "stdlib": path.Dir(site), "path": []string{site}, "sites": []string{site},
+		"executable": args[0], "version": minor + ".0", "prefix": "/usr/local", "stdlib": path.Dir(site),
+		"path": []string{site}, "sites": []string{site},
 	})
 	for task := range slices.Chunk(args[slices.Index(args, "-")+1:], 2) {
 		switch {
 		case task[0] != "import":
 		case strings.HasPrefix(task[1], "pip") && !m.Exists(site+"/pip"):
-			say("result", map[string]any{"module": task[1], "failure": map[string]any{"type": "ModuleNotFoundError", "message": "No module named 'pip'"}})
+			say("result", map[string]any{"module": task[1],
+				"failure": map[string]any{"type": "ModuleNotFoundError", "message": "No module named 'pip'"}})
 		default:
 			say("result", map[string]any{"module": task[1]})
 		}

@@ -42,7 +42,8 @@ func TestFreeBSDUpgradeAndDowngrade(t *testing.T) {
 
 		m.repository = map[string]string{"py311-salt": "3006.9_1,1"}
 		m.install(Request{Version: "3006"},
-			"pkg update", "pkg install -y py311-salt-3006.9_1,1", "pkg install -f -y py311-salt-3006.9_1,1", "service salt_minion onerestart")
+			"pkg update", "pkg install -y py311-salt-3006.9_1,1", "pkg install -f -y py311-salt-3006.9_1,1",
+			"service salt_minion onerestart")
 	})
 }
 
@@ -53,11 +54,13 @@ func TestFreeBSDUpgradeToAnotherFlavour(t *testing.T) {
 		m.install(Request{Pip: []string{"PyMySQL"}}, "pkg update", "pkg install -y py311-pymysql", "service salt_minion onerestart")
 
 		m.repository, m.locked = map[string]string{"py313-salt": "3008.5,1", "py313-pymysql": "1.1"}, true
-		m.refuses(Request{}, "pkg unlock", "pkg update", "service salt_minion onestop", "pkg install -y py313-salt", "service salt_minion onestart")
+		m.refuses(Request{}, "pkg unlock", "pkg update", "service salt_minion onestop", "pkg install -y py313-salt",
+			"service salt_minion onestart")
 
 		time.Sleep(time.Minute)
 		m.locked = false
-		m.install(Request{}, "pkg update", "service salt_minion onestop", "pkg install -y py313-salt", "pkg install -y py313-pymysql", "service salt_minion onestart")
+		m.install(Request{}, "pkg update", "service salt_minion onestop", "pkg install -y py313-salt",
+			"pkg install -y py313-pymysql", "service salt_minion onestart")
 		if receipt, err := plan.ReadReceipt(m.Host); err != nil || !slices.Equal(receipt.Packages, []string{"py313-salt"}) {
 			m.t.Errorf("the receipt is %+v (%v)", receipt, err)
 		}
@@ -107,7 +110,8 @@ func TestFreeBSDRepairOfAPipOfAnotherFlavour(t *testing.T) {
 			return report, slices.DeleteFunc(slices.Clone(report.Findings), func(f doctor.Finding) bool { return f.Subject != "pip" })
 		}
 		report, found := diagnose()
-		if len(found) != 1 || found[0].Kind != doctor.InterpreterMismatch || !slices.Equal(found[0].Commands, []string{"pkg install py311-pip"}) {
+		if len(found) != 1 || found[0].Kind != doctor.InterpreterMismatch ||
+			!slices.Equal(found[0].Commands, []string{"pkg install py311-pip"}) {
 			m.t.Fatalf("found %+v", report.Findings)
 		}
 		repair, err := report.Plan(m.t.Context(), found...)
@@ -137,7 +141,8 @@ func TestFreeBSDPreviewRunsNothingAndNamesAnIdleMirror(t *testing.T) {
 			m.t.Fatal(err)
 		}
 		warnings := strings.Join(change.Plan.Warnings, "\n")
-		if !change.Plan.Preview(m.t.Context()).Changed || len(m.changes) > 0 || !strings.Contains(warnings, "unresolved") || !strings.Contains(warnings, "no effect") {
+		if !change.Plan.Preview(m.t.Context()).Changed || len(m.changes) > 0 || !strings.Contains(warnings, "unresolved") ||
+			!strings.Contains(warnings, "no effect") {
 			m.t.Errorf("it ran %q, and warns: %s", m.changes, warnings)
 		}
 	})
@@ -154,7 +159,7 @@ func TestFreeBSDUpgradeLeavesADisabledDaemonOff(t *testing.T) {
 		m.service("salt_minion", "onestop")
 		m.changes, m.repository = nil, map[string]string{"py311-salt": "3008.5,1"}
 		done := m.install(Request{ID: "web2"}, "pkg update", "pkg install -y py311-salt")
-		if !strings.Contains(strings.Join(done.Plan.Notes, " "), "--role minion enables and starts it") {
+		if !strings.Contains(strings.Join(done.Plan.Notes, " "), "Request.Roles minion enables and starts it") {
 			m.t.Errorf("the plan does not say why: %q", done.Plan.Notes)
 		}
 		m.install(Request{Roles: []string{"minion"}}, "pkg update", "sysrc salt_minion_enable=YES", "service salt_minion onestart")

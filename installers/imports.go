@@ -4,68 +4,63 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/saltup/saltup/doctor"
-	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/salt"
 )
 
 const importsTitle = "Check that Salt imports"
 
-// canRun reports whether the Salt being installed can run on this machine.
-func (j *job) canRun() bool {
-	if !j.isImage() {
-		return true
-	}
-	musl := host.New("").Glob("/lib/ld-musl-*")
-	return j.Method != salt.Package && j.platform.OS == runtime.GOOS && j.platform.Arch == runtime.GOARCH &&
-		(len(musl) == 0 || len(host.New("").Glob("/lib*/ld-linux*")) > 0)
+// importCheck asks the doctor whether the Salt of an install can be imported.
+type importCheck struct {
+	*machine
+	draft  *draft
+	method method
+	roles  roleChoice
+	// installedWorks reports whether the Salt that was there before this run imports. It may wait for the probe.
+	installedWorks func() bool
 }
 
-// query runs a Python program that must write nothing.
-func (j *job) query(ctx context.Context, args ...string) (string, error) {
-	result, err := j.h.Run(ctx, host.Cmd{Args: args, Env: []string{"PYTHONDONTWRITEBYTECODE=1"}, Dir: "/", Timeout: time.Minute})
-	return strings.TrimSpace(result.Stdout), err
+// canRun reports whether this Salt can be run from here. The packages of an image cannot, since they depend on its system.
+func (c *importCheck) canRun() bool {
+	return c.canRunPrograms() && (!c.image || !c.method.layout().packaged)
 }
 
-// diagnoseImports asks the doctor whether a launcher's Salt imports.
-func (j *job) diagnoseImports(ctx context.Context, launcher string) (doctor.Report, error) {
-	opts := doctor.Options{Program: launcher, ImportsOnly: true, Roles: onlyDaemons(j.roles), Host: j.h}
-	if j.isImage() {
-		opts.Program, opts.Host = j.h.Path(launcher), nil
+func (c *importCheck) mainLauncher() string { return c.method.launcher(c.roles.mainProgram()) }
+
+func (c *importCheck) diagnose(ctx context.Context, launcher string) (doctor.Report, error) {
+	opts := doctor.Options{Program: launcher, ImportsOnly: true, Roles: salt.OnlyDaemons(c.roles.all), Host: c.h}
+	if c.image {
+		opts.Program, opts.Host = c.h.Path(launcher), nil
 	}
 	return doctor.Diagnose(ctx, opts)
 }
 
-// probeInstalled starts the slowest part of a second run, so that it overlaps
-// the questions to the repository and the init system.
-func (j *job) probeInstalled(ctx context.Context) {
-	if j.found.method == "" || j.rebuild || j.req.ConfigOnly || !j.canRun() {
-		j.healthy = func() bool { return j.found.method != "" && !j.rebuild }
-		return
+// verify returns nil if the live Salt imports. It passes on none of the doctor's findings.
+func (c *importCheck) verify(ctx context.Context) error {
+	report, err := c.diagnose(ctx, c.mainLauncher())
+	if err != nil {
+		return err
 	}
-	launcher := j.launcher(j.mainProgram())
-	j.healthy = sync.OnceValue(func() bool {
-		report, err := j.diagnoseImports(ctx, launcher)
-		return err == nil && importFailure(report) == nil
-	})
-	go j.healthy()
-	for _, role := range onlyDaemons(j.roles) {
-		j.status(ctx, role)
-	}
+	return importFailure(report)
 }
 
-// proveImports fails, with the doctor's findings, unless a staged tree imports.
-func (j *job) proveImports(ctx context.Context, staged string) error {
-	report, err := j.diagnoseImports(ctx, j.binDir(staged)+"/"+j.mainProgram())
-	if _, cannotRun := errors.AsType[*doctor.InputError](err); cannotRun && j.isImage() {
-		j.Findings = append(j.Findings, doctor.Finding{
-			Kind: doctor.InterpreterMismatch, Severity: doctor.Warning, Subject: j.launcher(j.mainProgram()),
+// startProbe begins to verify the installed Salt in the background.
+func (c *importCheck) startProbe(ctx context.Context) {
+	c.installedWorks = sync.OnceValue(func() bool { return c.verify(ctx) == nil })
+	go c.installedWorks()
+}
+
+// checkStaged fails, with the doctor's findings, unless the release in a staged tree imports.
+func (c *importCheck) checkStaged(ctx context.Context, staged, releaseName string) error {
+	live := c.method.layout()
+	report, err := c.diagnose(ctx, live.python.At(staged).BinDir()+"/"+c.roles.mainProgram())
+	if _, cannotRun := errors.AsType[*doctor.InputError](err); cannotRun && c.image {
+		c.draft.report(doctor.Finding{
+			Kind: doctor.InterpreterMismatch, Severity: doctor.Warning, Subject: c.mainLauncher(),
 			Summary: "The image's Salt cannot be run from outside it, so its imports are not checked.", Evidence: []string{err.Error()},
 			Advice: "Run `saltup doctor` inside the image.",
 		})
@@ -74,31 +69,32 @@ func (j *job) proveImports(ctx context.Context, staged string) error {
 	if err != nil {
 		return fmt.Errorf("the new Salt cannot be started: %w", err)
 	}
-	// The staging directory is about to go, so findings name the tree's real place.
-	rename := strings.NewReplacer(j.h.Path(staged), j.dir).Replace
+	// The staging directory is about to be removed, so the findings name the tree's real place.
+	rename := strings.NewReplacer(c.h.Path(staged), live.tree).Replace
 	for i := range report.Findings {
 		f := &report.Findings[i]
 		f.Subject, f.Summary, f.Advice = rename(f.Subject), rename(f.Summary), rename(f.Advice)
 		for k := range f.Evidence {
 			f.Evidence[k] = rename(f.Evidence[k])
 		}
-		if f.Severity == doctor.Error {
-			f.Fixable, f.Commands = false, nil
-			f.Advice = "Salt " + j.targetName() + " was not installed, and what was here before stays. Choose another version, or have the mirror's copy checked."
-			if strings.Contains(strings.Join(f.Evidence, "\n"), j.dir+"/extras-") {
-				f.Advice = "Salt " + j.targetName() + " was not installed, and what was here before stays. " +
-					"The fault lies in an extra library that was carried over: move that out of its directory, and run the same command again."
-			}
+		if f.Severity != doctor.Error {
+			continue
 		}
+		next := "Choose another version, or have the mirror's copy checked."
+		if strings.Contains(strings.Join(f.Evidence, "\n"), live.tree+"/extras-") {
+			next = "The fault lies in an extra library that was carried over: " +
+				"move that out of its directory, and run the same command again."
+		}
+		f.Fixable, f.Commands, f.Advice = false, nil, "Salt "+releaseName+" was not installed, and what was here before stays. "+next
 	}
-	return j.failOn(report)
+	return c.failWithFindings(report)
 }
 
-// failOn keeps the findings of a report that is not clean, and returns why.
-func (j *job) failOn(report doctor.Report) error {
+// failWithFindings returns nil for a clean report. Otherwise it passes on the findings, and returns the failure.
+func (c *importCheck) failWithFindings(report doctor.Report) error {
 	err := importFailure(report)
 	if err != nil {
-		j.Findings = append(j.Findings, report.Findings...)
+		c.draft.report(report.Findings...)
 	}
 	return err
 }

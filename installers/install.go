@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/saltup/saltup/internal/host"
@@ -21,11 +20,11 @@ func Install(ctx context.Context, req Request) (*Change, error) {
 }
 
 func install(ctx context.Context, h *host.Host, req Request) (*Change, error) {
-	j, err := newJob(ctx, h, req)
+	in, err := newInstaller(ctx, h, req)
 	if err != nil {
 		return nil, err
 	}
-	return j.Change, j.planInstall(ctx)
+	return in.draft.Change, in.planInstall(ctx)
 }
 
 // Rebuild plans making again, in the same version, the onedir or the venv that
@@ -40,117 +39,181 @@ func Rebuild(ctx context.Context) (Plan, error) {
 	if record.GitRef == "" {
 		req.Version = record.Version
 	}
-	j, err := newJob(ctx, h, req)
+	in, err := newInstaller(ctx, h, req)
 	if err != nil {
 		return Plan{}, err
 	}
-	j.rebuild = true
-	err = j.planInstall(ctx)
-	j.record.Request = record.Request
-	return j.Plan, err
+	in.rebuild = true
+	err = in.planInstall(ctx)
+	in.draft.record.Request = record.Request
+	return in.draft.Plan, err
+}
+
+// installer plans one install. It makes the decisions, and hands each part of the work what that part needs.
+type installer struct {
+	*machine
+	draft *draft
+	req   Request
+	// rebuild replaces the onedir or the venv even when it seems whole.
+	rebuild bool
+
+	// These are set by decide.
+	found    installation
+	method   method
+	roles    roleChoice
+	release  *releaseChoice
+	imports  *importCheck
+	extras   *extras
+	services *services
+}
+
+func newInstaller(ctx context.Context, h *host.Host, req Request) (*installer, error) {
+	req, err := req.normalised()
+	if err != nil {
+		return nil, err
+	}
+	m, err := openMachine(ctx, h, req)
+	if err != nil {
+		return nil, err
+	}
+	return &installer{machine: m, draft: newDraft(m, req.DryRun), req: req}, nil
 }
 
 // planInstall is the whole install as one list.
-func (j *job) planInstall(ctx context.Context) error {
-	// The probe ends with the planning, unless a step has waited for it.
+func (in *installer) planInstall(ctx context.Context) error {
+	if err := in.decide(ctx); err != nil {
+		return err
+	}
+	// The probe is cancelled when the planning ends. Any step that needs its answer has waited for it by then.
 	probing, stop := context.WithCancel(ctx)
 	defer stop()
-	if err := j.decide(ctx); err != nil {
-		return err
+	in.probeInstalled(probing)
+	master := &masterCheck{machine: in.machine, draft: in.draft, method: in.method, roles: in.roles}
+	checksMaster := in.services.startsMinion() && !in.req.AcceptKey
+	if checksMaster && in.found.exists() {
+		master.startEarly(ctx, in.req)
 	}
-	j.probeInstalled(probing)
-	j.tryMasterEarly(ctx)
-	j.addSystemPackages()
-	var err error
-	switch {
-	case j.req.ConfigOnly:
-		j.addConfiguration()
-	case j.Method == salt.Package:
-		err = j.addPackages(ctx)
-	case j.Method == salt.Onedir:
-		err = j.addOnedir(ctx)
-	default:
-		err = j.addVenv(ctx)
+	systemPackages{in.machine, in.draft}.addRequested(in.req)
+	verb := "Configure Salt"
+	if in.req.ConfigOnly {
+		in.addConfiguration()
+	} else {
+		if err := in.method.addInstall(ctx, in); err != nil {
+			return err
+		}
+		if err := in.extras.addSteps(ctx); err != nil {
+			return err
+		}
+		verb = "Install Salt " + in.release.name()
 	}
-	if err != nil {
-		return err
+	if in.req.ConfigOnly && !in.found.exists() {
+		in.draft.warn("Salt is not installed here, so there is no daemon to restart.")
+	} else {
+		in.services.addSteps(ctx)
 	}
-	if err := j.addExtras(ctx); err != nil {
-		return err
+	if checksMaster {
+		master.addStep(in.req)
 	}
-	j.addServices(ctx)
-	j.addMasterCheck()
-	j.addSourceRemoval()
-	j.noteNewVersion()
-	j.Plan.Title = fmt.Sprintf("Install Salt %s: %s", j.targetName(), text.List(j.asked, "and"))
-	if j.req.ConfigOnly {
-		j.Plan.Title = "Configure Salt: " + text.List(j.asked, "and")
-	}
-	return cmp.Or(plan.CheckMounts(ctx, j.h, j.Plan.Steps), ctx.Err())
+	configuration{in.machine, in.draft}.addSourceRemoval(in.req.Files)
+	in.noteNewVersion()
+	in.draft.Plan.Title = verb + ": " + text.List(in.roles.asked, "and")
+	return cmp.Or(plan.CheckMounts(ctx, in.h, in.draft.Plan.Steps), ctx.Err())
 }
 
-// noteNewVersion says that the installed release goes. A minion must not be ahead
-// of its master, so a move to another line that nobody named is a warning.
-func (j *job) noteNewVersion() {
-	from, to := j.found.version, j.target
-	switch {
-	case from.IsZero() || to.IsZero() || provides(from, to) || provides(to, from):
-	case j.req.Version == "" && j.req.From == "" && to.Line > from.Line:
-		j.warn("No version was asked for, so Salt %s is upgraded to the latest, %s. Masters must go first: `saltup install %d` stays on this line.", from, to, from.Line)
-	default:
-		j.note("Salt %s replaces %s.", to, from)
-	}
-}
-
-// decide settles the method, the roles and the version to ask for, from the
-// request, then from what is installed, then from the platform.
-func (j *job) decide(ctx context.Context) error {
-	if err := j.findInstalled(ctx); err != nil {
+// decide settles the method, the roles and the version to ask for. Each comes from
+// the request, or else from what is installed, or else from the platform.
+func (in *installer) decide(ctx context.Context) error {
+	d := in.draft
+	if err := in.findInstalled(ctx); err != nil {
 		return err
 	}
-	j.note("Platform: %s (%s family, init: %s).", j.platform, j.platform.Family, j.platform.Init)
-	if err := j.chooseMethod(); err != nil {
+	d.note("Platform: %s (%s family, init: %s).", in.platform, in.platform.Family, in.platform.Init)
+	if err := in.chooseMethod(); err != nil {
 		return err
 	}
-	j.warnOfIdleOptions()
-	if j.previous.Method == "" && len(j.previous.Pip) > 0 && !j.req.ConfigOnly {
-		j.note("These libraries of the Salt that was uninstalled are added again: %s.", text.List(j.previous.Pip, "and"))
+	if in.previous.Method == "" && len(in.previous.Pip) > 0 && !in.req.ConfigOnly {
+		d.note("These libraries of the Salt that was uninstalled are added again: %s.", text.List(in.previous.Pip, "and"))
 	}
-	if j.previous.Method != j.Method {
-		j.previous = salt.Record{Roles: j.previous.Roles, Pip: j.previous.Pip}
+	if in.previous.Method != d.Method {
+		in.previous = salt.Record{Roles: in.previous.Roles, Pip: in.previous.Pip}
 	}
-	j.chooseRoles(ctx)
-	j.daemons.off = switchedOffRoles(ctx, j)
-	var notes, warnings []string
-	j.req, notes, warnings = withRemembered(j.h, j.req, j.previous)
-	j.Plan.Notes, j.Plan.Warnings = append(j.Plan.Notes, notes...), append(j.Plan.Warnings, warnings...)
+	in.roles = in.chooseRoles(ctx)
+	req, notes, warnings := withRemembered(in.h, in.req, in.previous)
+	in.req, d.Plan.Notes, d.Plan.Warnings = req, append(d.Plan.Notes, notes...), append(d.Plan.Warnings, warnings...)
 	var err error
-	if j.want, err = parseWant(j.req.Version); err != nil {
+	if in.release, err = newReleaseChoice(in.h, d, req); err != nil {
 		return err
 	}
-	j.openRepository()
-	*j.record = recordOfRequest(j.h, j.req, j.previous)
-	j.record.Method, j.record.Request, j.record.Roles, j.record.Dir = j.Method, j.want.String(), j.roles, j.dir
-	j.setVersion(j.found.version)
-	if j.req.ConfigOnly {
-		j.Plan.Record = nil
+	*d.record = recordOfRequest(in.h, req, in.previous)
+	d.record.Method, d.record.Dir = d.Method, in.method.layout().tree
+	d.record.Request, d.record.Roles = in.release.want.String(), in.roles.all
+	d.setVersion(in.found.version)
+	if req.ConfigOnly {
+		d.Plan.Record = nil
 	}
+	in.imports = &importCheck{machine: in.machine, draft: d, method: in.method, roles: in.roles}
+	in.extras = newExtras(in)
+	in.services = newServices(ctx, in)
 	return nil
 }
 
-func (j *job) chooseRoles(ctx context.Context) {
-	had := j.previous.Roles
-	if len(had) == 0 && j.found.method != "" {
-		had = slices.DeleteFunc(salt.Daemons(), func(role string) bool {
-			status := j.status(ctx, role)
-			return !status.Enabled && !status.Running
-		})
+// probeInstalled starts the import check of the Salt that was found. That is the slowest part
+// of a second run, so it overlaps the questions to the repository and to the init system.
+func (in *installer) probeInstalled(ctx context.Context) {
+	keeps := in.found.exists() && !in.rebuild
+	if !keeps || in.req.ConfigOnly || !in.imports.canRun() {
+		in.imports.installedWorks = func() bool { return keeps }
+		return
 	}
-	if j.asked = j.req.Roles; len(j.asked) == 0 {
-		j.asked = had
-		if len(had) == 0 || j.req.ID != "" || (j.req.Master != "" && !slices.Contains(had, "syndic")) {
-			j.asked = inStartOrder(append(slices.Clone(had), "minion"))
+	in.imports.startProbe(ctx)
+	for _, unit := range salt.UnitsOf(in.roles.all) {
+		in.daemons.Status(ctx, unit)
+	}
+}
+
+func (in *installer) addConfiguration() {
+	configuration{in.machine, in.draft}.addSteps(in.req, in.roles)
+}
+
+// noteNewVersion says that the installed release is replaced. A minion must not be newer
+// than its master, so a move to a later line that nobody asked for is a warning.
+func (in *installer) noteNewVersion() {
+	from, to := in.found.version, in.release.target
+	switch {
+	case from.IsZero() || to.IsZero() || provides(from, to) || provides(to, from):
+	case in.req.Version == "" && in.req.From == "" && to.Line > from.Line:
+		in.draft.warn("No version was asked for, so Salt %s is upgraded to the latest, %s. "+
+			"Masters must go first: `saltup install %d` stays on this line.", from, to, from.Line)
+	default:
+		in.draft.note("Salt %s replaces %s.", to, from)
+	}
+}
+
+// roleChoice holds the roles of an install, in the order to start them.
+type roleChoice struct {
+	// asked are the roles to enable and start. all adds those of earlier runs.
+	asked, all []string
+}
+
+func (in *installer) chooseRoles(ctx context.Context) roleChoice {
+	had := in.previous.Roles
+	if len(had) == 0 && in.found.exists() {
+		for _, unit := range salt.UnitsOf(salt.Roles()) {
+			if status := in.daemons.Status(ctx, unit); status.Enabled || status.Running {
+				had = append(had, unit.Role)
+			}
 		}
 	}
-	j.roles = inStartOrder(slices.Concat(had, j.asked))
+	asked := in.req.Roles
+	if len(asked) == 0 {
+		if asked = had; len(had) == 0 || in.req.needsMinionBeside(had) {
+			asked = salt.InStartOrder(append(slices.Clone(had), salt.Minion))
+		}
+	}
+	return roleChoice{asked: asked, all: salt.InStartOrder(slices.Concat(had, asked))}
+}
+
+// mainProgram is the launcher whose imports are checked on behalf of the whole install.
+func (r roleChoice) mainProgram() string {
+	return salt.Program(append(salt.OnlyDaemons(r.asked), r.asked...)[0])
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/saltconf"
 )
 
@@ -28,7 +29,7 @@ func suppliedPaths(h *host.Host, configDir string, f File) []string {
 		}
 	}
 	// Where the link has been replaced by a file, the master still reads the renamed one.
-	for _, key := range h.Glob(host.QuoteGlob(dir) + "*.pem") {
+	for _, key := range h.GlobIn(filepath.Dir(path), "*.pem") {
 		if id := strings.TrimSuffix(filepath.Base(key), ".pem"); id != "master" && isMasterID(h, configDir, id) {
 			return []string{path, dir + id + filepath.Ext(name)}
 		}
@@ -39,7 +40,7 @@ func suppliedPaths(h *host.Host, configDir string, f File) []string {
 // isMasterID reports whether the master goes by this name: its setting id, or
 // else one of the machine's names, which Salt may complete with a domain.
 func isMasterID(h *host.Host, configDir, name string) bool {
-	if id := saltconf.Read(h, configDir, "master").String("id"); id != "" {
+	if id := saltconf.Read(h, configDir, salt.Master).String("id"); id != "" {
 		id = strings.TrimSuffix(id, "_master")
 		return name == id || strings.HasPrefix(name, id+".")
 	}

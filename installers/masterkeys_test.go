@@ -30,7 +30,8 @@ func TestASuppliedMasterKeyReachesTheFileThatTheMasterReads(t *testing.T) {
 			} else if err := os.Symlink(test.link, c.LinkPath(pki+"master.pem")); err != nil {
 				t.Fatal(err)
 			}
-			req := Request{Roles: []string{"master"}, Files: []File{{Path: pki + "master.pem", Data: []byte("new"), Overwrite: true, Source: "/in/master.pem"}}}
+			req := Request{Roles: []string{"master"},
+				Files: []File{{Path: pki + "master.pem", Data: []byte("new"), Overwrite: true, Source: "/in/master.pem"}}}
 			c.set(req)
 			for file, want := range test.want {
 				if got := c.ReadText(pki + file); got != want {

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/saltup/saltup/internal/pkgmgr"
 	"github.com/saltup/saltup/internal/salt"
+	"github.com/saltup/saltup/internal/text"
 )
 
 // offer is one version of Salt's packages, as the package manager spells it.
@@ -17,94 +17,80 @@ type offer struct {
 	base, version string
 }
 
-// offers returns the installed version, then those in the package lists.
-func (p *packageJob) offers(ctx context.Context) []offer {
+// offers returns the installed version, and then those in the package lists.
+func (p *packageSet) offers(ctx context.Context) []offer {
 	var offers []offer
 	if base := p.installedBase(); base != "" {
 		offers = append(offers, offer{base, p.installed[base]})
 	}
-	if p.platform.OS == "freebsd" {
-		return append(offers, p.offeredPorts(ctx)...)
-	}
-	if p.installed[aurOnedir] != "" {
-		// The AUR's two packages conflict, and the user has chosen.
+	switch {
+	case p.packaging.isPort():
+		return append(offers, offeredPorts(ctx, p.h)...)
+	case p.installed[p.packaging.alternative] != "":
+		// The base package conflicts with the alternative, which the user has chosen.
 		return offers
 	}
-	base := p.packageNames(nil)[0]
-	for _, version := range p.packages.Versions(ctx, base) {
-		offers = append(offers, offer{base, version})
+	for _, version := range p.packages.Versions(ctx, p.packaging.base) {
+		offers = append(offers, offer{p.packaging.base, version})
 	}
 	return offers
 }
 
-func (p *packageJob) installedBase() string {
-	base := basePackages[p.packages.Name()]
-	for _, name := range slices.Sorted(maps.Keys(p.installed)) {
-		if !base.split || name == base.name {
-			return name
-		}
-	}
-	return ""
-}
-
 // choose settles the version from what the package manager offers.
-func (p *packageJob) choose(ctx context.Context) error {
+func (p *packageSet) choose(ctx context.Context) error {
 	offers := p.offers(ctx)
 	if len(offers) == 0 {
 		return p.nothingOffered(ctx)
 	}
-	isRival := func(o offer) bool {
-		return p.usesSaltRepository() && salt.IsDistributionBuild(o.version) && o.version != p.installed[o.base]
-	}
-	// A distribution's own package serves only for a release that Salt's repository lacks.
-	chosen, target, err := pickOffer(p.want, slices.DeleteFunc(slices.Clone(offers), isRival), p.packageVersion)
+	// The distribution's own package is taken only for a release that Salt's repository lacks.
+	preferred := slices.DeleteFunc(slices.Clone(offers), func(o offer) bool {
+		return p.fromSalt && salt.IsDistributionBuild(o.version) && o.version != p.installed[o.base]
+	})
+	chosen, target, err := pickOffer(p.release.want, preferred, p.packaging.releaseOf)
 	if err != nil {
-		if chosen, target, err = pickOffer(p.want, offers, p.packageVersion); err != nil {
+		if chosen, target, err = pickOffer(p.release.want, offers, p.packaging.releaseOf); err != nil {
 			return err
 		}
 	}
 	p.chosen = chosen
-	p.setTarget(target)
+	p.release.setTarget(target)
 	return nil
 }
 
-// pickOffer returns the offer that is wanted, and its release. It is never a
-// development build, which bears the number of the release before it.
-func pickOffer(w want, offers []offer, releaseOf func(string) salt.Version) (offer, salt.Version, error) {
+// pickOffer returns the offer that is wanted, and its release. It never picks a
+// development build, because that bears the number of the release before it.
+func pickOffer(want salt.Want, offers []offer, releaseOf func(string) salt.Version) (offer, salt.Version, error) {
 	var releases []offer
 	var versions []salt.Version
-	var passedOver []string
+	var developmentBuilds []string
 	for _, o := range offers {
 		if salt.IsDevelopmentBuild(o.version) {
-			passedOver = append(passedOver, o.version)
+			developmentBuilds = append(developmentBuilds, o.version)
 		} else {
 			releases, versions = append(releases, o), append(versions, releaseOf(o.version))
 		}
 	}
-	target, err := w.pick(versions, "the package repository")
+	target, err := want.Pick(versions, "the package repository")
 	if err == nil {
 		return releases[slices.Index(versions, target)], target, nil
 	}
-	if at := slices.IndexFunc(versions, func(v salt.Version) bool { return provides(v, w.exact) }); at >= 0 {
-		return releases[at], w.exact, nil
+	if at := slices.IndexFunc(versions, func(v salt.Version) bool { return provides(v, want.Exact) }); at >= 0 {
+		return releases[at], want.Exact, nil
 	}
-	if len(passedOver) > 0 {
-		err = fmt.Errorf("%w. saltup does not install a development build, such as %s", err, passedOver[0])
+	if len(developmentBuilds) > 0 {
+		err = fmt.Errorf("%w. saltup does not install a development build, such as %s", err, developmentBuilds[0])
 	}
 	return offer{}, salt.Version{}, err
 }
 
-// holdsTarget reports whether a package is installed in the release to end with.
-func (p *packageJob) holdsTarget(name string) bool {
-	return provides(p.packageVersion(p.installed[name]), p.target) && !salt.IsDevelopmentBuild(p.installed[name])
-}
-
-func (p *packageJob) nothingOffered(ctx context.Context) error {
+func (p *packageSet) nothingOffered(ctx context.Context) error {
 	switch {
-	case p.packages.Name() != "pacman":
-		return fmt.Errorf("%s finds no package of Salt in its repositories. Check them, or choose another --method", p.packages.Name())
-	case p.packages.Available(ctx, "salt") == pkgmgr.NoLists:
-		return errors.New("pacman has no package lists, and saltup does not upgrade a system unasked. Run `pacman -Syu` first, or use --method onedir")
+	case p.packaging.refreshNeedsUpgrade && p.packages.Available(ctx, p.packaging.base) == pkgmgr.NoLists:
+		return fmt.Errorf("%s has no package lists, and saltup does not upgrade a system unasked. "+
+			"Run `%s` first, or use Request.Method onedir",
+			p.packages.Name(), text.Command(p.packages.Command(pkgmgr.UpgradeSystem)...))
+	case p.packaging.notOffered != "":
+		return errors.New(p.packaging.notOffered)
 	}
-	return errors.New("no repository of pacman's has salt: on Arch it lives in the AUR. Use --method onedir, or build the AUR's package and run this again")
+	return fmt.Errorf("%s finds no package of Salt in its repositories. Check them, or choose another Request.Method", p.packages.Name())
 }

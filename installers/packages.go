@@ -1,156 +1,192 @@
 package installers
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/saltup/saltup/internal/pkgmgr"
 	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/salt"
+	"github.com/saltup/saltup/internal/saltpip"
+	"github.com/saltup/saltup/internal/text"
 )
 
-// basePackages names, by package manager, the package that holds Salt's code.
-// Where split is true, each role has another, named after its program.
-var basePackages = map[string]struct {
-	name  string
-	split bool
-}{
-	"apt":    {"salt-common", true},
-	"dnf":    {"salt", true},
-	"yum":    {"salt", true},
-	"zypper": {"salt", true},
-	"apk":    {"salt", true},
-	"pacman": {"salt", false},
+// packageMethod installs Salt through the machine's package manager.
+type packageMethod struct {
+	*machine
+	// foundPackages are Salt's packages that were installed before this run.
+	foundPackages []string
 }
 
-// aurOnedir is the AUR's other package of Salt.
-const aurOnedir = "salt-onedir"
+func (m packageMethod) layout() layout {
+	home := salt.OnedirDir
+	if slices.Contains(m.foundPackages, m.packaging.alternative) {
+		home = m.packaging.alternativeDir
+	}
+	return layout{python: saltpip.Environment{Host: m.h, Home: home}, packaged: true}
+}
 
-// packageNames returns the base package, then those of the roles.
-func (j *job) packageNames(roles []string) []string {
-	base := basePackages[j.packages.Name()]
-	names := []string{base.name}
-	for _, role := range roles {
-		if base.split {
-			names = append(names, salt.Program(role))
+// launcher falls back to the onedir inside a package, so that Salt can still be run when its link in /usr/bin is gone.
+func (m packageMethod) launcher(program string) string {
+	usual := m.packaging.launcher(program)
+	for _, path := range []string{usual, salt.OnedirDir + "/" + program, salt.AUROnedirDir + "/" + program} {
+		if m.h.Exists(path) {
+			return path
 		}
 	}
-	return names
+	return usual
 }
 
-// installedPackages maps each of Salt's installed packages to its version.
-func (j *job) installedPackages(ctx context.Context) map[string]string {
-	switch {
-	case j.packages == nil:
-		return nil
-	case j.platform.OS == "freebsd":
-		return j.installedPorts(ctx)
-	case j.packages.Name() == "pacman":
-		return j.packages.InstalledOf(ctx, "salt", aurOnedir)
+func (m packageMethod) check(d *draft, req Request) error {
+	switch mirror := text.WithoutCredentials(req.Repo); {
+	case m.packages == nil:
+		return fmt.Errorf("saltup cannot drive this machine's package manager (%s): use Request.Method %s",
+			m.platform.PackageManager, m.platform.Method)
+	case m.packaging.usesSaltRepository(req):
+		return checkOfficialBuilds(m.platform, salt.Package)
+	case mirror != "":
+		d.warn("The mirror %s has no effect here: %s installs Salt from the repositories that this machine has.", mirror, m.packages.Name())
 	}
-	return j.packages.InstalledOf(ctx, j.packageNames(salt.Roles())...)
-}
-
-// packageVersion reads a package's version. Only in Salt's own repository is a
-// suffix such as -1 a rebuild of Salt; elsewhere it counts the packager's.
-func (j *job) packageVersion(version string) salt.Version {
-	if j.hasSaltRepository() {
-		return salt.LooseVersion(version)
-	}
-	return salt.LooseVersion(version).Upstream()
-}
-
-// packageJob installs Salt through the machine's package manager.
-type packageJob struct {
-	*job
-	installed map[string]string
-	chosen    offer
-}
-
-func (j *job) addPackages(ctx context.Context) error {
-	p := &packageJob{job: j, installed: j.installedPackages(ctx)}
-	var err error
-	switch {
-	case j.usesSaltRepository():
-		err = p.addSaltRepository(ctx)
-	case j.packages.Name() == "pacman" && !j.req.UpgradeSystem:
-		// Fetching pacman's lists without upgrading would make a partial upgrade.
-		if err = p.choose(ctx); err != nil && j.isImage() {
-			err = j.unresolved(err)
-		}
-	default:
-		// The lists at hand serve the preview; the step has the last word.
-		if p.choose(ctx) != nil && j.req.DryRun {
-			j.warn("The version is unresolved until the package lists have been fetched.")
-		}
-		if !j.want.isExact() && p.upToDate() {
-			j.note("If the fetched package lists have a newer Salt, it is installed and its daemons restart.")
-		}
-		p.addRefresh(func() bool { return j.want.isExact() && p.upToDate() })
-	}
-	if err != nil {
-		return err
-	}
-	// The packages' scripts start the daemons, so these come first.
-	j.addConfiguration()
-	j.addUnmasks(ctx)
-	p.addInstall()
-	proven := p.upToDate() && j.healthy()
-	j.addPackageProof(func() bool { return proven && !j.packagesChanged })
 	return nil
 }
 
-// addRefresh fetches the package lists, of the given source files only if there
-// are any, and settles the version from them.
-func (p *packageJob) addRefresh(needless func() bool, sourceFiles ...string) {
-	step := plan.Step{
-		Title: "Fetch the package lists", Check: true, Done: func(context.Context) bool { return needless() },
-		Apply: func(ctx context.Context, tx *plan.Tx) error {
-			if err := p.packages.Do(ctx, tx, pkgmgr.Refresh, sourceFiles...); err != nil {
-				return err
-			}
-			return p.choose(ctx)
-		},
+func (m packageMethod) defaultReason() string {
+	if m.packaging.isPort() {
+		return "from FreeBSD's own repository"
 	}
+	return "since Salt publishes packages for this family"
+}
+
+func (m packageMethod) survivesUninstall(role string) bool {
+	switch {
+	case !m.h.Exists(m.launcher(salt.Program(role))):
+		return false
+	case m.packaging.perRole:
+		return !slices.Contains(m.receipt.Packages, salt.RoleNamed(role).Package)
+	}
+	return len(m.receipt.Packages) == 0
+}
+
+func (m packageMethod) addInstall(ctx context.Context, in *installer) error {
+	set := &packageSet{
+		machine: m.machine, method: m, release: in.release, roles: in.roles, installed: m.installedPackages(ctx),
+		installedRelease: in.found.version, fromSalt: m.packaging.usesSaltRepository(in.req),
+	}
+	if err := set.addSource(ctx, in.draft, in.req); err != nil {
+		return err
+	}
+	// The packages' scripts start the daemons, so the configuration and the unmasking must come first.
+	in.addConfiguration()
+	in.services.addUnmasks(ctx)
+	packageInstall{packageSet: set, draft: in.draft, req: in.req, services: in.services, extras: in.extras}.addStep()
+	alreadyWorks := set.upToDate() && in.imports.installedWorks()
+	in.imports.addPackageSteps(func() bool { return alreadyWorks && !in.draft.packagesChanged }, !in.req.NoDependencies)
+	return nil
+}
+
+// packageSet compares Salt's installed packages with those that the run must end with.
+type packageSet struct {
+	*machine
+	method  packageMethod
+	release *releaseChoice
+	roles   roleChoice
+	// fromSalt is whether the packages come from Salt's own repository, or from a mirror of it.
+	fromSalt bool
+
+	// installed maps each package to its version before this run, and installedRelease is the Salt in them.
+	installed        map[string]string
+	installedRelease salt.Version
+	chosen           offer
+}
+
+// addSource adds the steps after which the package manager offers the wanted release.
+func (p *packageSet) addSource(ctx context.Context, d *draft, req Request) error {
+	if p.fromSalt {
+		return addSaltRepository(ctx, p, d, req.KeyFingerprint)
+	}
+	// The package lists at hand serve the preview. Where a step fetches new ones, it chooses again.
+	err := p.choose(ctx)
+	if p.packaging.refreshNeedsUpgrade && !req.UpgradeSystem {
+		if err != nil && p.image {
+			return p.release.unreachable(err)
+		}
+		return err
+	}
+	if err != nil && req.DryRun {
+		d.warn(unresolvedUntilRefresh)
+	}
+	if !p.release.want.IsExact() && p.upToDate() {
+		d.note("If the fetched package lists have a newer Salt, it is installed and its daemons restart.")
+	}
+	d.add(p.refreshStep(func(context.Context) bool { return p.release.want.IsExact() && p.upToDate() }))
+	return nil
+}
+
+const unresolvedUntilRefresh = "The version is unresolved until the package lists have been fetched."
+
+// refreshStep fetches the package lists and chooses the version from them. If source files are given, it fetches only their lists.
+func (p *packageSet) refreshStep(done func(context.Context) bool, sourceFiles ...string) plan.Step {
+	step := plan.Step{Title: "Fetch the package lists", Check: true, Done: done, Apply: func(ctx context.Context, tx *plan.Tx) error {
+		if err := p.packages.Do(ctx, tx, pkgmgr.Refresh, sourceFiles...); err != nil {
+			return err
+		}
+		return p.choose(ctx)
+	}}
 	if command := p.packages.Command(pkgmgr.Refresh); command != nil {
 		step.Commands = [][]string{command}
 	}
-	p.add(step)
+	return step
 }
 
-// wanted returns the packages to end with. Those of other roles that are
-// installed come along, since all must have one version.
-func (p *packageJob) wanted() []string {
-	if !basePackages[p.packages.Name()].split {
-		return []string{p.baseName()}
+// wanted returns the packages to end with. The installed packages of other roles
+// are among them, because all of Salt's packages must have the same version.
+func (p *packageSet) wanted() []string {
+	if !p.packaging.perRole {
+		return []string{p.base()}
 	}
-	return slices.DeleteFunc(p.packageNames(salt.Roles()), func(name string) bool {
-		return p.installed[name] == "" && !slices.Contains(p.packageNames(p.asked), name)
+	asked := p.packaging.names(p.roles.asked...)
+	return slices.DeleteFunc(p.packaging.names(salt.Roles()...), func(name string) bool {
+		return p.installed[name] == "" && !slices.Contains(asked, name)
 	})
 }
 
-func (p *packageJob) baseName() string {
-	for _, name := range []string{p.chosen.base, p.installedBase(), basePackages[p.packages.Name()].name} {
-		if name != "" {
+// base returns the package that will hold Salt's code. For a port whose flavour is not known yet, it is the origin.
+func (p *packageSet) base() string {
+	return cmp.Or(p.chosen.base, p.installedBase(), p.packaging.base, p.packaging.origin)
+}
+
+// installedBase returns the package that holds Salt's code now, or "".
+func (p *packageSet) installedBase() string {
+	for _, name := range slices.Sorted(maps.Keys(p.installed)) {
+		if !p.packaging.perRole || name == p.packaging.base {
 			return name
 		}
 	}
-	return salt.PortOrigin
+	return ""
 }
 
-func (p *packageJob) upToDate() bool {
+// holdsTarget reports whether a package is installed in the release to end with.
+func (p *packageSet) holdsTarget(name string) bool {
+	return provides(p.packaging.releaseOf(p.installed[name]), p.release.target) && !salt.IsDevelopmentBuild(p.installed[name])
+}
+
+func (p *packageSet) upToDate() bool {
 	return !slices.ContainsFunc(p.wanted(), func(name string) bool { return !p.holdsTarget(name) }) &&
-		!slices.Contains(p.receipt.Pending, packagesMark) && len(p.damaged()) == 0
+		!p.isPending(packagesMark) && len(p.damaged()) == 0
 }
 
-// damaged returns the installed packages, when one of their launchers is gone.
-func (p *packageJob) damaged() []string {
-	for _, role := range p.asked {
-		names := []string{p.installedBase()}
-		if basePackages[p.packages.Name()].split {
-			names = p.packageNames([]string{role})
+// damaged returns the packages to install again because the launcher of an installed role is gone.
+func (p *packageSet) damaged() []string {
+	for _, role := range p.roles.asked {
+		names, launcher := []string{p.installedBase()}, p.method.launcher(salt.Program(role))
+		if p.packaging.perRole {
+			// Such a package always has its launcher in the usual place. A copy inside its onedir does not make up for that.
+			names, launcher = p.packaging.names(role), p.packaging.launcher(salt.Program(role))
 		}
-		if p.installed[names[len(names)-1]] != "" && !p.isImage() && !p.h.Exists(p.launcher(salt.Program(role))) {
+		if p.installed[names[len(names)-1]] != "" && !p.image && !p.h.Exists(launcher) {
 			return names
 		}
 	}

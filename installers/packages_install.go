@@ -14,10 +14,29 @@ import (
 	"github.com/saltup/saltup/internal/text"
 )
 
-func (p *packageJob) arguments() []string {
+// packageInstall is the step that runs the package manager, and that deals with what the packages' scripts do to the daemons.
+type packageInstall struct {
+	*packageSet
+	draft    *draft
+	req      Request
+	services *services
+	extras   *extras
+}
+
+func (p packageInstall) addStep() {
+	p.draft.addRestarting(plan.Step{
+		Title: "Install " + text.List(p.wanted(), "and"), Irreversible: true,
+		Commands: [][]string{p.packages.Command(pkgmgr.Install, p.arguments()...)}, Details: p.flavourDetails(),
+		Done:  func(context.Context) bool { return p.upToDate() },
+		Apply: p.apply,
+	}, p.changingRoles)
+}
+
+// arguments returns the wanted packages as the package manager's command takes them.
+func (p packageInstall) arguments() []string {
 	names := p.wanted()
-	// A rolling repository has one version, which need only be named to go back to it.
-	if p.chosen.version != "" && (basePackages[p.packages.Name()].split || p.target.Compare(p.found.version) < 0) {
+	// A repository with a single package of Salt offers one version, which needs naming only for a downgrade.
+	if p.chosen.version != "" && (p.packaging.perRole || p.release.target.Compare(p.installedRelease) < 0) {
 		for i, name := range names {
 			names[i] = p.packages.Exact(name, p.chosen.version)
 		}
@@ -25,38 +44,24 @@ func (p *packageJob) arguments() []string {
 	return names
 }
 
-func (p *packageJob) addInstall() {
-	p.addRestarting(plan.Step{
-		Title: "Install " + text.List(p.wanted(), "and"), Irreversible: true,
-		Commands: [][]string{p.packages.Command(pkgmgr.Install, p.arguments()...)}, Details: p.flavourDetails(),
-		Done:  func(context.Context) bool { return p.upToDate() },
-		Apply: p.install,
-	}, p.changingRoles)
-}
-
-// changingRoles returns the roles whose code the install changes: every one,
-// unless it only adds packages to a Salt that stays as it is.
-func (p *packageJob) changingRoles() []string {
-	stays := p.holdsTarget
-	if !stays(p.baseName()) || !basePackages[p.packages.Name()].split || slices.Contains(p.receipt.Pending, packagesMark) {
-		return p.roles
+// changingRoles returns the roles whose code the step changes. That is every role,
+// unless the step only adds packages to a Salt that otherwise stays as it is.
+func (p packageInstall) changingRoles() []string {
+	if !p.holdsTarget(p.base()) || !p.packaging.perRole || p.isPending(packagesMark) || len(p.damaged()) > 0 {
+		return p.roles.all
 	}
-	return slices.DeleteFunc(slices.Clone(p.roles), func(role string) bool { return stays(salt.Program(role)) && len(p.damaged()) == 0 })
+	return slices.DeleteFunc(slices.Clone(p.roles.all), func(role string) bool { return p.holdsTarget(salt.RoleNamed(role).Package) })
 }
 
-func (p *packageJob) install(ctx context.Context, tx *plan.Tx) error {
+func (p packageInstall) apply(ctx context.Context, tx *plan.Tx) error {
 	if err := p.stopForOtherFlavour(ctx, tx); err != nil {
 		return err
 	}
-	before := map[string]int{}
-	for _, role := range onlyDaemons(p.roles) {
-		before[role] = p.status(ctx, role).PID
-	}
-	off := map[string]service.Status{}
-	for _, role := range salt.Daemons() {
-		// The upgrade takes along the packages of roles that saltup does not manage.
-		if len(p.installed) > 0 && (slices.Contains(p.daemons.off, role) || !slices.Contains(p.roles, role)) {
-			off[role] = p.status(ctx, role)
+	before := map[salt.Unit]service.Status{}
+	for _, unit := range salt.UnitsOf(salt.Roles()) {
+		// An upgrade also replaces the packages of roles that saltup does not manage.
+		if len(p.installed) > 0 || slices.Contains(p.roles.all, unit.Role) {
+			before[unit] = p.daemons.Status(ctx, unit)
 		}
 	}
 	if err := tx.Owe(packagesMark); err != nil {
@@ -65,29 +70,18 @@ func (p *packageJob) install(ctx context.Context, tx *plan.Tx) error {
 	if err := tx.AddPackages(p.newPackages()...); err != nil {
 		return err
 	}
-	manager := p.packages
-	if p.req.NoStart {
-		// With this, systemctl enables a unit and passes over its start.
-		manager = manager.With(pkgmgr.Options{Env: append(p.proxyEnv(), "SYSTEMD_OFFLINE=1"), Insecure: p.req.Insecure})
-	}
-	began := time.Now()
-	err := manager.Do(ctx, tx, pkgmgr.Install, p.arguments()...)
-	if damaged := p.damaged(); err == nil && len(damaged) > 0 {
-		err = manager.Do(ctx, tx, pkgmgr.Reinstall, damaged...)
-	}
-	if err != nil {
-		err = errors.Join(p.failedUnderScripts(ctx, began), err)
-	}
-	// What the package manager did stays, so the records must be true even when cancelled.
+	err := p.runManager(ctx, tx)
+	// What the package manager has done stays, so the records must be brought up to date even after a cancellation.
 	ctx = context.WithoutCancel(ctx)
-	if err != nil && maps.Equal(p.installed, p.installedPackages(ctx)) && (len(p.installed) > 0 || !p.h.Exists(p.launcher("salt-call"))) {
+	if err != nil && p.nothingChanged(ctx) {
 		return err
 	}
-	p.packagesChanged = true
-	p.daemons.forgetStatuses()
-	for role, was := range off {
-		if isSwitchedOff(was) {
-			err = errors.Join(err, switchOffAgain(ctx, tx, p.services, role, was, p.status(ctx, role)))
+	p.draft.packagesChanged = true
+	p.daemons.Refresh()
+	for unit, was := range before {
+		staysOff := p.services.isOff(unit) || !slices.Contains(p.roles.all, unit.Role)
+		if len(p.installed) > 0 && staysOff && isSwitchedOff(was) {
+			err = errors.Join(err, switchOffAgain(ctx, tx, p.daemons, unit, was))
 		}
 	}
 	if err == nil {
@@ -97,47 +91,63 @@ func (p *packageJob) install(ctx context.Context, tx *plan.Tx) error {
 		}
 		err = p.afterInstall(ctx, tx, before)
 	}
-	// Undoing the configuration now would leave daemons that seek the default master.
+	// The changes so far become final. Undoing the configuration now would leave daemons that seek the default master.
 	return errors.Join(err, tx.Checkpoint())
 }
 
-// failedUnderScripts returns the failure of a daemon that a package's script has
-// started. The package manager says only that the script failed.
-func (p *packageJob) failedUnderScripts(ctx context.Context, since time.Time) error {
-	p.daemons.forgetStatuses()
-	for _, role := range onlyDaemons(p.roles) {
-		if status := p.status(ctx, role); status.Failed && status.Since.After(since) {
-			return p.daemonFailure(ctx, role, "did not start", nil)
+func (p packageInstall) runManager(ctx context.Context, tx *plan.Tx) error {
+	manager := p.packages
+	if p.req.NoStart {
+		// With this variable, systemctl still enables a unit but does not start it.
+		manager = manager.With(pkgmgr.Options{Env: append(p.req.proxyEnv(), "SYSTEMD_OFFLINE=1"), Insecure: p.req.Insecure})
+	}
+	began := time.Now()
+	err := manager.Do(ctx, tx, pkgmgr.Install, p.arguments()...)
+	if damaged := p.damaged(); err == nil && len(damaged) > 0 {
+		err = manager.Do(ctx, tx, pkgmgr.Reinstall, damaged...)
+	}
+	if err == nil {
+		return nil
+	}
+	// When a daemon that a package's script has started dies, the package manager says only that the script failed.
+	p.daemons.Refresh()
+	for _, unit := range salt.UnitsOf(p.roles.all) {
+		if status := p.daemons.Status(ctx, unit); status.Failed && status.Since.After(began) {
+			return errors.Join(p.services.explain(ctx, p.daemons.Failure(ctx, unit, "did not start", nil)), err)
 		}
 	}
-	return nil
+	return err
 }
 
-// newPackages are saltup's to remove: those that were absent, and a port's new
-// flavour only where the old one was saltup's too.
-func (p *packageJob) newPackages() []string {
-	if base := p.installedBase(); p.platform.OS == "freebsd" && base != "" && !slices.Contains(p.receipt.Packages, base) {
+// nothingChanged reports whether a package manager that failed has left Salt as it was.
+func (p packageInstall) nothingChanged(ctx context.Context) bool {
+	return maps.Equal(p.installed, p.installedPackages(ctx)) && (len(p.installed) > 0 || !p.h.Exists(p.method.launcher("salt-call")))
+}
+
+// newPackages returns the packages that an uninstall may remove later: those that were
+// absent. A port's new flavour counts only if saltup also installed the one that it replaces.
+func (p packageInstall) newPackages() []string {
+	if base := p.installedBase(); p.packaging.isPort() && base != "" && !slices.Contains(p.receipt.Packages, base) {
 		return nil
 	}
 	return slices.DeleteFunc(p.wanted(), func(name string) bool { return p.installed[name] != "" })
 }
 
-// afterInstall takes in what the packages' scripts did to the daemons.
-func (p *packageJob) afterInstall(ctx context.Context, tx *plan.Tx, before map[string]int) error {
-	p.daemons.forgetStatuses()
-	for role, pid := range before {
-		switch status := p.status(ctx, role); {
-		case !status.Running || status.PID == pid:
-		case p.req.NoStart && pid == 0:
-			if err := p.stop(ctx, tx, role); err != nil {
+// afterInstall notes which daemons the packages' scripts have started, so that they are not restarted a second time.
+func (p packageInstall) afterInstall(ctx context.Context, tx *plan.Tx, before map[salt.Unit]service.Status) error {
+	for _, unit := range salt.UnitsOf(p.roles.all) {
+		switch status := p.daemons.Status(ctx, unit); {
+		case !status.Running || status.PID == before[unit].PID:
+		case p.req.NoStart && before[unit].PID == 0:
+			if err := p.daemons.Run(ctx, tx, service.Stop, unit); err != nil {
 				return err
 			}
 		default:
-			p.daemons.markStarted(tx, role)
+			p.draft.restarts.markStarted(tx, unit)
 		}
 	}
-	if err := p.oweStranded(ctx, tx); err != nil || !p.req.NoStart {
+	if err := p.extras.noteReplacedSalt(ctx, tx); err != nil || !p.req.NoStart {
 		return err
 	}
-	return p.reload(ctx, tx)
+	return p.daemons.Reload(ctx, tx)
 }

@@ -2,6 +2,7 @@ package installers
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -14,49 +15,46 @@ import (
 	"github.com/saltup/saltup/internal/text"
 )
 
-// addPackagePurge is for packages that an earlier run removed. dpkg remembers
-// their configuration files, and would not bring back one that was deleted.
-func (j *job) addPackagePurge(ctx context.Context) {
-	if j.platform.PackageManager != "apt" || len(j.receipt.Packages) > 0 || len(j.installedPackages(ctx)) > 0 {
+// addPackagePurge purges packages that an earlier run has only removed. dpkg remembers their
+// configuration files, and a later install would not bring back one that was deleted.
+func (u uninstaller) addPackagePurge(ctx context.Context) {
+	if u.packaging.leftovers == "" || len(u.receipt.Packages) > 0 || len(u.installedPackages(ctx)) > 0 {
 		return
 	}
-	names := slices.DeleteFunc(j.packageNames(salt.Roles()), func(name string) bool {
-		return len(j.h.Glob("/var/lib/dpkg/info/"+name+"[.:]*")) == 0
+	names := slices.DeleteFunc(u.packaging.names(salt.Roles()...), func(name string) bool {
+		return len(u.h.Glob(fmt.Sprintf(u.packaging.leftovers, name))) == 0
 	})
 	if len(names) > 0 {
-		j.add(plan.Step{
-			Title: "Purge " + text.List(names, "and"), Commands: [][]string{j.packages.Command(pkgmgr.Purge, names...)}, Irreversible: true,
-			Apply: func(ctx context.Context, tx *plan.Tx) error { return j.packages.Do(ctx, tx, pkgmgr.Purge, names...) },
-		})
+		u.draft.add(managerStep(u.packages, "Purge "+text.List(names, "and"), pkgmgr.Purge, names...))
 	}
 }
 
-// addPurge lists every file that it will delete. FreeBSD keeps states and pillar
-// beside the configuration; like /srv/salt, they stay.
-func (j *job) addPurge() {
-	doomed := []string{"/var/cache/salt"}
-	for _, path := range j.glob(j.configDir(), "*") {
+// addPurge deletes Salt's keys, configuration and cache, and the plan lists every file. FreeBSD
+// keeps the user's states and pillar beside the configuration. They stay, as /srv/salt does.
+func (u uninstaller) addPurge() {
+	paths := []string{"/var/cache/salt"}
+	for _, path := range u.h.GlobIn(u.configDir, "*") {
 		if name := filepath.Base(path); name != "states" && name != "pillar" {
-			doomed = append(doomed, path)
+			paths = append(paths, path)
 		}
 	}
-	if doomed = slices.DeleteFunc(doomed, func(path string) bool { return !j.h.Occupied(path) }); len(doomed) == 0 {
+	if paths = slices.DeleteFunc(paths, func(path string) bool { return !u.h.Occupied(path) }); len(paths) == 0 {
 		return
 	}
-	removes := doomed
-	if host.IsMountPoint(j.h.LinkPath(j.configDir())) {
-		removes = append([]string{j.configDir()}, doomed...)
+	removes := paths
+	if host.IsMountPoint(u.h.LinkPath(u.configDir)) {
+		removes = append([]string{u.configDir}, paths...)
 	}
-	j.add(plan.Step{
-		Title: "Delete Salt's keys, configuration and cache", Details: j.listing(doomed), Removes: removes, Irreversible: true,
+	u.draft.add(plan.Step{
+		Title: "Delete Salt's keys, configuration and cache", Details: u.listing(paths), Removes: removes, Irreversible: true,
 		Apply: func(_ context.Context, tx *plan.Tx) error {
-			for _, path := range doomed {
+			for _, path := range paths {
 				if err := tx.Destroy(path); err != nil {
 					return err
 				}
 			}
-			if len(j.glob(j.configDir(), "*")) == 0 {
-				return tx.Destroy(j.configDir())
+			if len(u.h.GlobIn(u.configDir, "*")) == 0 {
+				return tx.Destroy(u.configDir)
 			}
 			return nil
 		},
@@ -64,14 +62,14 @@ func (j *job) addPurge() {
 }
 
 // listing names each file under the configuration directory, and the rest as a whole.
-func (j *job) listing(paths []string) []string {
+func (u uninstaller) listing(paths []string) []string {
 	var files []string
 	for _, path := range paths {
-		if info, err := j.h.Lstat(path); err != nil || !info.IsDir() || !strings.HasPrefix(path, j.configDir()) {
+		if info, err := u.h.Lstat(path); err != nil || !info.IsDir() || !strings.HasPrefix(path, u.configDir) {
 			files = append(files, path)
 			continue
 		}
-		top := j.h.Path(path)
+		top := u.h.Path(path)
 		_ = host.Walk(top, func(file string, entry fs.DirEntry, err error) error {
 			if err != nil || !entry.IsDir() {
 				files = append(files, path+strings.TrimPrefix(file, top))

@@ -27,7 +27,8 @@ func withRemembered(h *host.Host, req Request, previous salt.Record) (_ Request,
 	}
 	if previous.KeepRepos && !req.KeepRepos && req.Repo == "" {
 		req.KeepRepos = true
-		notes = append(notes, "Packages come from this machine's own repositories, as before. --repo "+repo.DefaultURL+" adds Salt's.")
+		notes = append(notes, "Packages come from this machine's own repositories, as before. "+
+			"Request.Repo "+repo.DefaultURL+" adds Salt's.")
 	}
 	req.Repo, req.IndexURL = cmp.Or(req.Repo, previous.Repo), cmp.Or(req.IndexURL, previous.IndexURL)
 
@@ -38,7 +39,7 @@ func withRemembered(h *host.Host, req Request, previous salt.Record) (_ Request,
 		req.KeyFingerprint = previous.KeyFingerprint
 	case !mirror.IsDefault():
 		warnings = append(warnings, fmt.Sprintf("The earlier repository was held to the key %s, and this one is held to none. "+
-			"If it has the same key, add --key-fingerprint %[1]s.", previous.KeyFingerprint))
+			"If it has the same key, add Request.KeyFingerprint %[1]s.", previous.KeyFingerprint))
 	}
 
 	switch {
@@ -46,7 +47,8 @@ func withRemembered(h *host.Host, req Request, previous salt.Record) (_ Request,
 	case h.Exists(previous.Python):
 		req.Python = previous.Python
 	default:
-		warnings = append(warnings, previous.Python+", which --python named before, is gone. A new venv takes the system's Python.")
+		warnings = append(warnings, previous.Python+", which Request.Python named before, is gone. "+
+			"A new venv takes the system's Python.")
 	}
 	return req, notes, warnings
 }
@@ -64,7 +66,7 @@ func recordOfRequest(h *host.Host, req Request, previous salt.Record) salt.Recor
 		record.Pip = append(record.Pip, text.WithoutCredentials(requirement))
 	}
 	if repo.New(nil, req.Repo).IsDefault() {
-		// Reaching it by plain http is for the one run that asks.
+		// Salt's own repository is not recorded, so that a later run does not inherit a plain http URL for it.
 		record.Repo = ""
 	}
 	if req.Python != "" {
@@ -85,7 +87,7 @@ func requiredDigest(req Request, previous salt.Record, release salt.Version) str
 	return req.SHA256
 }
 
-// asksForAnotherPython reports whether --python names another interpreter than
+// asksForAnotherPython reports whether the request names another interpreter than
 // the one that the venv in dir was built on.
 func asksForAnotherPython(h *host.Host, req Request, previous salt.Record, dir string) bool {
 	path := h.LookPath(req.Python)

@@ -35,7 +35,7 @@ func TestALaterRequestKeepsWhatItLeavesOut(t *testing.T) {
 		},
 		"another mirror": {
 			first: Request{Repo: mirror, KeyFingerprint: "AB"}, later: Request{Repo: other},
-			want: Request{Repo: other}, warning: "add --key-fingerprint AB",
+			want: Request{Repo: other}, warning: "add Request.KeyFingerprint AB",
 		},
 		"Salt's own repository again": {
 			first: Request{Repo: mirror, KeyFingerprint: "AB", KeepRepos: true}, later: Request{Repo: repo.DefaultURL},
@@ -72,7 +72,8 @@ func TestAGivenDigestHoldsItsOwnReleaseOnly(t *testing.T) {
 }
 
 func TestTheFirstReleasesRecordOpensWhole(t *testing.T) {
-	const stored = `{"method":"venv","version":"3008.1","request":"3008","roles":["minion"],"pip":["pymysql"],"repo":"https://mirror.test",` +
+	const stored = `{"method":"venv","version":"3008.1","request":"3008","roles":["minion"],"pip":["pymysql"],` +
+		`"repo":"https://mirror.test",` +
 		`"from":"/a.tar.xz","sha256":"ab","dir":"/opt/v","index_url":"https://mirror.test/simple","git_url":"/srv/git","git_ref":"v1"}`
 	record, err := salt.RecordOf(&plan.Receipt{Install: json.RawMessage(stored)})
 	if again, _ := json.Marshal(record); err != nil || string(again) != stored {

@@ -10,148 +10,151 @@ import (
 	"sync"
 
 	"github.com/saltup/saltup/internal/fetch"
+	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/repo"
 	"github.com/saltup/saltup/internal/sources"
 	"github.com/saltup/saltup/internal/text"
 )
 
-// hasSaltRepository reports whether Salt publishes packages for this package manager.
-func (j *job) hasSaltRepository() bool {
-	return slices.Contains([]string{"apt", "dnf", "yum"}, j.platform.PackageManager)
+// saltRepository adds the steps that point a package manager at Salt's repository, and hold it to one line of releases.
+type saltRepository struct {
+	*packageSet
+	draft *draft
+	files *repositoryFiles
 }
 
-func (j *job) usesSaltRepository() bool { return j.hasSaltRepository() && !j.req.KeepRepos }
+// repositoryFiles are the steps that write the repository's files. A change by any of them calls for new package lists.
+type repositoryFiles struct {
+	steps   []plan.Step
+	changed bool
+}
 
-// addSaltRepository points apt or dnf at Salt's repository, and holds it to one line.
-func (p *packageJob) addSaltRepository(ctx context.Context) error {
-	p.noteRepository()
+func addSaltRepository(ctx context.Context, set *packageSet, d *draft, fingerprint string) error {
+	r := saltRepository{set, d, &repositoryFiles{}}
+	r.release.noteRepository()
 	var key repo.Key
 	var keyErr error
 	var fetching sync.WaitGroup
-	fetching.Go(func() { key, keyErr = p.repo.Key(ctx) })
-	err := p.resolvePackages(ctx)
+	fetching.Go(func() { key, keyErr = r.release.repo.Key(ctx) })
+	err := r.resolveRelease(ctx)
 	fetching.Wait()
 	switch {
 	case err != nil:
 		return err
 	case keyErr == nil:
-		if key, err = p.trust(key); err != nil {
+		if key, err = r.trustedKey(key, fingerprint); err != nil {
 			return err
 		}
-	case !p.req.DryRun:
+	case !r.release.dryRun:
 		return fmt.Errorf("cannot get the repository's signing key: %w", keyErr)
-	case !p.target.IsZero() || fetch.Answered(keyErr):
-		p.warn("The repository's signing key is out of reach: %v", keyErr)
+	case !r.release.target.IsZero() || fetch.Answered(keyErr):
+		d.warn("The repository's signing key is out of reach: %v", keyErr)
 	}
-	if p.upToDate() {
-		p.chosen = offer{p.installedBase(), p.installed[p.installedBase()]}
+	if r.upToDate() {
+		r.chosen = offer{r.installedBase(), r.installed[r.installedBase()]}
 	}
-	if p.packages.Name() == "apt" {
-		p.addAptRepository(key)
-	} else {
-		p.addRPMRepository(key)
-	}
+	r.packaging.addRepository(r, key)
 	return nil
 }
 
-// resolvePackages goes by the listing of onedirs, which spares a run with nothing
-// to do the package lists. A mirror may carry packages and no listing: then the
-// package lists decide.
-func (p *packageJob) resolvePackages(ctx context.Context) error {
-	if p.want.isExact() && provides(p.found.version, p.want.exact) {
-		p.setTarget(p.want.exact)
+// resolveRelease reads the repository's listing of onedirs, so that a run with nothing to do
+// need not fetch the package lists. If a mirror has no such listing, the package lists decide.
+func (r saltRepository) resolveRelease(ctx context.Context) error {
+	want := r.release.want
+	if want.IsExact() && provides(r.installedRelease, want.Exact) {
+		r.release.setTarget(want.Exact)
 		return nil
 	}
-	listed, err := p.resolveVersion(ctx)
+	listed, err := r.release.resolve(ctx)
 	switch {
-	case err == nil:
-		return nil
-	case listed && p.req.DryRun:
+	case err == nil || (listed && r.release.dryRun):
 		return err
 	case listed || fetch.Answered(err):
-		if p.setTarget(p.want.exact); p.req.DryRun && !p.want.isExact() {
-			p.warn("The version is unresolved until the package lists have been fetched.")
+		if r.release.setTarget(want.Exact); r.release.dryRun && !want.IsExact() {
+			r.draft.warn(unresolvedUntilRefresh)
 		}
 		return nil
 	}
-	return p.unresolved(err)
+	return r.release.unreachable(err)
 }
 
-// trust keeps only the key that is expected, if one is.
-func (p *packageJob) trust(key repo.Key) (repo.Key, error) {
-	expected := p.req.KeyFingerprint
-	if p.repo.IsDefault() {
+// trustedKey keeps only the key with the expected fingerprint. A mirror for which none is expected is trusted as it comes.
+func (r saltRepository) trustedKey(key repo.Key, expected string) (repo.Key, error) {
+	if r.release.repo.IsDefault() {
 		expected = cmp.Or(expected, repo.DefaultFingerprint)
 	}
 	if expected != "" {
 		return key.Only(expected)
 	}
-	for _, path := range []string{sources.AptKeyring, rpmKey} {
-		data, _ := p.h.ReadFile(path)
-		if trusted, err := repo.ParseKey(data); err == nil && !slices.Equal(trusted.Fingerprints, key.Fingerprints) {
-			p.warn("The mirror's signing key is not the one that this machine has trusted so far, %s. Ask the mirror's owner whether it has changed.",
-				text.List(trusted.Fingerprints, "and"))
-		}
+	data, _ := r.h.ReadFile(r.packaging.keyPath)
+	if trusted, err := repo.ParseKey(data); err == nil && !slices.Equal(trusted.Fingerprints, key.Fingerprints) {
+		r.draft.warn("The mirror's signing key is not the one that this machine has trusted so far, %s. "+
+			"Ask the mirror's owner whether it has changed.", text.List(trusted.Fingerprints, "and"))
 	}
-	p.note("The mirror's signing key is accepted as it comes. --key-fingerprint %s would hold it to this one.", key.Fingerprints[0])
+	r.draft.note("The mirror's signing key is accepted as it comes. Request.KeyFingerprint %s would hold it to this one.",
+		key.Fingerprints[0])
 	return key, nil
 }
 
-// repositoryFiles adds steps that write the repository's files, and remembers
-// whether any of them changed, which calls for new package lists.
-type repositoryFiles struct {
-	*packageJob
-	changed map[string]bool
-}
-
-func (r repositoryFiles) addChange(step plan.Step) {
-	done := step.Done
-	step.Done = func(ctx context.Context) bool {
-		r.changed[step.Title] = !done(ctx)
-		return !r.changed[step.Title]
+// addFile adds a step that writes one of the repository's files.
+func (r saltRepository) addFile(step plan.Step) {
+	r.files.steps = append(r.files.steps, step)
+	write := step.Apply
+	step.Apply = func(ctx context.Context, tx *plan.Tx) error {
+		r.files.changed = true
+		return write(ctx, tx)
 	}
-	r.add(step)
+	r.draft.add(step)
 }
 
-func (r repositoryFiles) addKey(path string, key repo.Key, data []byte) {
-	r.addChange(plan.Step{
+// addRefresh fetches the repository's package lists, unless both its files and Salt's packages are already as wanted.
+func (r saltRepository) addRefresh(sourceFile string) {
+	r.draft.add(r.refreshStep(func(ctx context.Context) bool {
+		return !r.files.changed && r.upToDate() && !slices.ContainsFunc(r.files.steps, func(s plan.Step) bool { return !s.IsDone(ctx) })
+	}, sourceFile))
+}
+
+// addKey stores the signing key. data is the key in the form that the package manager reads, or nil in a dry run that could not get it.
+func (r saltRepository) addKey(key repo.Key, data []byte) {
+	path := r.packaging.keyPath
+	r.addFile(plan.Step{
 		Title:   strings.TrimSpace("Trust the repository's signing key " + strings.Join(key.Fingerprints, " and ")),
 		Details: []string{path},
 		Done: func(context.Context) bool {
 			now, _ := r.h.ReadFile(path)
-			have, err := repo.ParseKey(now)
-			// The same key may come with newer signatures, which apt needs.
-			return err == nil && (data == nil || (slices.Equal(have.Binary, key.Binary) && r.isReadable(path) && repo.IsArmored(now) == repo.IsArmored(data)))
+			stored, err := repo.ParseKey(now)
+			if err != nil || data == nil {
+				return err == nil
+			}
+			// The same key may come with newer signatures, which apt needs. apt also reads its keys as an unprivileged user.
+			return slices.Equal(stored.Binary, key.Binary) && !isPrivate(r.h, path) && repo.IsArmored(now) == repo.IsArmored(data)
 		},
 		Apply: func(_ context.Context, tx *plan.Tx) error { return tx.WriteFile(path, data, 0o644) },
 	})
 }
 
-// isReadable matters because apt reads its keys as an unprivileged user.
-func (r repositoryFiles) isReadable(path string) bool {
-	info, err := r.h.Stat(path)
-	return err == nil && info.Mode()&0o004 != 0
+// isPrivate reports whether a file exists that not everyone may read.
+func isPrivate(h *host.Host, path string) bool {
+	info, err := h.Stat(path)
+	return err == nil && info.Mode()&0o004 == 0
 }
 
-// addOlderEntries takes out of other files the entries that would stop the package
-// manager: those on a host that Salt has left, and ours again with another key.
-func (r repositoryFiles) addOlderEntries(ours, url string) {
+// addOlderEntryRemoval takes out of other files the entries that would make the package manager
+// fail: those on a host that Salt has left, and those that name this repository a second time.
+func (r saltRepository) addOlderEntryRemoval(ourFile, address string) {
 	byFile := map[string][]sources.Source{}
 	var files []string
 	for _, source := range sources.Find(r.h, r.packages.Name()) {
-		if source.Path != ours && (source.Moved() || sameURL(source.URL, url)) {
+		if source.Path != ourFile && (source.Moved() || sameURL(source.URL, address)) {
 			byFile[source.Path] = append(byFile[source.Path], source)
 			files = append(files, source.Path)
 		}
 	}
 	for _, path := range slices.Compact(files) {
-		r.addChange(plan.Step{
-			Title: "Take Salt's older entry out of " + path, Done: always(false),
-			Apply: func(_ context.Context, tx *plan.Tx) error {
-				return tx.Amend(path, func(data []byte) []byte { return sources.Without(data, byFile[path]) })
-			},
-		})
+		r.addFile(plan.Step{Title: "Take Salt's older entry out of " + path, Apply: func(_ context.Context, tx *plan.Tx) error {
+			return tx.Amend(path, func(data []byte) []byte { return sources.Without(data, byFile[path]) })
+		}})
 	}
 }
 
@@ -159,20 +162,9 @@ func sameURL(a, b string) bool {
 	return strings.TrimSuffix(text.WithoutCredentials(a), "/") == strings.TrimSuffix(text.WithoutCredentials(b), "/")
 }
 
-func (r repositoryFiles) addRefresh(sourceFile string) {
-	r.packageJob.addRefresh(func() bool {
-		for _, changed := range r.changed {
-			if changed {
-				return false
-			}
-		}
-		return r.upToDate()
-	}, sourceFile)
-}
-
-// line returns the pattern for the line being installed, or "" while that is unknown.
-func (p *packageJob) line() string {
-	if line := cmp.Or(p.target.Line, p.want.line, p.want.exact.Line); line != 0 {
+// linePattern matches the versions of the line being installed, as "3008.*" does. It is "" while the line is not known.
+func (r saltRepository) linePattern() string {
+	if line := cmp.Or(r.release.target.Line, r.release.want.Line, r.release.want.Exact.Line); line != 0 {
 		return strconv.Itoa(line) + ".*"
 	}
 	return ""

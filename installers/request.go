@@ -1,14 +1,21 @@
 // Package installers turns a request for Salt into a plan for one machine: by
 // its package manager, as a onedir, or in a virtual environment.
+//
+// Where an error, a note or a warning suggests another request, it names the
+// field, as in "use Request.Method venv". It names no flag of the saltup command.
 package installers
 
 import (
 	"io/fs"
 	"time"
+
+	"github.com/saltup/saltup/internal/daemon"
+	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/saltpip"
 )
 
 // DefaultSettle is long enough to see a daemon die on its configuration.
-const DefaultSettle = 2 * time.Second
+const DefaultSettle = daemon.DefaultSettle
 
 // Request says what to install. A field that is left empty keeps what an
 // earlier install was asked for, and else takes the default.
@@ -73,6 +80,18 @@ type Request struct {
 	DryRun bool
 }
 
+// proxyEnv returns the variables that send other programs through the request's proxy.
+func (r Request) proxyEnv() []string {
+	if r.Proxy == "" {
+		return nil
+	}
+	return []string{"http_proxy=" + r.Proxy, "https_proxy=" + r.Proxy, "HTTP_PROXY=" + r.Proxy, "HTTPS_PROXY=" + r.Proxy}
+}
+
+func (r Request) pipClient(h *host.Host) saltpip.Client {
+	return saltpip.Client{Host: h, IndexURL: r.IndexURL, Insecure: r.Insecure, Env: r.proxyEnv()}
+}
+
 // Removal says what to uninstall.
 type Removal struct {
 	// Purge also deletes Salt's keys, configuration and cache.
@@ -103,6 +122,10 @@ type File struct {
 }
 
 // UsageError is a request that is wrong on any machine.
-type UsageError struct{ message string }
+type UsageError struct {
+	// Field names the field of the Request that is at fault, such as "From". It is empty if there is no single one.
+	Field   string
+	message string
+}
 
 func (e *UsageError) Error() string { return e.message }

@@ -4,223 +4,161 @@ import (
 	"context"
 	"slices"
 
-	"github.com/saltup/saltup/doctor"
-	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/daemon"
 	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/service"
 	"github.com/saltup/saltup/internal/text"
 )
 
-func (j *job) addServices(ctx context.Context) {
-	daemons := onlyDaemons(j.roles)
-	switch {
-	case j.req.ConfigOnly && j.found.method == "":
-		j.warn("Salt is not installed here, so there is no daemon to restart.")
-		return
-	case j.services.Name() == "none" || (j.isImage() && j.Method == salt.Onedir):
-		j.addOfflineServices(ctx, daemons)
+// services adds the steps that give each daemon a service, enable it, start it and watch it.
+type services struct {
+	*machine
+	draft  *draft
+	req    Request
+	method method
+	roles  roleChoice
+	// rebuild is set for a repair, which starts what should run but enables and unmasks nothing.
+	rebuild bool
+	// off lists the daemons that the user has switched off, and that this run leaves so.
+	off []salt.Unit
+	// unmasksAdded is set once addUnmasks has run, which a method may ask for early.
+	unmasksAdded bool
+}
+
+func newServices(ctx context.Context, in *installer) *services {
+	s := &services{machine: in.machine, draft: in.draft, req: in.req, method: in.method, roles: in.roles, rebuild: in.rebuild}
+	if in.found.exists() || in.previous.Method != "" {
+		s.off = slices.DeleteFunc(salt.UnitsOf(s.roles.all), func(unit salt.Unit) bool { return !s.staysOff(ctx, unit) })
+	}
+	return s
+}
+
+func (s *services) isOff(unit salt.Unit) bool { return slices.Contains(s.off, unit) }
+
+// isAskedFor reports whether this run must enable and start a daemon, whatever its present state.
+func (s *services) isAskedFor(unit salt.Unit) bool {
+	return (slices.Contains(s.roles.asked, unit.Role) || s.draft.restarts.enableOwed[unit.ID()]) && !s.rebuild && !s.isOff(unit)
+}
+
+// startsMinion reports whether the request is for a minion that is to run when the install ends.
+func (s *services) startsMinion() bool {
+	return !s.image && !s.req.NoStart && slices.Contains(s.roles.asked, salt.Minion) && s.isAskedFor(salt.Unit{Role: salt.Minion})
+}
+
+func (s *services) addSteps(ctx context.Context) {
+	if !s.hasInit() || (s.image && s.method.layout().buildsImages) {
+		s.addWithoutInit(ctx)
 		return
 	}
-	if j.Method != salt.Package || j.req.ConfigOnly {
-		j.addUnmasks(ctx)
-	}
-	var watched []string
-	for _, role := range daemons {
-		status := j.status(ctx, role)
-		off := slices.Contains(j.daemons.off, role)
-		if off {
-			j.note("%s", switchedOffNote(role, status))
+	s.addUnmasks(ctx)
+	var watched []salt.Unit
+	for _, unit := range salt.UnitsOf(s.roles.all) {
+		status, asked := s.daemons.Status(ctx, unit), s.isAskedFor(unit)
+		if s.isOff(unit) {
+			s.noteSwitchedOff(unit, status)
 		}
-		asked := (slices.Contains(j.asked, role) || j.daemons.enableOwed[role]) && !j.rebuild && !off
-		if (!asked && !status.Enabled && !status.Running) || (off && status.Masked) || (j.req.ConfigOnly && !status.Exists) {
+		if (!asked && !status.Enabled && !status.Running) || (s.isOff(unit) && status.Masked) || (s.req.ConfigOnly && !status.Exists) {
 			continue
 		}
-		if !j.req.ConfigOnly {
-			j.addUnit(role)
+		if !s.req.ConfigOnly {
+			s.addUnitFile(unit)
 		}
 		if asked {
-			j.addEnable(role, status.Enabled)
+			s.addEnable(unit, status.Enabled)
 		}
-		if j.req.NoStart {
-			j.Next = append(j.Next, text.Command(j.command(startOp(status.Running), role)...))
-		} else if asked || status.Running || j.rebuild {
-			j.addStart(role, status.Running)
-			watched = append(watched, role)
+		if s.req.NoStart {
+			s.draft.Next = append(s.draft.Next, text.Command(s.daemons.Command(daemon.StartOp(status.Running), unit)...))
+		} else if asked || status.Running || s.rebuild {
+			s.addStart(unit, status.Running)
+			watched = append(watched, unit)
 		}
 	}
-	j.addSettle(watched)
-	if j.req.AcceptKey && !j.req.NoStart {
-		j.add(acceptKeyStep(j.h, j.configDir()))
-	}
-}
-
-func (j *job) command(op service.Op, role string) []string {
-	return j.services.Command(op, salt.Program(role))
-}
-
-// run runs a command of the init system, if it has one for op.
-func (j *job) run(ctx context.Context, tx *plan.Tx, op service.Op, role string) error {
-	args := j.command(op, role)
-	if args == nil {
-		return nil
-	}
-	_, err := tx.Run(ctx, host.Cmd{Args: args})
-	return err
-}
-
-func (j *job) addUnmasks(ctx context.Context) {
-	for _, role := range onlyDaemons(j.asked) {
-		if j.rebuild || slices.Contains(j.daemons.off, role) || !j.status(ctx, role).Masked {
-			continue
-		}
-		j.add(plan.Step{
-			Title: "Unmask " + salt.Program(role), Commands: [][]string{j.command(service.Unmask, role)}, Irreversible: true,
-			Done:  func(ctx context.Context) bool { return !j.status(ctx, role).Masked },
-			Apply: func(ctx context.Context, tx *plan.Tx) error { return j.run(ctx, tx, service.Unmask, role) },
-		})
+	s.addWatch(watched)
+	if s.req.AcceptKey && !s.req.NoStart {
+		s.draft.add(acceptKeyStep(s.h, s.configDir))
 	}
 }
 
-// addUnit gives a daemon a service, unless it has one that runs this Salt. A
-// package brings its own, and gets ours only where it has left that role out.
-func (j *job) addUnit(role string) {
-	unit := func() (string, []byte) { return j.services.Unit(role, j.launcher(salt.Program(role))) }
-	path, _ := unit()
-	done := func(ctx context.Context) bool {
-		status := j.status(ctx, role)
-		if slices.Contains(j.receipt.Pending, reloadMark) {
-			return false
-		}
-		if j.Method == salt.Package {
-			ours := j.receipt.Made(j.h, path) && !j.settled(unit())
-			return !ours && (status.Exists || (j.isImage() && j.h.Exists(j.launcher(salt.Program(role)))))
-		}
-		return j.settled(unit()) || (status.Exists && j.sameFile(status.Program, j.launcher(salt.Program(role))))
+func (s *services) addUnmasks(ctx context.Context) {
+	if s.unmasksAdded {
+		return
 	}
-	title := "Write the service of " + salt.Program(role)
-	if j.Method == salt.Package {
-		title = "Write a service for " + salt.Program(role) + ", unless its package has one"
+	s.unmasksAdded = true
+	for _, unit := range salt.UnitsOf(s.roles.asked) {
+		if s.isAskedFor(unit) && s.daemons.Status(ctx, unit).Masked {
+			s.draft.add(plan.Step{
+				Title: "Unmask " + unit.Name(), Commands: s.daemons.UnmaskCommands(unit),
+				Done:  func(ctx context.Context) bool { return !s.daemons.Status(ctx, unit).Masked },
+				Apply: func(ctx context.Context, tx *plan.Tx) error { return s.daemons.Unmask(ctx, tx, unit) },
+			})
+		}
 	}
-	j.add(plan.Step{Title: title, Details: []string{path}, Removes: []string{path}, Done: done, Apply: func(ctx context.Context, tx *plan.Tx) error {
-		if err := tx.AfterUndo(j.command(service.Reload, role)...); err != nil {
-			return err
-		}
-		if err := tx.Owe(reloadMark); err != nil {
-			return err
-		}
-		if _, data := unit(); !j.settled(path, data) && (j.Method != salt.Package || j.receipt.Made(j.h, path) || !j.status(ctx, role).Exists) {
-			if err := tx.WriteFile(path, data, service.Mode(data)); err != nil {
-				return err
-			}
-		}
-		err := j.run(ctx, tx, service.Reload, role)
-		if err == nil {
-			tx.Paid(reloadMark)
-		}
-		return err
-	}}, role)
 }
 
-func (j *job) addEnable(role string, enabled bool) {
-	j.daemons.toEnable[role] = !enabled
-	j.add(plan.Step{
-		Title: "Enable " + salt.Program(role), Commands: [][]string{j.command(service.Enable, role)},
-		Done: func(ctx context.Context) bool { return j.status(ctx, role).Enabled && !j.daemons.enableOwed[role] },
-		Apply: func(ctx context.Context, tx *plan.Tx) error {
-			defer tx.Paid(enableMark + role)
-			if j.status(ctx, role).Enabled {
-				return nil // A package's script has done it.
-			}
-			if err := tx.OnUndo(j.command(service.Disable, role)...); err != nil {
-				return err
-			}
-			return j.run(ctx, tx, service.Enable, role)
-		},
-	})
-}
-
-func startOp(running bool) service.Op {
-	if running {
-		return service.Restart
+// addUnitFile gives a daemon a service, unless it has one that runs this Salt. A
+// package brings its own service, and gets saltup's only for a role that it has left without one.
+func (s *services) addUnitFile(unit salt.Unit) {
+	launcher := func() string { return s.method.launcher(salt.Program(unit.Role)) }
+	file := func() (string, []byte) { return s.daemons.Init.Unit(unit.Role, launcher()) }
+	path, _ := file()
+	title := "Write the service of " + unit.Name()
+	isServed := func(status service.Status) bool {
+		return s.isWritten(file()) || (status.Exists && s.sameFile(status.Program, launcher()))
 	}
-	return service.Start
-}
-
-func (j *job) addStart(role string, running bool) {
-	title := "Start "
-	if running {
-		title = "Restart "
+	mayWrite := func(context.Context) bool { return true }
+	if s.method.layout().packaged {
+		title = "Write a service for " + unit.Name() + ", unless its package has one"
+		isServed = func(status service.Status) bool {
+			outdated := s.receipt.Made(s.h, path) && !s.isWritten(file())
+			return !outdated && (status.Exists || (s.image && s.h.Exists(launcher())))
+		}
+		mayWrite = func(ctx context.Context) bool {
+			return s.receipt.Made(s.h, path) || !s.daemons.Status(ctx, unit).Exists
+		}
 	}
-	j.add(plan.Step{
-		Title: title + salt.Program(role), Commands: [][]string{j.command(startOp(running), role)},
+	s.draft.add(plan.Step{
+		Title: title, Details: []string{path}, Removes: []string{path},
 		Done: func(ctx context.Context) bool {
-			return (j.status(ctx, role).Running || j.hasNoWork(role)) && !j.daemons.needsRestart(role)
+			return !s.isPending(reloadMark) && isServed(s.daemons.Status(ctx, unit))
 		},
 		Apply: func(ctx context.Context, tx *plan.Tx) error {
-			status := j.status(ctx, role)
-			op := startOp(status.Running || status.Starting)
-			if err := j.prepareUndoOfStart(tx, role, running || op == service.Restart); err != nil {
+			if err := tx.AfterUndo(s.daemons.Command(service.Reload, unit)...); err != nil {
 				return err
 			}
-			if status.Outdated {
-				if err := j.reload(ctx, tx); err != nil {
+			if err := tx.Owe(reloadMark); err != nil {
+				return err
+			}
+			if _, data := file(); !s.isWritten(path, data) && mayWrite(ctx) {
+				if err := tx.WriteFile(path, data, service.Mode(data)); err != nil {
 					return err
 				}
 			}
-			if status.Failed || status.Running {
-				// It may have used up its starts. If this fails, the start says why.
-				_ = j.run(ctx, tx, service.ResetFailed, role)
+			err := s.daemons.Reload(ctx, tx)
+			if err == nil {
+				tx.Paid(reloadMark)
 			}
-			if j.hasNoWork(role) {
-				j.Findings = append(j.Findings, doctor.Finding{
-					Kind: doctor.Configuration, Severity: doctor.Warning, Subject: salt.Program(role),
-					Summary: "salt-api has nothing to serve, so it will not stay up.",
-					Advice:  "Set rest_cherrypy or rest_tornado in the master's configuration, and start it.",
-				})
+			return err
+		},
+	}, unit.Role)
+}
+
+func (s *services) addEnable(unit salt.Unit, enabled bool) {
+	s.draft.restarts.toEnable[unit.ID()] = !enabled
+	s.draft.add(plan.Step{
+		Title: "Enable " + unit.Name(), Commands: [][]string{s.daemons.Command(service.Enable, unit)},
+		Done: func(ctx context.Context) bool {
+			return s.daemons.Status(ctx, unit).Enabled && !s.draft.restarts.enableOwed[unit.ID()]
+		},
+		Apply: func(ctx context.Context, tx *plan.Tx) error {
+			defer tx.Paid(enableMark + unit.ID())
+			if s.daemons.Status(ctx, unit).Enabled {
+				return nil // A package's script has enabled it.
 			}
-			if err := j.run(ctx, tx, op, role); err != nil && !j.hasNoWork(role) {
-				return j.daemonFailure(ctx, role, "did not start", err)
+			if err := tx.OnUndo(s.daemons.Command(service.Disable, unit)...); err != nil {
+				return err
 			}
-			j.awaitPIDFile(ctx, role)
-			j.daemons.markStarted(tx, role)
-			return nil
+			return s.daemons.Run(ctx, tx, service.Enable, unit)
 		},
 	})
-}
-
-// hasNoWork is true of a salt-api with no interface configured: it exits at once.
-func (j *job) hasNoWork(role string) bool {
-	if role != "api" {
-		return false
-	}
-	config := j.config("master")
-	return !slices.ContainsFunc([]string{"rest_cherrypy", "rest_tornado", "rest_wsgi"}, func(key string) bool {
-		_, set := config.Get(key)
-		return set
-	})
-}
-
-// prepareUndoOfStart has a daemon that was running started again once the old
-// files are back, and one that was not stopped.
-func (j *job) prepareUndoOfStart(tx *plan.Tx, role string, wasRunning bool) error {
-	switch {
-	case j.packagesChanged:
-		// The packages stay, so there is no old Salt to go back to.
-		return nil
-	case !wasRunning:
-		return tx.OnUndo(j.command(service.Stop, role)...)
-	}
-	if err := tx.AfterUndo(j.command(service.ResetFailed, role)...); err != nil {
-		return err
-	}
-	return tx.AfterUndo(j.command(service.Restart, role)...)
-}
-
-func (j *job) stop(ctx context.Context, tx *plan.Tx, role string) error {
-	return j.run(ctx, tx, service.Stop, role)
-}
-
-func (j *job) reload(ctx context.Context, tx *plan.Tx) error {
-	return j.run(ctx, tx, service.Reload, "")
 }

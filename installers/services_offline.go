@@ -2,6 +2,7 @@ package installers
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 
 	"github.com/saltup/saltup/internal/plan"
@@ -10,48 +11,64 @@ import (
 	"github.com/saltup/saltup/internal/text"
 )
 
-// addOfflineServices is for an image, or a container with no init system. The
-// units are written and enabled as files, for a systemd that boots it later.
-func (j *job) addOfflineServices(ctx context.Context, daemons []string) {
-	systemd := service.For(j.h, "systemd")
-	for _, role := range daemons {
-		program := j.launcher(salt.Program(role))
-		if slices.Contains(j.daemons.off, role) {
-			j.note("%s", switchedOffNote(role, j.serviceAtBoot(ctx, role)))
-		} else if j.Method != salt.Package && !j.req.ConfigOnly && (j.isImage() || j.h.Exists("/etc/systemd/system")) {
-			path, data := systemd.Unit(role, program)
-			link := bootLink(path)
-			j.add(plan.Step{
-				Title: "Write and enable the service of " + salt.Program(role), Details: []string{path},
-				Done: func(ctx context.Context) bool {
-					return j.settled(path, data) && j.h.Occupied(link) && !j.serviceAtBoot(ctx, role).Masked
-				},
-				Apply: func(ctx context.Context, tx *plan.Tx) error {
-					// The link comes first: a unit without one means that the user has disabled it.
-					if err := tx.Symlink(path, link); err != nil {
-						return err
-					}
-					if j.serviceAtBoot(ctx, role).Masked {
-						if err := tx.Remove(path); err != nil {
-							return err
-						}
-					} else if j.settled(path, data) {
-						return nil
-					}
-					return tx.WriteFile(path, data, service.Mode(data))
-				},
-			})
+// addWithoutInit is for an image, or for a container in which no init system runs. Nothing is
+// started. The units are written and enabled as files, for a systemd that may boot the machine later.
+func (s *services) addWithoutInit(ctx context.Context) {
+	writesUnits := !s.method.layout().packaged && !s.req.ConfigOnly && (s.image || s.h.Exists("/etc/systemd/system"))
+	for _, unit := range salt.UnitsOf(s.roles.all) {
+		if s.isOff(unit) {
+			s.noteSwitchedOff(unit, s.statusAtBoot(ctx, unit))
+		} else if writesUnits {
+			s.addUnitFileAndLink(unit)
 		}
-		if j.isImage() || !slices.Contains(j.asked, role) {
-			continue
-		}
-		if j.status(ctx, role).Running {
-			j.warn("%s runs without an init system, so saltup cannot restart it: do that yourself if this run changes anything.", salt.Program(role))
-		} else {
-			j.Next = append(j.Next, text.Command(j.command(service.Start, role)...))
+		switch {
+		case s.image || !slices.Contains(s.roles.asked, unit.Role):
+		case s.daemons.Status(ctx, unit).Running:
+			s.draft.warn("%s runs without an init system, so saltup cannot restart it: do that yourself if this run changes anything.",
+				unit.Name())
+		default:
+			s.draft.Next = append(s.draft.Next, text.Command(s.daemons.Command(service.Start, unit)...))
 		}
 	}
-	if len(j.Next) > 0 {
-		j.note("No init system is running, so nothing is started. To start Salt, run: %s", text.List(j.Next, "and"))
+	if len(s.draft.Next) > 0 {
+		s.draft.note("No init system is running, so nothing is started. To start Salt, run: %s", text.List(s.draft.Next, "and"))
 	}
+}
+
+func (s *services) addUnitFileAndLink(unit salt.Unit) {
+	path, data := service.For(s.h, "systemd").Unit(unit.Role, s.method.launcher(salt.Program(unit.Role)))
+	s.draft.add(plan.Step{
+		Title: "Write and enable the service of " + unit.Name(), Details: []string{path},
+		Done: func(ctx context.Context) bool {
+			return s.isWritten(path, data) && s.h.Occupied(bootLink(path)) && !s.statusAtBoot(ctx, unit).Masked
+		},
+		Apply: func(ctx context.Context, tx *plan.Tx) error {
+			// The link comes first. After a kill, a unit without its link would look like one that the user has disabled.
+			if err := tx.Symlink(path, bootLink(path)); err != nil {
+				return err
+			}
+			if s.statusAtBoot(ctx, unit).Masked {
+				if err := tx.Remove(path); err != nil {
+					return err
+				}
+			} else if s.isWritten(path, data) {
+				return nil
+			}
+			return tx.WriteFile(path, data, service.Mode(data))
+		},
+	})
+}
+
+// statusAtBoot is the status of a daemon's service. Where no init system runs, it is read from the files that systemd would go by.
+func (s *services) statusAtBoot(ctx context.Context, unit salt.Unit) service.Status {
+	if s.hasInit() && !s.image {
+		return s.daemons.Status(ctx, unit)
+	}
+	path, _ := service.For(s.h, "systemd").Unit(unit.Role, "")
+	return service.Status{Exists: s.h.Occupied(path), Enabled: s.h.Occupied(bootLink(path)), Masked: s.h.Readlink(path) == "/dev/null"}
+}
+
+// bootLink returns the link by which systemd starts a unit at boot.
+func bootLink(unitPath string) string {
+	return filepath.Join(filepath.Dir(unitPath), "multi-user.target.wants", filepath.Base(unitPath))
 }

@@ -3,9 +3,9 @@ package installers
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 
+	"github.com/saltup/saltup/internal/daemon"
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/salt"
@@ -21,6 +21,17 @@ func isSwitchedOff(status service.Status) bool {
 	return status.Masked || (status.Exists && !status.Enabled)
 }
 
+// staysOff reports whether the user has switched a daemon off, and this run must leave it so.
+func (s *services) staysOff(ctx context.Context, unit salt.Unit) bool {
+	if slices.Contains(s.req.Roles, unit.Role) || s.draft.restarts.enableOwed[unit.ID()] {
+		return false
+	}
+	status := s.statusAtBoot(ctx, unit)
+	// If saltup or the package had enabled the daemon, only the user can have disabled it.
+	wasEnabled := slices.Contains(s.previous.Roles, unit.Role) || s.packaging.enablesDaemons
+	return isSwitchedOff(status) && (status.Masked || wasEnabled || hasBeenUsed(s.h, s.config(unit.Role)))
+}
+
 // hasBeenUsed tells a daemon that someone has switched off from one that a package
 // has left off and nobody has set up. A daemon makes its key when it first starts.
 func hasBeenUsed(h *host.Host, config *saltconf.Config) bool {
@@ -28,39 +39,8 @@ func hasBeenUsed(h *host.Host, config *saltconf.Config) bool {
 	return len(keys) > 0 || config.Masterless()
 }
 
-// switchedOffRoles returns those of the job's daemons that this run must leave off.
-func switchedOffRoles(ctx context.Context, j *job) []string {
-	if j.found.method == "" && j.previous.Method == "" {
-		return nil
-	}
-	return slices.DeleteFunc(onlyDaemons(j.roles), func(role string) bool {
-		if slices.Contains(j.req.Roles, role) || j.daemons.enableOwed[role] {
-			return true
-		}
-		status := j.serviceAtBoot(ctx, role)
-		// Debian's packages enable their daemons, so there a disabled one is always the user's doing.
-		deliberate := status.Masked || slices.Contains(j.previous.Roles, role) || j.platform.PackageManager == "apt"
-		return !isSwitchedOff(status) || (!deliberate && !hasBeenUsed(j.h, j.config(role)))
-	})
-}
-
-// serviceAtBoot is the status of a daemon's service. Where no init system runs, it
-// is read from the files that a later systemd will go by.
-func (j *job) serviceAtBoot(ctx context.Context, role string) service.Status {
-	if j.services.Name() != "none" && !j.isImage() {
-		return j.status(ctx, role)
-	}
-	path, _ := service.For(j.h, "systemd").Unit(role, "")
-	return service.Status{Exists: j.h.Occupied(path), Enabled: j.h.Occupied(bootLink(path)), Masked: j.h.Readlink(path) == "/dev/null"}
-}
-
-// bootLink returns the link by which systemd starts a unit at boot.
-func bootLink(unitPath string) string {
-	return filepath.Join(filepath.Dir(unitPath), "multi-user.target.wants", filepath.Base(unitPath))
-}
-
-// switchedOffNote tells the user why a daemon is left as it is, and how to change that.
-func switchedOffNote(role string, status service.Status) string {
+// noteSwitchedOff tells the user why a daemon is left as it is, and how to change that.
+func (s *services) noteSwitchedOff(unit salt.Unit, status service.Status) {
 	state := "disabled, and stays so"
 	switch {
 	case status.Masked && status.Running:
@@ -68,27 +48,21 @@ func switchedOffNote(role string, status service.Status) string {
 	case status.Masked:
 		state = "masked, and stays so"
 	}
-	return fmt.Sprintf("%s is %s. --role %s enables and starts it.", salt.Program(role), state, role)
+	s.draft.note("%s is %s. Request.Roles %s enables and starts it.", unit.Name(), state, unit.Role)
 }
 
 // switchOffAgain undoes what a package's scripts did to a daemon that was switched
-// off. before is its status before the package manager ran, and now the one after.
-func switchOffAgain(ctx context.Context, tx *plan.Tx, services service.Manager, role string, before, now service.Status) error {
-	var ops []service.Op
+// off. before is the daemon's status before the package manager ran.
+func switchOffAgain(ctx context.Context, tx *plan.Tx, daemons *daemon.Supervisor, unit salt.Unit, before service.Status) (err error) {
+	now := daemons.Status(ctx, unit)
 	if now.Enabled {
-		ops = append(ops, service.Disable)
+		err = daemons.Run(ctx, tx, service.Disable, unit)
 	}
-	if (now.Running || now.Starting) && !before.Running && !before.Starting {
-		ops = append(ops, service.Stop)
+	if err == nil && (now.Running || now.Starting) && !before.Running && !before.Starting {
+		err = daemons.Run(ctx, tx, service.Stop, unit)
 	}
-	for _, op := range ops {
-		command := services.Command(op, salt.Program(role))
-		if command == nil {
-			continue
-		}
-		if _, err := tx.Run(ctx, host.Cmd{Args: command}); err != nil {
-			return fmt.Errorf("the package's scripts switched %s on, and it cannot be switched off again: %w", salt.Program(role), err)
-		}
+	if err != nil {
+		return fmt.Errorf("the package's scripts switched %s on, and it cannot be switched off again: %w", unit.Name(), err)
 	}
 	return nil
 }

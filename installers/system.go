@@ -3,59 +3,72 @@ package installers
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
+	"github.com/saltup/saltup/internal/lists"
 	"github.com/saltup/saltup/internal/pkgmgr"
 	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/text"
 )
 
-// addSystemPackages adds what the caller asked of the distribution itself.
-func (j *job) addSystemPackages() {
-	if j.packages == nil {
-		if j.req.UpgradeSystem || len(j.req.Packages) > 0 {
-			j.warn("saltup cannot drive this machine's package manager (%s), so it neither upgrades nor adds packages.", j.platform.PackageManager)
+// systemPackages adds the steps that install packages of the distribution other than Salt's.
+// Those packages stay off the receipt: other software may come to need them, so an uninstall leaves them.
+type systemPackages struct {
+	*machine
+	draft *draft
+}
+
+// addRequested adds the upgrade and the packages that the request asks for.
+func (s systemPackages) addRequested(req Request) {
+	if s.packages == nil {
+		if req.UpgradeSystem || len(req.Packages) > 0 {
+			s.draft.warn("saltup cannot drive this machine's package manager (%s), so it neither upgrades nor adds packages.",
+				s.platform.PackageManager)
 		}
 		return
 	}
-	if j.req.UpgradeSystem {
-		j.add(plan.Step{
-			Title: "Upgrade the system", Commands: [][]string{j.packages.Command(pkgmgr.UpgradeSystem)}, Irreversible: true,
-			Apply: func(ctx context.Context, tx *plan.Tx) error { return j.packages.Do(ctx, tx, pkgmgr.UpgradeSystem) },
-		})
+	if req.UpgradeSystem {
+		s.draft.add(managerStep(s.packages, "Upgrade the system", pkgmgr.UpgradeSystem))
 	}
-	j.addDependencies(j.req.Packages)
+	s.addInstall(req.Packages)
 }
 
-// addDependencies installs packages of the distribution. They stay off the
-// receipt: other software may come to need them, so uninstall leaves them.
-func (j *job) addDependencies(names []string) {
+// managerStep runs one operation of the package manager.
+func managerStep(manager pkgmgr.Manager, title string, op pkgmgr.Op, names ...string) plan.Step {
+	return plan.Step{
+		Title: title, Commands: [][]string{manager.Command(op, names...)}, Irreversible: true,
+		Apply: func(ctx context.Context, tx *plan.Tx) error { return manager.Do(ctx, tx, op, names...) },
+	}
+}
+
+func (s systemPackages) addInstall(names []string) {
 	if len(names) > 0 {
-		step := j.dependencyStep("Install "+text.List(names, "and"), func(context.Context) []string { return names })
-		step.Commands = [][]string{j.packages.Command(pkgmgr.Install, names...)}
-		j.add(step)
+		step := installAbsentStep(s.packages, "Install "+text.List(names, "and"), func(context.Context) []string { return names })
+		step.Commands = [][]string{s.packages.Command(pkgmgr.Install, names...)}
+		s.draft.add(step)
 	}
 }
 
-// dependencyStep installs packages whose names an earlier step may decide.
-func (j *job) dependencyStep(title string, names func(context.Context) []string) plan.Step {
-	missing := func(ctx context.Context) (absent []string, known bool) {
+// installAbsentStep installs those of some packages that are absent. It asks for their
+// names each time, because an earlier step may decide them. Having no name is an error.
+func installAbsentStep(manager pkgmgr.Manager, title string, names func(context.Context) []string) plan.Step {
+	findAbsent := func(ctx context.Context) (absent []string, named bool) {
 		wanted := names(ctx)
-		installed := j.packages.InstalledOf(ctx, wanted...)
-		return slices.DeleteFunc(slices.Clone(wanted), func(name string) bool { return installed[name] != "" }), len(wanted) > 0
+		return lists.Without(wanted, slices.Collect(maps.Keys(manager.InstalledOf(ctx, wanted...)))...), len(wanted) > 0
 	}
 	return plan.Step{
 		Title: title, Irreversible: true,
 		Done: func(ctx context.Context) bool {
-			absent, known := missing(ctx)
-			return known && len(absent) == 0
+			absent, named := findAbsent(ctx)
+			return named && len(absent) == 0
 		},
 		Apply: func(ctx context.Context, tx *plan.Tx) error {
-			absent, known := missing(ctx)
-			if !known {
-				return fmt.Errorf("%s has no package for this: use --method venv", j.packages.Name())
+			absent, named := findAbsent(ctx)
+			if !named {
+				return fmt.Errorf("%s has no package for this: use Request.Method venv", manager.Name())
 			}
-			return j.packages.Do(ctx, tx, pkgmgr.Install, absent...)
+			return manager.Do(ctx, tx, pkgmgr.Install, absent...)
 		},
 	}
 }

@@ -6,58 +6,70 @@ import (
 	"sync"
 
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/lists"
 	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/salt"
 )
 
-// treeBuilder fills a staging directory, and returns the label that tells later
-// runs what the tree holds.
-type treeBuilder func(ctx context.Context, tx *plan.Tx, staging *plan.Staging) (label string, err error)
+// treeBuild describes how a onedir or a venv is made. Both are built beside the
+// live tree, checked there, and then exchanged with it.
+type treeBuild struct {
+	// isCurrent is whether the live tree is already the wanted one, and works.
+	isCurrent bool
+	// step has the title, the commands and the details that the plan shows for build.
+	step plan.Step
+	// build fills the staging directory. It returns the label that tells later runs what the tree holds.
+	build func(ctx context.Context, tx *plan.Tx, staging *plan.Staging) (label string, err error)
+	// beforeSwitch, if set, makes the last changes to the staged tree, after it has been checked.
+	beforeSwitch func(tx *plan.Tx, staged string) error
+	// programs are the launchers to link into salt.LinkDir.
+	programs []string
+}
 
-// addTree adds the steps that a onedir and a venv share: build the new tree
-// beside the live one, prove it, switch, and link its programs.
-func (j *job) addTree(current bool, build plan.Step, builder treeBuilder) {
+// addTree adds the steps that a onedir and a venv share: build, check, switch, link and configure.
+func (in *installer) addTree(tree treeBuild) {
+	dir, done := in.method.layout().tree, always(tree.isCurrent)
 	var staging *plan.Staging
 	var label string
-	build.Done = always(current)
-	build.Apply = func(ctx context.Context, tx *plan.Tx) (err error) {
-		if staging, err = tx.Stage(j.dir); err == nil {
-			label, err = builder(ctx, tx, staging)
+	tree.step.Done = done
+	tree.step.Apply = func(ctx context.Context, tx *plan.Tx) (err error) {
+		if staging, err = tx.Stage(dir); err == nil {
+			label, err = tree.build(ctx, tx, staging)
 		}
 		return err
 	}
-	j.add(build)
-	if j.canRun() {
-		j.add(plan.Step{Title: importsTitle, Check: true, Done: always(current), Apply: func(ctx context.Context, _ *plan.Tx) error {
-			// A onedir is final by now, so its record is made while the other core waits for Python.
+	in.draft.add(tree.step)
+	if in.imports.canRun() {
+		in.draft.add(plan.Step{Title: importsTitle, Check: true, Done: done, Apply: func(ctx context.Context, _ *plan.Tx) error {
 			var recording sync.WaitGroup
 			defer recording.Wait()
-			if j.Method == salt.Onedir {
+			if tree.beforeSwitch == nil {
+				// Nothing changes the tree any more, so its record is made while the other core waits for Python.
 				recording.Go(func() { _ = staging.Record() }) // Switch tries again, and reports a failure.
 			}
-			return j.proveImports(ctx, staging.Dir)
+			return in.imports.checkStaged(ctx, staging.Dir, in.release.name())
 		}})
 	} else {
-		j.warn("The image is for %s and cannot run here, so its imports are not checked.", j.platform.Arch)
+		in.draft.warn("The image is for %s and cannot run here, so its imports are not checked.", in.platform.Arch)
 	}
-	put := plan.Step{Title: "Put Salt in " + j.dir, Removes: []string{plan.TreeLocation(j.h, j.dir)}, Done: always(current)}
-	if entries, _ := j.h.ReadDir(j.dir); len(entries) > 0 && !current {
-		put.Details = []string{whatIsKept(j.h, j.dir)}
+	put := plan.Step{Title: "Put Salt in " + dir, Removes: []string{plan.TreeLocation(in.h, dir)}, Done: done}
+	if entries, _ := in.h.ReadDir(dir); len(entries) > 0 && !tree.isCurrent {
+		put.Details = []string{whatIsKept(in.h, dir)}
 	}
 	put.Apply = func(ctx context.Context, tx *plan.Tx) error {
-		if j.Method == salt.Venv {
-			if err := j.prepareVenv(tx, staging.Dir); err != nil {
+		if tree.beforeSwitch != nil {
+			if err := tree.beforeSwitch(tx, staging.Dir); err != nil {
 				return err
 			}
 		}
 		if err := staging.Switch(label); err != nil {
 			return err
 		}
-		return j.oweStranded(ctx, tx)
+		return in.extras.noteReplacedSalt(ctx, tx)
 	}
-	j.add(put, j.roles...)
-	j.addLinks()
-	j.addConfiguration()
+	in.draft.add(put, in.roles.all...)
+	in.draft.add(linkStep(in.machine, in.method.layout().python.BinDir(), tree.programs))
+	in.addConfiguration()
 }
 
 // whatIsKept says what becomes of a tree that is replaced or removed.
@@ -68,37 +80,27 @@ func whatIsKept(h *host.Host, dir string) string {
 	return "The present one has no record of what was added to it, so all of it is kept in " + plan.BackupDir + "."
 }
 
-func (j *job) addLinks() {
-	missing := func() []string {
-		return slices.DeleteFunc(salt.Launchers(), func(name string) bool {
+// linkStep links those of the programs that binDir has into salt.LinkDir. It leaves a link that the user has changed.
+func linkStep(m *machine, binDir string, programs []string) plan.Step {
+	unlinked := func() []string {
+		return slices.DeleteFunc(slices.Clone(programs), func(name string) bool {
 			link := salt.LinkDir + "/" + name
-			// salt-pip refuses to run outside a onedir.
-			return !j.h.Exists(j.launcher(name)) || (name == "salt-pip" && j.Method == salt.Venv) ||
-				j.sameFile(link, j.launcher(name)) || j.receipt.Edited(j.h, link)
+			return m.sameFile(link, binDir+"/"+name) || m.receipt.Edited(m.h, link)
 		})
 	}
-	var replaced []string
-	for _, name := range salt.Launchers() {
-		if link := salt.LinkDir + "/" + name; !j.sameFile(link, j.launcher(name)) && !j.receipt.Edited(j.h, link) {
-			replaced = append(replaced, link)
-		}
+	toLink := func() []string {
+		return slices.DeleteFunc(unlinked(), func(name string) bool { return !m.h.Exists(binDir + "/" + name) })
 	}
-	j.add(plan.Step{
-		Title: "Link Salt's programs into " + salt.LinkDir, Removes: replaced,
-		Done: func(context.Context) bool { return j.hasSalt(j.binDir(j.dir)) && len(missing()) == 0 },
+	return plan.Step{
+		Title: "Link Salt's programs into " + salt.LinkDir, Removes: lists.Prefixed(salt.LinkDir+"/", unlinked()),
+		Done: func(context.Context) bool { return hasSalt(m.h, binDir) && len(toLink()) == 0 },
 		Apply: func(_ context.Context, tx *plan.Tx) error {
-			for _, name := range missing() {
-				if err := tx.Symlink(j.launcher(name), salt.LinkDir+"/"+name); err != nil {
+			for _, name := range toLink() {
+				if err := tx.Symlink(binDir+"/"+name, salt.LinkDir+"/"+name); err != nil {
 					return err
 				}
 			}
 			return nil
 		},
-	})
-}
-
-func (j *job) sameFile(a, b string) bool {
-	first, err := j.h.Resolve(a)
-	second, _ := j.h.Resolve(b)
-	return err == nil && first == second
+	}
 }

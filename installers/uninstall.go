@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/lists"
 	"github.com/saltup/saltup/internal/pkgmgr"
 	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/salt"
@@ -24,202 +25,166 @@ func Uninstall(ctx context.Context, removal Removal) (*Change, error) {
 	return uninstall(ctx, host.New(removal.Root), removal)
 }
 
+// uninstaller plans one removal.
+type uninstaller struct {
+	*machine
+	draft *draft
+	// method is the one by which saltup installed Salt.
+	method method
+}
+
 func uninstall(ctx context.Context, h *host.Host, removal Removal) (*Change, error) {
-	j, err := newJob(ctx, h, Request{Root: removal.Root, DryRun: removal.Root != ""})
+	m, err := openMachine(ctx, h, Request{Root: removal.Root})
 	if err != nil {
 		return nil, err
 	}
-	j.Plan.Title = "Uninstall Salt"
-	j.Method, j.Version, j.dir = j.previous.Method, j.previous.Version, j.previous.Dir
-	staying := j.whatStays(ctx)
+	d, previous := newDraft(m, removal.Root != ""), m.previous
+	d.Plan.Title, d.Method, d.Version = "Uninstall Salt", previous.Method, previous.Version
+	u := uninstaller{machine: m, draft: d, method: methodNamed(previous.Method, m, installation{}, previous.Dir)}
+	staying := u.describeUsersSalt(ctx)
 	if removal.Purge && staying != "" {
-		return nil, fmt.Errorf("%s --purge would take the keys from under it: remove that Salt first", staying)
+		return nil, fmt.Errorf("%s Removal.Purge would take the keys from under it: remove that Salt first", staying)
 	}
 	if staying != "" {
-		j.note("%s", staying)
+		d.note("%s", staying)
 	}
-	if j.Method != "" {
-		j.addStops(ctx)
-		j.addPackageRemoval(ctx, removal.Purge)
-		j.addTreeRemoval(ctx)
-		j.addFileRemoval(staying != "")
+	// While packages of the user's stay, so do the repository that keeps them patched and the record that leads to it.
+	packagesStay := staying != "" && u.method.layout().packaged
+	if previous.Method != "" {
+		u.addStops(ctx)
+		u.addPackageRemoval(ctx, removal.Purge)
+		u.addTreeRemoval(ctx)
+		if !packagesStay {
+			u.addFileRemoval()
+		}
 	} else {
-		j.note("saltup has installed no Salt here.")
+		d.note("saltup has installed no Salt here.")
 	}
 	if removal.Purge {
-		j.addPackagePurge(ctx)
-		j.addPurge()
-	} else if j.h.Exists(j.configDir()) {
-		j.note("Keys and configuration stay in %s. --purge removes them too.", j.configDir())
+		u.addPackagePurge(ctx)
+		u.addPurge()
+	} else if h.Exists(m.configDir) {
+		d.note("Keys and configuration stay in %s. Removal.Purge removes them too.", m.configDir)
 	}
-	lasting := j.lastingRecord(staying != "")
-	if !removal.Purge && len(j.previous.Pip) > 0 {
-		lasting.Pip = j.previous.Pip
-		j.note("The next install adds these libraries again, unless --purge forgets them: %s.", text.List(lasting.Pip, "and"))
+	var remaining salt.Record
+	if packagesStay {
+		remaining = previous
+		remaining.Roles = slices.DeleteFunc(slices.Clone(previous.Roles), func(role string) bool {
+			return !u.method.survivesUninstall(role)
+		})
 	}
-	j.forgetAtEnd(lasting)
-	return j.Change, plan.CheckMounts(ctx, j.h, j.Plan.Steps)
+	if !removal.Purge && len(previous.Pip) > 0 {
+		remaining.Pip = previous.Pip
+		d.note("The next install adds these libraries again, unless Removal.Purge forgets them: %s.", text.List(previous.Pip, "and"))
+	}
+	u.recordAtEnd(remaining)
+	return d.Change, plan.CheckMounts(ctx, h, d.Plan.Steps)
 }
 
-// lastingRecord is empty, unless packages of the user's stay. saltup's files for
-// them stay too, and a run after the packages have gone must find those.
-func (j *job) lastingRecord(saltStays bool) salt.Record {
-	if !saltStays || j.Method != salt.Package {
-		return salt.Record{}
-	}
-	record := j.previous
-	record.Roles = slices.DeleteFunc(slices.Clone(record.Roles), j.loses)
-	return record
-}
-
-// forgetAtEnd keeps the record until the last step is done, so that the run
-// after a killed one still knows what to remove.
-func (j *job) forgetAtEnd(lasting salt.Record) {
-	if len(j.Plan.Steps) == 0 {
-		if *j.record = lasting; j.Method == "" && len(j.previous.Pip) == 0 {
-			j.Plan.Record = nil
+// recordAtEnd replaces the record of the install only once the last step is done,
+// so that the run after a killed one still knows what to remove.
+func (u uninstaller) recordAtEnd(remaining salt.Record) {
+	d := u.draft
+	if len(d.Plan.Steps) == 0 {
+		if *d.record = remaining; u.previous.Method == "" && len(u.previous.Pip) == 0 {
+			d.Plan.Record = nil
 		}
 		return
 	}
-	*j.record = j.previous
-	last := &j.Plan.Steps[len(j.Plan.Steps)-1]
+	*d.record = u.previous
+	last := &d.Plan.Steps[len(d.Plan.Steps)-1]
 	apply := last.Apply
 	last.Apply = func(ctx context.Context, tx *plan.Tx) error {
 		err := apply(ctx, tx)
 		if err == nil {
-			*j.record = lasting
-			tx.Paid(j.receipt.Pending...)
+			*d.record = remaining
+			tx.Paid(u.receipt.Pending...)
 		}
 		return err
 	}
 }
 
-// whatStays says which Salt is not saltup's to remove, if there is one.
-func (j *job) whatStays(ctx context.Context) string {
-	for _, j.found = range j.installations(ctx) {
-		foreign := slices.ContainsFunc(j.found.packages, func(name string) bool { return !slices.Contains(j.receipt.Packages, name) })
-		if foreign || j.found.method != j.Method {
-			return fmt.Sprintf("%s. saltup did not put it there, so it stays: %s would remove it.", j.found, j.removalAdvice())
+// describeUsersSalt says which Salt stays because saltup did not install it. It returns "" if there is none.
+func (u uninstaller) describeUsersSalt(ctx context.Context) string {
+	for _, found := range installations(ctx, u.machine, "") {
+		if found.hasUsersPackages(u.machine) || found.method != u.previous.Method {
+			return fmt.Sprintf("%s. saltup did not put it there, so it stays: %s would remove it.", found, found.removalAdvice(u.machine))
 		}
-		if _, ours := plan.TreeLabel(j.h, j.found.dir); j.found.method == salt.Venv && j.found.dir != salt.VenvDir && !ours {
-			return fmt.Sprintf("%s. saltup did not make that venv, so it stays.", j.found)
+		if found.dir != "" && !u.mayReplaceTree(found.dir) {
+			return fmt.Sprintf("%s. saltup did not make that venv, so it stays.", found)
 		}
 	}
 	return ""
 }
 
-// loses reports whether a role's program is gone, or among what is being removed.
-func (j *job) loses(role string) bool {
-	switch {
-	case j.Method != salt.Package || !j.h.Exists(j.launcher(salt.Program(role))):
-		return true
-	case basePackages[j.packages.Name()].split:
-		return slices.Contains(j.receipt.Packages, salt.Program(role))
-	}
-	return len(j.receipt.Packages) > 0
-}
-
-func (j *job) addStops(ctx context.Context) {
-	for _, role := range slices.Backward(salt.Daemons()) {
-		status := j.status(ctx, role)
-		ours := slices.Contains(j.previous.Roles, role) || j.sameFile(status.Program, j.launcher(salt.Program(role)))
+func (u uninstaller) addStops(ctx context.Context) {
+	for _, unit := range slices.Backward(salt.UnitsOf(salt.Roles())) {
+		status := u.daemons.Status(ctx, unit)
+		inUse := status.Enabled || status.Running || status.Starting || status.Failed
+		ours := slices.Contains(u.previous.Roles, unit.Role) || u.sameFile(status.Program, u.method.launcher(salt.Program(unit.Role)))
 		switch {
-		case !ours || !j.loses(role) || (!status.Enabled && !status.Running && !status.Starting && !status.Failed):
-			continue
-		case j.services.Name() == "none":
-			j.warn("%s runs without an init system, so saltup cannot stop it: `kill %d` does.", salt.Program(role), status.PID)
-			continue
+		case !inUse || !ours || u.method.survivesUninstall(unit.Role):
+		case !u.hasInit():
+			u.draft.warn("%s runs without an init system, so saltup cannot stop it: `kill %d` does.", unit.Name(), status.PID)
+		default:
+			u.draft.add(plan.Step{
+				Title:    "Stop and disable " + unit.Name(),
+				Commands: [][]string{u.daemons.Command(service.Stop, unit), u.daemons.Command(service.Disable, unit)},
+				Apply:    func(ctx context.Context, tx *plan.Tx) error { return u.daemons.StopAndDisable(ctx, tx, unit) },
+			})
 		}
-		j.add(plan.Step{
-			Title:    "Stop and disable " + salt.Program(role),
-			Commands: [][]string{j.command(service.Stop, role), j.command(service.Disable, role)},
-			Apply:    func(ctx context.Context, tx *plan.Tx) error { return j.stopAndDisable(ctx, tx, role) },
-		})
 	}
 }
 
-func (j *job) stopAndDisable(ctx context.Context, tx *plan.Tx, role string) error {
-	status := j.status(ctx, role)
-	if err := tx.AfterUndo(j.command(service.Reload, role)...); err != nil {
-		return err
-	}
-	for _, change := range []struct {
-		needed   bool
-		op, undo service.Op
-	}{{status.Enabled, service.Disable, service.Enable}, {status.Running || status.Starting, service.Stop, service.Start}} {
-		if change.needed {
-			if err := tx.AfterUndo(j.command(change.undo, role)...); err != nil {
-				return err
-			}
-		}
-	}
-	if status.Running || status.Starting || status.Failed {
-		// rc.d calls stopping a stopped service a failure.
-		if err := j.stop(ctx, tx, role); err != nil && status.Running {
-			return err
-		}
-	}
-	if status.Failed {
-		_ = j.run(ctx, tx, service.ResetFailed, role) // It only tidies the list of failed units.
-	}
-	if !status.Enabled {
-		return nil
-	}
-	return j.run(ctx, tx, service.Disable, role)
-}
-
-func (j *job) addPackageRemoval(ctx context.Context, purge bool) {
-	names := j.receipt.Packages
-	if len(names) == 0 || j.packages == nil {
+func (u uninstaller) addPackageRemoval(ctx context.Context, purge bool) {
+	names := u.receipt.Packages
+	if len(names) == 0 || u.packages == nil {
 		return
 	}
-	// The base package must stay for a role that the user has added since.
-	if installed := j.installedPackages(ctx); slices.ContainsFunc(slices.Collect(maps.Keys(installed)), func(name string) bool { return !slices.Contains(names, name) }) {
-		names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == basePackages[j.packages.Name()].name })
+	// The base package must stay if the user has since installed the package of another role.
+	if installed := slices.Collect(maps.Keys(u.installedPackages(ctx))); len(lists.Without(installed, names...)) > 0 {
+		names = lists.Without(names, u.packaging.base)
 	}
 	op := pkgmgr.Remove
 	if purge {
 		op = pkgmgr.Purge
 	}
-	var removes []string
-	if j.hasSaltRepository() && slices.Contains(names, basePackages[j.packages.Name()].name) {
-		removes = []string{salt.OnedirDir}
+	step := managerStep(u.packages, "Remove "+text.List(names, "and"), op, names...)
+	if u.packaging.hasSaltRepository() && slices.Contains(names, u.packaging.base) {
+		step.Removes = []string{salt.OnedirDir}
 	}
-	j.add(plan.Step{
-		Title: "Remove " + text.List(names, "and"), Commands: [][]string{j.packages.Command(op, names...)}, Irreversible: true,
-		Removes: removes,
-		Apply: func(ctx context.Context, tx *plan.Tx) error {
-			remove := func() error { return j.packages.Do(ctx, tx, op, names...) }
-			if err := keepingConfigNames(j.h, tx, j.packages.Name(), j.configDir(), remove); err != nil {
-				return err
-			}
-			tx.Disown(j.receipt.Packages...)
-			return j.clearPackagedOnedir(tx)
-		},
-	})
+	remove := step.Apply
+	step.Apply = func(ctx context.Context, tx *plan.Tx) error {
+		if err := keepingConfigNames(u.machine, tx, func() error { return remove(ctx, tx) }); err != nil {
+			return err
+		}
+		tx.Disown(u.receipt.Packages...)
+		return u.clearPackagedOnedir(tx)
+	}
+	u.draft.add(step)
 }
 
-// clearPackagedOnedir sets aside the extra libraries that Salt's own packages
-// leave behind, since no package owns them.
-func (j *job) clearPackagedOnedir(tx *plan.Tx) error {
-	if !j.hasSaltRepository() || j.hasSalt(salt.OnedirDir) {
+// clearPackagedOnedir clears what the removal of Salt's own packages leaves behind
+// because no package owns it. The extra libraries go to the backups.
+func (u uninstaller) clearPackagedOnedir(tx *plan.Tx) error {
+	if !u.packaging.hasSaltRepository() || hasSalt(u.h, salt.OnedirDir) {
 		return nil
 	}
-	if err := setAside(tx, j.glob(salt.OnedirDir, "extras-*")); err != nil {
+	if err := setAside(tx, u.h.GlobIn(salt.OnedirDir, "extras-*")); err != nil {
 		return err
 	}
-	if j.holdsOnlyBytecode(salt.OnedirDir) {
+	if holdsOnlyBytecode(u.h, salt.OnedirDir) {
 		if err := tx.Destroy(salt.OnedirDir); err != nil {
 			return err
 		}
 	}
-	_ = unix.Rmdir(j.h.Path(filepath.Dir(salt.OnedirDir))) // It stays if it holds anything.
+	_ = unix.Rmdir(u.h.Path(filepath.Dir(salt.OnedirDir))) // The parent stays if it holds anything.
 	return nil
 }
 
-// holdsOnlyBytecode is true of a directory in which Python has left nothing but its caches.
-func (j *job) holdsOnlyBytecode(dir string) bool {
-	return host.Walk(j.h.LinkPath(dir), func(path string, entry fs.DirEntry, err error) error {
+// holdsOnlyBytecode reports whether a directory has nothing in it but Python's caches.
+func holdsOnlyBytecode(h *host.Host, dir string) bool {
+	return host.Walk(h.LinkPath(dir), func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && !plan.IsBytecode(path, entry) {
 			return fs.ErrExist
 		}
@@ -227,38 +192,35 @@ func (j *job) holdsOnlyBytecode(dir string) bool {
 	}) == nil
 }
 
-// addTreeRemoval removes the onedir or the venv. The engine keeps what saltup did not put there.
-func (j *job) addTreeRemoval(ctx context.Context) {
-	if j.Method == salt.Package || !j.h.Occupied(j.dir) || j.isPackaged(ctx, j.dir) {
+// addTreeRemoval removes the onedir or the venv. The engine keeps whatever saltup did not put there.
+func (u uninstaller) addTreeRemoval(ctx context.Context) {
+	tree := u.method.layout().tree
+	if tree == "" || !u.h.Occupied(tree) || u.isPackaged(ctx, tree) {
 		return
 	}
-	dir, err := j.h.Resolve(j.dir)
-	_, ours := plan.TreeLabel(j.h, j.dir)
-	if err != nil || (!ours && j.dir != salt.OnedirDir && j.dir != salt.VenvDir) {
+	dir, err := u.h.Resolve(tree)
+	if err != nil || !u.mayReplaceTree(tree) {
 		return
 	}
-	step := plan.Step{Title: "Remove " + dir, Removes: []string{dir}, Details: []string{whatIsKept(j.h, dir)}}
-	if added := j.addedToVenv(); len(added) > 0 {
+	step := plan.Step{Title: "Remove " + dir, Removes: []string{dir}, Details: []string{whatIsKept(u.h, dir)}}
+	if added := u.method.layout().python.AddedToVenv(); len(added) > 0 {
 		step.Details = append(step.Details, "These libraries go there too: "+text.List(added, "and")+".")
 	}
 	step.Apply = func(_ context.Context, tx *plan.Tx) error { return tx.RemoveTree(dir) }
-	j.add(step)
+	u.draft.add(step)
 }
 
-// addFileRemoval removes links, services and repository files. While a Salt
-// stays, so does the repository that keeps it patched.
-func (j *job) addFileRemoval(saltStays bool) {
-	var paths []string
-	for _, path := range append(slices.Sorted(maps.Keys(j.receipt.Files)), aptLogin) {
-		isConfig := strings.HasSuffix(filepath.Dir(path), "minion.d") || strings.HasSuffix(filepath.Dir(path), "master.d") || strings.HasPrefix(path, j.configDir()+"/")
-		if j.h.Occupied(path) && !isConfig && (!saltStays || j.Method != salt.Package) {
-			paths = append(paths, path)
-		}
-	}
+// addFileRemoval removes the links, services and repository files that saltup wrote. Its configuration files stay.
+func (u uninstaller) addFileRemoval() {
+	paths := slices.DeleteFunc(append(slices.Sorted(maps.Keys(u.receipt.Files)), aptLogin), func(path string) bool {
+		isDropIn := strings.HasSuffix(filepath.Dir(path), "minion.d") || strings.HasSuffix(filepath.Dir(path), "master.d")
+		return isDropIn || strings.HasPrefix(path, u.configDir+"/") || !u.h.Occupied(path)
+	})
 	if len(paths) == 0 {
 		return
 	}
-	j.add(plan.Step{Title: "Remove the files that saltup wrote", Details: paths, Removes: paths, Apply: func(ctx context.Context, tx *plan.Tx) error {
+	step := plan.Step{Title: "Remove the files that saltup wrote", Details: paths, Removes: paths}
+	step.Apply = func(ctx context.Context, tx *plan.Tx) error {
 		for _, path := range paths {
 			remove := tx.Remove
 			if path == aptLogin {
@@ -268,7 +230,7 @@ func (j *job) addFileRemoval(saltStays bool) {
 				return err
 			}
 		}
-		if err := j.reload(ctx, tx); err != nil {
+		if err := u.daemons.Reload(ctx, tx); err != nil {
 			return err
 		}
 		if err := tx.Checkpoint(); err != nil {
@@ -276,5 +238,6 @@ func (j *job) addFileRemoval(saltStays bool) {
 		}
 		tx.RemoveEmptyDirs()
 		return nil
-	}})
+	}
+	u.draft.add(step)
 }

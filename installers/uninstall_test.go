@@ -41,8 +41,8 @@ func onedirImage(t *testing.T, packaged bool) configured {
 func TestAOnedirThatAPackageHasTakenOverIsNoLongerSaltups(t *testing.T) {
 	for packaged, method := range map[bool]string{false: salt.Onedir, true: salt.Package} {
 		c := onedirImage(t, packaged)
-		j, err := newJob(t.Context(), c.Host, Request{})
-		if err != nil || j.findInstalled(t.Context()) != nil || j.found.method != method {
+		in, err := newInstaller(t.Context(), c.Host, Request{})
+		if err != nil || in.findInstalled(t.Context()) != nil || in.found.method != method {
 			t.Fatalf("packaged %t: an install does not find the %s (%v)", packaged, method, err)
 		}
 		change, err := uninstall(t.Context(), c.Host, Removal{})

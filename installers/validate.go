@@ -1,7 +1,6 @@
 package installers
 
 import (
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -16,7 +15,9 @@ import (
 	"github.com/saltup/saltup/internal/text"
 )
 
-func usagef(format string, args ...any) error { return &UsageError{fmt.Sprintf(format, args...)} }
+func usagef(field, format string, args ...any) error {
+	return &UsageError{Field: field, message: fmt.Sprintf(format, args...)}
+}
 
 // Validate returns a *UsageError for a request that is wrong on any machine.
 func (r Request) Validate() error {
@@ -29,7 +30,7 @@ func (r Request) Validate() error {
 func (r Request) normalised() (Request, error) {
 	for _, check := range []func() error{r.checkRoles, r.checkNames, r.checkSources, r.checkPaths, r.checkMethod, r.checkExtras} {
 		if err := check(); err != nil {
-			return r, &UsageError{err.Error()}
+			return r, err
 		}
 	}
 	return r, nil
@@ -37,45 +38,42 @@ func (r Request) normalised() (Request, error) {
 
 func (r *Request) checkRoles() error {
 	var roles []string
-	for role := range strings.SplitSeq(strings.ToLower(strings.Join(r.Roles, ",")), ",") {
-		if role = strings.TrimPrefix(strings.TrimSpace(role), "salt-"); role == "" {
+	for name := range strings.SplitSeq(strings.ToLower(strings.Join(r.Roles, ",")), ",") {
+		if name = strings.TrimPrefix(strings.TrimSpace(name), "salt-"); name == "" {
 			continue
 		}
-		if !slices.Contains(salt.Roles(), role) {
-			return fmt.Errorf("%q is not a role: give %s", role, text.List(salt.Roles(), "or"))
+		if !slices.Contains(salt.Roles(), name) {
+			return usagef("Roles", "%q is not a role: give %s", name, text.List(salt.Roles(), "or"))
 		}
-		// These two work only beside a master.
-		if roles = append(roles, role); role == "syndic" || role == "api" {
-			roles = append(roles, "master")
-		}
+		roles = append(roles, name, salt.RoleNamed(name).Needs)
 	}
-	if r.Roles = inStartOrder(roles); len(roles) == 0 || slices.Contains(roles, "minion") {
-		return nil
-	}
-	if r.ID != "" || (r.Master != "" && !slices.Contains(roles, "syndic")) {
-		return errors.New("--master and --id are a minion's settings, and no minion was asked for: add minion to --role")
+	if r.Roles = salt.InStartOrder(roles); len(roles) > 0 && !slices.Contains(roles, salt.Minion) && r.needsMinionBeside(roles) {
+		return usagef("Roles", "Request.Master and Request.ID are a minion's settings, and no minion was asked for: "+
+			"add minion to Request.Roles")
 	}
 	return nil
 }
 
-func inStartOrder(roles []string) []string {
-	return slices.DeleteFunc(salt.Roles(), func(role string) bool { return !slices.Contains(roles, role) })
+// needsMinionBeside reports whether the request has a setting that, given these other roles, only a minion can use.
+func (r Request) needsMinionBeside(roles []string) bool {
+	usesMaster := slices.ContainsFunc(roles, func(name string) bool { return salt.RoleNamed(name).MasterSetting != "" })
+	return r.ID != "" || (r.Master != "" && !usesMaster)
 }
 
 func (r *Request) checkNames() error {
-	if _, err := parseWant(r.Version); err != nil {
-		return err
+	if _, err := salt.ParseWant(r.Version); err != nil {
+		return usagef("Version", "%v", err)
 	}
 	for _, master := range r.masters() {
 		if _, err := saltconf.ParseMaster(master); err != nil {
-			return fmt.Errorf("--master: %w", err)
+			return usagef("Master", "Request.Master: %v", err)
 		}
 	}
 	if !salt.IsMinionID(r.ID) {
-		return fmt.Errorf("--id %q cannot name a key on the master: give a file name, without slashes or control characters", r.ID)
+		return usagef("ID", "Request.ID %q cannot name a key on the master: give a file name, without slashes or control characters", r.ID)
 	}
 	if r.Settle < 0 {
-		return errors.New("--settle cannot be negative: give a time such as 2s, or 0")
+		return usagef("Settle", "Request.Settle cannot be negative: give a time such as 2s, or 0")
 	}
 	return nil
 }
@@ -93,36 +91,37 @@ func (r Request) masters() []string {
 }
 
 func (r *Request) checkSources() (err error) {
-	for _, option := range [][2]string{{"--repo", r.Repo}, {"--index-url", r.IndexURL}} {
+	for _, option := range [][2]string{{"Repo", r.Repo}, {"IndexURL", r.IndexURL}} {
 		if _, err := fetch.ParseURL(option[1]); option[1] != "" && err != nil {
-			return fmt.Errorf("%s: %w", option[0], err)
+			return usagef(option[0], "Request.%s: %v", option[0], err)
 		}
 	}
 	if r.KeyFingerprint != "" {
 		if r.KeyFingerprint, err = repo.ParseFingerprint(r.KeyFingerprint); err != nil {
-			return fmt.Errorf("--key-fingerprint: %w", err)
+			return usagef("KeyFingerprint", "Request.KeyFingerprint: %v", err)
 		}
 	}
 	if r.SHA256 != "" {
 		if r.SHA256, err = fetch.ParseDigest(r.SHA256); err != nil {
-			return fmt.Errorf("--sha256: %w", err)
+			return usagef("SHA256", "Request.SHA256: %v", err)
 		}
 	}
 	if r.GitURL != "" && r.GitRef == "" {
-		return errors.New("--git-url needs a branch, a tag or a commit: add --git REF")
+		return usagef("GitURL", "Request.GitURL needs a branch, a tag or a commit: add Request.GitRef REF")
 	}
 	if r.GitRef != "" && r.Version != "" {
-		return errors.New("a git ref is its own version: give VERSION or --git, not both")
+		return usagef("GitRef", "a git ref is its own version: give Request.Version or Request.GitRef, not both")
 	}
 	for _, word := range []string{r.GitRef, r.GitURL} {
 		if strings.HasPrefix(word, "-") || strings.ContainsFunc(word, unicode.IsSpace) {
-			return fmt.Errorf("%q is neither a git ref nor a git URL", text.RedactURL(word))
+			return usagef("", "%q is neither a git ref nor a git URL", text.RedactURL(word))
 		}
 	}
 	// pip and git would take the start of such a password for a port, and print it.
 	for _, address := range append([]string{r.GitURL}, r.Pip...) {
 		if text.HasUnescapedLogin(address) {
-			return fmt.Errorf("%q is not a usable URL: percent-encode any of / ? # @ and space in the user name and password", text.RedactURL(address))
+			return usagef("", "%q is not a usable URL: percent-encode any of / ? # @ and space in the user name and password",
+				text.RedactURL(address))
 		}
 	}
 	return nil
@@ -133,7 +132,7 @@ func (r *Request) checkPaths() (err error) {
 	for _, file := range r.Files {
 		for _, path := range append([]string{file.Path}, file.PrivateDirs...) {
 			if !filepath.IsAbs(path) || filepath.Clean(path) != path {
-				return fmt.Errorf("%q cannot be the place of a file: give a clean, absolute path", path)
+				return usagef("Files", "%q cannot be the place of a file: give a clean, absolute path", path)
 			}
 		}
 	}
@@ -145,54 +144,58 @@ func (r *Request) checkPaths() (err error) {
 			*path, err = filepath.Abs(*path)
 		}
 	}
-	return err
+	if err != nil {
+		return usagef("", "%v", err)
+	}
+	return nil
 }
 
-// checkMethod also takes the method from the options that only one method has.
+// checkMethod also infers the method from a field that only one method uses.
 func (r *Request) checkMethod() error {
 	if r.Method = strings.ToLower(strings.TrimSpace(r.Method)); r.Method == "auto" {
 		r.Method = ""
 	}
 	if !slices.Contains([]string{"", salt.Package, salt.Onedir, salt.Venv}, r.Method) {
-		return fmt.Errorf("%q is not a method: give auto, package, onedir or venv", r.Method)
+		return usagef("Method", "%q is not a method: give auto, package, onedir or venv", r.Method)
 	}
-	for _, option := range []struct{ name, value, method string }{
-		{"--from", r.From, salt.Onedir}, {"--sha256", r.SHA256, salt.Onedir}, {"--git", r.GitRef, salt.Venv},
-		{"--python", r.Python, salt.Venv}, {"a directory for the venv", r.VenvDir, salt.Venv},
+	for _, option := range []struct{ field, value, method string }{
+		{"From", r.From, salt.Onedir}, {"SHA256", r.SHA256, salt.Onedir}, {"GitRef", r.GitRef, salt.Venv},
+		{"Python", r.Python, salt.Venv}, {"VenvDir", r.VenvDir, salt.Venv},
 	} {
 		switch {
 		case option.value == "" || r.Method == option.method:
 		case r.Method == "":
 			r.Method = option.method
 		default:
-			return fmt.Errorf("%s goes with the %s method, not with %s: leave one of them out", option.name, option.method, r.Method)
+			return usagef(option.field, "Request.%s goes with the %s method, not with %s: leave one of them out",
+				option.field, option.method, r.Method)
 		}
 	}
 	if r.Root != "" && !r.DryRun && r.Method != "" && r.Method != salt.Onedir {
-		return rootRefusal(r.Root, r.Method)
+		return imageRefusal(r.Method)
 	}
 	return nil
 }
 
-func rootRefusal(root, method string) error {
-	return usagef("--root builds an image only with --method onedir. For the %s method, copy saltup into the image and run it there: `%s`",
-		method, text.Command("chroot", root, "saltup", "install", "--method", method))
+func imageRefusal(method string) error {
+	return usagef("Root", "Request.Root builds an image only with Request.Method onedir. "+
+		"For the %s method, copy saltup into the image and run it there", method)
 }
 
 func (r *Request) checkExtras() error {
 	for _, requirement := range r.Pip {
 		if name := strings.TrimSpace(requirement); name == "" || name[0] == '-' || strings.ContainsFunc(name, unicode.IsControl) {
-			return fmt.Errorf("--pip %q is not a library: give a name such as pygit2, or pygit2==1.14.1", text.Redact(requirement))
+			return usagef("Pip", "Request.Pip %q is not a library: give a name such as pygit2, or pygit2==1.14.1",
+				text.Redact(requirement))
 		}
 	}
 	for _, name := range r.Packages {
 		if err := pkgmgr.CheckName(name); err != nil {
-			return err
+			return usagef("Packages", "%v", err)
 		}
 	}
 	if r.Root != "" && !r.DryRun && len(r.Pip)+len(r.Packages) > 0 {
-		return usagef("--root only places files, and cannot add libraries. Copy saltup into the image and run it there: `%s`",
-			text.Command("chroot", r.Root, "saltup", "install", "--pip", "PACKAGE"))
+		return usagef("Root", "Request.Root only places files, and cannot add libraries. Copy saltup into the image and run it there")
 	}
 	return nil
 }

@@ -33,7 +33,8 @@ func (a *app) bootstrap(cmd *cobra.Command, args []string) error {
 	case line.Help:
 		return cmd.Help()
 	case line.Version:
-		_, err := fmt.Fprintf(cmd.OutOrStdout(), "saltup %s, with the command line of bootstrap-salt.sh -- Version %s\n", buildVersion(), bootstrap.ScriptVersion)
+		_, err := fmt.Fprintf(cmd.OutOrStdout(), "saltup %s, with the command line of bootstrap-salt.sh -- Version %s\n",
+			buildVersion(), bootstrap.ScriptVersion)
 		return err
 	}
 	platform, err := detect.Detect(cmd.Context(), "")
@@ -48,7 +49,9 @@ func (a *app) bootstrap(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	return a.install(cmd.Context(), request, changeOptions{dryRun: line.DryRun, json: line.JSON, yes: true, warnings: warnings})
+	return a.install(cmd.Context(), request, changeOptions{
+		dryRun: line.DryRun, json: line.JSON, yes: true, warnings: warnings, ownFlags: bootstrap.OptionNames(),
+	})
 }
 
 func setenvIf(wanted bool, name, value string) error {

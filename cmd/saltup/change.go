@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 
@@ -23,6 +24,8 @@ type changeOptions struct {
 	dryRun, yes, json, plain bool
 	// warnings are shown with the plan's own.
 	warnings []string
+	// ownFlags holds the command's own names for fields of the request, where they differ from those of `install`.
+	ownFlags flagNames
 }
 
 func (o *changeOptions) addFlags(cmd *cobra.Command) {
@@ -52,7 +55,8 @@ func (a *app) mayChange(h *host.Host, opts changeOptions) error {
 	case !opts.yes && !a.terminal(opts).CanAsk():
 		return ui.ErrNoTerminal
 	case h.Root == "" && !h.IsRoot():
-		return fmt.Errorf("this needs root: run `%s`, or add --dry-run to see the plan", text.Command(append([]string{"sudo"}, os.Args...)...))
+		return fmt.Errorf("this needs root: run `%s`, or add --dry-run to see the plan",
+			text.Command(append([]string{"sudo"}, os.Args...)...))
 	}
 	return nil
 }
@@ -69,7 +73,9 @@ func (a *app) applyPlan(ctx context.Context, p doctor.Plan, opts changeOptions) 
 		return preview, false, nil
 	}
 	// A step that only fetches package lists may yet find something to install.
-	mayChange := preview.Changed || slices.ContainsFunc(preview.Steps, func(s plan.StepResult) bool { return s.Status == plan.Planned && len(s.Commands) > 0 })
+	mayChange := preview.Changed || slices.ContainsFunc(preview.Steps, func(s plan.StepResult) bool {
+		return s.Status == plan.Planned && len(s.Commands) > 0
+	})
 	if mayChange && !opts.yes {
 		if agreed, err := t.Confirm(ctx, "Go ahead?"); err != nil {
 			return plan.Result{Steps: preview.Steps}, false, err
@@ -84,28 +90,36 @@ func (a *app) applyPlan(ctx context.Context, p doctor.Plan, opts changeOptions) 
 	return result, true, err
 }
 
-// maxPlans bounds the planning again after other runs have changed the machine.
+// maxPlans limits how often a command plans again because other runs keep changing the machine.
 const maxPlans = 5
 
-// change plans, shows, confirms, applies and reports. success words a run that went well.
-func (a *app) change(ctx context.Context, h *host.Host, opts changeOptions, planner func() (*installers.Change, error), success func(ui.Change) string) error {
+// planner makes the plan of a command. It is called again when another run has made that plan stale.
+type planner func() (*installers.Change, error)
+
+// change plans, shows, confirms, applies and reports. success returns the summary of a run that went well.
+func (a *app) change(ctx context.Context, h *host.Host, opts changeOptions, planner planner, success func(ui.Change) string) error {
+	names := installFlagNames()
+	maps.Copy(names, opts.ownFlags)
 	c, result, err := &installers.Change{}, plan.Result{}, installers.ErrStale
 	for n := 0; n < maxPlans && errors.Is(err, installers.ErrStale); n++ {
 		var planned *installers.Change
 		if planned, err = planner(); planned != nil {
 			c = planned
 		}
+		c.Plan = names.inPlan(c.Plan)
 		c.Plan.Warnings = slices.Concat(opts.warnings, c.Plan.Warnings)
 		if err == nil {
 			result, _, err = a.applyPlan(ctx, c.Plan, opts)
 		}
 	}
-	if usage, wrong := errors.AsType[*installers.UsageError](err); wrong {
-		err = usageError{usage}
+	err = names.inError(err)
+	if _, wrong := errors.AsType[*installers.UsageError](err); wrong {
+		err = usageError{err}
 	}
 	outcome := ui.Change{
 		Changed: result.Changed, DryRun: opts.dryRun, Method: c.Method, Version: c.Version, Steps: result.Steps,
-		Findings: c.Findings, Notes: slices.Concat(c.Plan.Notes, result.Kept), Warnings: c.Plan.Warnings, NotUndone: result.NotUndone,
+		Findings: names.inFindings(c.Findings), NotUndone: result.NotUndone,
+		Notes: slices.Concat(c.Plan.Notes, result.Kept), Warnings: c.Plan.Warnings,
 	}
 	if platform, err := detect.Detect(ctx, h.Root); err == nil {
 		outcome.Host = platform

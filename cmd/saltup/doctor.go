@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/saltup/saltup/doctor"
-	"github.com/saltup/saltup/installers"
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/text"
@@ -71,7 +70,7 @@ Exit status: 0 healthy, 1 a finding at or above --fail-on, 2 wrong usage.`,
 }
 
 func (d *doctorRun) run(ctx context.Context) error {
-	d.examine.Reinstall = installers.Rebuild
+	d.examine.Reinstall = rebuild
 	// Every format but text needs standard output to itself.
 	d.opts.json = d.output.chosenFormat() != ui.Text
 	repairing := d.fix || d.opts.dryRun

@@ -14,6 +14,7 @@ import (
 	"github.com/saltup/saltup/installers"
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/salt"
+	"github.com/saltup/saltup/internal/text"
 	"github.com/saltup/saltup/internal/ui"
 )
 
@@ -149,36 +150,54 @@ func splitRequirements(list string) []string {
 // askForRoles asks a person at a terminal what a first install is for.
 func (a *app) askForRoles(ctx context.Context, req *installers.Request, opts changeOptions) error {
 	t, h := a.terminal(opts), host.New(req.Root)
-	if _, installed := salt.ReadRecord(h); installed || len(req.Roles) > 0 || req.Master != "" || opts.dryRun || !t.Interactive() || !t.CanAsk() {
+	_, installed := salt.ReadRecord(h)
+	if installed || len(req.Roles) > 0 || req.Master != "" || opts.dryRun || !t.Interactive() || !t.CanAsk() {
 		return nil
 	}
 	if req.Validate() != nil || a.mayChange(h, opts) != nil {
 		return nil // The install says why.
 	}
-	roles, err := t.Ask(ctx, "Roles, separated by commas", "minion", func(answer string) error {
-		return installers.Request{Roles: []string{answer}, ID: req.ID}.Validate()
+	roles, err := t.Ask(ctx, "Roles, separated by commas", salt.Minion, func(answer string) error {
+		return installFlagNames().inError(installers.Request{Roles: []string{answer}, ID: req.ID}.Validate())
 	})
 	req.Roles = []string{roles}
 	if err != nil || (installers.Request{Roles: req.Roles, Master: "salt"}).Validate() != nil {
 		return err
 	}
 	req.Master, err = t.Ask(ctx, "The master's name or address (empty leaves it as it is)", "", func(answer string) error {
-		return installers.Request{Master: answer}.Validate()
+		return installFlagNames().inError(installers.Request{Master: answer}.Validate())
 	})
 	return err
+}
+
+// chrootCommand returns the command that does, inside an image, what --root has refused to do. c may be nil.
+func chrootCommand(req installers.Request, c *installers.Change) string {
+	method := strings.ToLower(strings.TrimSpace(req.Method))
+	switch {
+	case c != nil:
+		method = c.Method
+	case req.Python != "" || req.GitRef != "":
+		method = salt.Venv
+	case method != salt.Package && method != salt.Venv:
+		return text.Command("chroot", req.Root, "saltup", "install", "--pip", "PACKAGE")
+	}
+	return text.Command("chroot", req.Root, "saltup", "install", "--method", method)
 }
 
 // install serves both `install` and `bootstrap`.
 func (a *app) install(ctx context.Context, req installers.Request, opts changeOptions) error {
 	req.DryRun = opts.dryRun
 	h := host.New(req.Root)
-	planner := func() (*installers.Change, error) {
-		if err := cmp.Or(req.Validate(), a.mayChange(h, opts)); err != nil {
-			return nil, err
+	makePlan := func() (c *installers.Change, err error) {
+		if err = cmp.Or(req.Validate(), a.mayChange(h, opts)); err == nil {
+			c, err = installers.Install(ctx, req)
 		}
-		return installers.Install(ctx, req)
+		if usage, ok := errors.AsType[*installers.UsageError](err); ok && usage.Field == "Root" {
+			err = fmt.Errorf("%w: `%s`", err, chrootCommand(req, c))
+		}
+		return c, err
 	}
-	return a.change(ctx, h, opts, planner, func(c ui.Change) string {
+	return a.change(ctx, h, opts, makePlan, func(c ui.Change) string {
 		name := strings.TrimSpace("Salt " + c.Version)
 		switch {
 		case !c.Changed:

@@ -79,6 +79,7 @@ func (a *app) execute(ctx context.Context, args []string) int {
 	case !started:
 		err = usagef("%w\nRun `%s --help` to see what it takes.", err, cmd.CommandPath())
 	}
+	err = installFlagNames().inError(err)
 	if !a.documented && wantsJSON(args) {
 		_ = a.term.JSON(nil, err) // Standard error gets it too.
 	}
@@ -102,7 +103,7 @@ func wantsJSON(args []string) bool {
 
 // document writes a command's one JSON document, and returns its failure.
 func (a *app) document(body any, failure error) error {
-	a.documented = true
+	a.documented, failure = true, installFlagNames().inError(failure)
 	if err := a.term.JSON(body, failure); failure == nil {
 		return err
 	}

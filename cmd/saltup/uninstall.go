@@ -24,13 +24,13 @@ func (a *app) uninstallCommand() *cobra.Command {
 				return usagef("--root only shows the plan, with --dry-run. To remove Salt from an image, copy saltup into it and run `%s`",
 					text.Command("chroot", root, "saltup", "uninstall"))
 			}
-			planner := func() (*installers.Change, error) {
+			makePlan := func() (*installers.Change, error) {
 				if err := a.mayChange(a.host, opts); err != nil {
 					return nil, err
 				}
 				return installers.Uninstall(cmd.Context(), installers.Removal{Root: root, Purge: purge})
 			}
-			return a.change(cmd.Context(), host.New(root), opts, planner, func(c ui.Change) string {
+			return a.change(cmd.Context(), host.New(root), opts, makePlan, func(c ui.Change) string {
 				switch {
 				case !c.Changed:
 					return "There was nothing to remove."

@@ -15,31 +15,31 @@ import (
 	"github.com/saltup/saltup/internal/text"
 )
 
-// The modes that the script gives.
+// These are the modes that the script gives to the files that it places.
 const (
 	privateKeyMode fs.FileMode = 0o400
 	publicKeyMode  fs.FileMode = 0o664
 	configMode     fs.FileMode = 0o644
 )
 
-// supplied lists the files that -c may hold, and where they go. Those without a
-// mode keep their own.
+// supplied lists the files that -c may hold, and where they go. A file whose row has
+// no mode keeps the mode that it came with.
 var supplied = []struct {
 	name, dir, role string
 	mode            fs.FileMode
 }{
-	{"grains", "", "minion", 0},
-	{"minion", "", "minion", 0},
-	{"minion.pem", "pki/minion", "minion", privateKeyMode},
-	{"minion.pub", "pki/minion", "minion", publicKeyMode},
-	{"master_sign.pub", "pki/minion", "minion", publicKeyMode},
-	{"master", "", "master", 0},
-	{"master.pem", "pki/master", "master", privateKeyMode},
-	{"master.pub", "pki/master", "master", publicKeyMode},
+	{"grains", "", salt.Minion, 0},
+	{"minion", "", salt.Minion, 0},
+	{"minion.pem", "pki/minion", salt.Minion, privateKeyMode},
+	{"minion.pub", "pki/minion", salt.Minion, publicKeyMode},
+	{"master_sign.pub", "pki/minion", salt.Minion, publicKeyMode},
+	{"master", "", salt.Master, 0},
+	{"master.pem", "pki/master", salt.Master, privateKeyMode},
+	{"master.pub", "pki/master", salt.Master, publicKeyMode},
 }
 
-// inline maps a configuration file to the option that replaces it.
-var inline = map[string]rune{"minion": 'j', "master": 'J'}
+// jsonOptions maps a configuration file to the option that replaces it.
+var jsonOptions = map[string]rune{salt.Minion: 'j', salt.Master: 'J'}
 
 func (t *translation) force() bool { return t.has('F') || t.has('C') }
 
@@ -47,15 +47,15 @@ func (t *translation) add(file installers.File) { t.request.Files = append(t.req
 
 func (t *translation) readFiles(ctx context.Context) error {
 	if t.value('c') == "" && t.value('k') == "" && t.has('K') {
-		t.idle("-K", "it is for the files of -c and -k")
+		t.warnOfNoEffect("-K", "it is for the files of -c and -k")
 	}
 	if t.has('F') && t.value('c')+t.value('k')+t.value('j')+t.value('J') == "" {
-		t.idle("-F", "it is for the files of -c, -k, -j and -J")
+		t.warnOfNoEffect("-F", "it is for the files of -c, -k, -j and -J")
 	}
 	for _, read := range []func() error{
 		t.readMaster, t.readID,
-		func() error { return t.readJSON("minion") },
-		func() error { return t.readJSON("master") },
+		func() error { return t.readJSON(salt.Minion) },
+		func() error { return t.readJSON(salt.Master) },
 		func() error { return t.readConfig(ctx) },
 		t.readSeeds,
 	} {
@@ -67,19 +67,19 @@ func (t *translation) readFiles(ctx context.Context) error {
 	return nil
 }
 
-// warnOfOtherID covers Salt's reading minion_id only when no file sets id.
+// warnOfOtherID warns when -i will be ignored. It writes minion_id, which Salt reads only if no configuration file sets id.
 func (t *translation) warnOfOtherID() {
-	config := saltconf.Read(t.h, t.etc, "minion")
+	config := saltconf.Read(t.h, t.etcDir, salt.Minion)
 	id, where := strings.TrimSpace(t.value('i')), config.Where("id")
 	replaced := slices.ContainsFunc(t.request.Files, func(f installers.File) bool { return f.Overwrite && f.Path == where.Path })
 	if other := config.String("id"); id != "" && other != "" && other != id && !replaced {
-		t.idle("-i", fmt.Sprintf("%s sets the id to %q, which wins over minion_id; remove that line", where, other))
+		t.warnOfNoEffect("-i", fmt.Sprintf("%s sets the id to %q, which wins over minion_id; remove that line", where, other))
 	}
 }
 
 // write adds a file whose contents come from the command line.
 func (t *translation) write(name, role string, data []byte, bak bool) {
-	file := installers.File{Path: filepath.Join(t.etc, name), Data: data, Mode: configMode, Overwrite: true, Bak: bak, Role: role}
+	file := installers.File{Path: filepath.Join(t.etcDir, name), Data: data, Mode: configMode, Overwrite: true, Bak: bak, Role: role}
 	// A file that was made private, for the secrets in it, stays so.
 	if info, err := t.h.Stat(file.Path); err == nil {
 		file.Mode = info.Mode().Perm()
@@ -91,7 +91,7 @@ func (t *translation) readMaster() error {
 	address := strings.TrimSpace(t.value('A'))
 	if t.has('Q') {
 		if address != "" && address != "127.0.0.1" {
-			t.idle("-A", "with -Q the master is 127.0.0.1")
+			t.warnOfNoEffect("-A", "with -Q the master is 127.0.0.1")
 		}
 		address = "127.0.0.1"
 	}
@@ -102,7 +102,7 @@ func (t *translation) readMaster() error {
 	if err != nil {
 		return fmt.Errorf("-A: %w", err)
 	}
-	t.write("minion.d/99-master-address.conf", "minion", saltconf.Encode(map[string]any{"master": master}), false)
+	t.write("minion.d/99-master-address.conf", salt.Minion, saltconf.Encode(map[string]any{"master": master}), false)
 	return nil
 }
 
@@ -132,12 +132,12 @@ func (t *translation) readID() error {
 	if !salt.IsMinionID(id) {
 		return fmt.Errorf("-i: %q cannot be a minion's id: the master uses it as a file name, so give one line of text without a slash", id)
 	}
-	t.write("minion_id", "minion", []byte(id+"\n"), false)
+	t.write("minion_id", salt.Minion, []byte(id+"\n"), false)
 	return nil
 }
 
 func (t *translation) readJSON(role string) error {
-	letter := inline[role]
+	letter := jsonOptions[role]
 	if t.value(letter) == "" {
 		return nil
 	}
@@ -178,8 +178,8 @@ func (t *translation) readSeeds() error {
 		return nil
 	}
 	// A first run has moved the keys away, and the same line must work twice.
-	if accepted, _ := t.h.ReadDir(filepath.Join(t.etc, "pki/master/minions")); len(accepted) > 0 {
-		t.idle("-k", from.shown+" holds no keys; the master keeps those that it has accepted")
+	if accepted, _ := t.h.ReadDir(filepath.Join(t.etcDir, "pki/master/minions")); len(accepted) > 0 {
+		t.warnOfNoEffect("-k", from.shown+" holds no keys; the master keeps those that it has accepted")
 		return nil
 	}
 	return fmt.Errorf("-k: %s holds no minion keys: put each public key there under its minion's id", from.shown)
@@ -199,15 +199,15 @@ func (t *translation) readConfig(ctx context.Context) (err error) {
 		return fmt.Errorf("-c: %w", err)
 	}
 	if len(t.request.Files) == before {
-		t.idle("-c", from.shown+" holds no configuration or keys for these roles")
+		t.warnOfNoEffect("-c", from.shown+" holds no configuration or keys for these roles")
 	}
 	return nil
 }
 
 func (t *translation) takeSupplied(from source) error {
-	wanted := map[string]bool{"minion": t.minion() || t.has('C'), "master": t.masterSide() || t.value('J') != ""}
+	wanted := map[string]bool{salt.Minion: t.minion() || t.has('C'), salt.Master: t.masterSide() || t.value('J') != ""}
 	for _, s := range supplied {
-		if (!wanted[s.role] && s.name != "grains") || t.value(inline[s.name]) != "" {
+		if (!wanted[s.role] && s.name != "grains") || t.value(jsonOptions[s.name]) != "" {
 			continue
 		}
 		file := installers.File{Path: filepath.Join(s.dir, s.name), Mode: s.mode, Role: s.role}
@@ -218,7 +218,7 @@ func (t *translation) takeSupplied(from source) error {
 	return nil
 }
 
-// takeCloud copies cloud* and the files just inside, and never moves them.
+// takeCloud copies the files named cloud*, and those directly inside such directories. It never moves them.
 func (t *translation) takeCloud(from source) error {
 	if !t.has('L') {
 		return nil
@@ -240,13 +240,14 @@ func (t *translation) take(from source, name string, file installers.File, keep 
 	if !found {
 		return false, err
 	}
-	// The script also closes pki itself, which locks out a master that is not root.
+	// The script makes pki itself private too. saltup does not, because that locks out a master that is not root.
 	for dir := filepath.Dir(file.Path); strings.HasPrefix(dir, "pki/"); dir = filepath.Dir(dir) {
-		file.PrivateDirs = slices.Insert(file.PrivateDirs, 0, filepath.Join(t.etc, dir))
+		file.PrivateDirs = slices.Insert(file.PrivateDirs, 0, filepath.Join(t.etcDir, dir))
 	}
-	file.Path, file.Data, file.Overwrite = filepath.Join(t.etc, file.Path), data, t.force()
+	file.Path, file.Data, file.Overwrite = filepath.Join(t.etcDir, file.Path), data, t.force()
 	if file.Mode == 0 {
-		// mv keeps a mode and cp applies the umask. Nobody needs write access for all.
+		// The script moves a file, which keeps its mode, or copies it, which applies the umask.
+		// saltup does the same, but never leaves a file writable by all.
 		if file.Mode = mode &^ 0o002; keep {
 			file.Mode &^= 0o022
 		}

@@ -17,10 +17,12 @@ import (
 
 func TestValuesStayText(t *testing.T) {
 	m := newMachine(t)
-	files := m.request(`-A no -i 'web: 1' -j '{"z": "no", "a": "1.10", "n": 1.10, "on": false, "l": ["010", null, "it'\''s # x"], "z": "off"}'`).Files
+	files := m.request(`-A no -i 'web: 1' -j '{"z": "no", "a": "1.10", "n": 1.10, "on": false, ` +
+		`"l": ["010", null, "it'\''s # x"], "z": "off"}'`).Files
 	equal(t, readYAML(t, files[0].Data), any(map[string]any{"master": "no"}))
 	equal(t, string(files[1].Data), "web: 1\n")
-	equal(t, readYAML(t, files[2].Data), any(map[string]any{"z": "off", "a": "1.10", "n": 1.1, "on": false, "l": []any{"010", nil, "it's # x"}}))
+	equal(t, readYAML(t, files[2].Data), any(map[string]any{"z": "off", "a": "1.10", "n": 1.1, "on": false,
+		"l": []any{"010", nil, "it's # x"}}))
 	if !bytes.HasPrefix(files[2].Data, []byte("z: ")) {
 		t.Errorf("the keys changed their order:\n%s", files[2].Data)
 	}

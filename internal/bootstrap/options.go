@@ -19,8 +19,8 @@ type option struct {
 	// variable gives the option from the environment.
 	variable string
 	help     string
-	// idle says why the option has no effect.
-	idle string
+	// whyIgnored says why the option has no effect.
+	whyIgnored string
 }
 
 var options = []option{
@@ -61,13 +61,13 @@ var options = []option{
 	{letter: 'v', help: "Print the version"},
 	{letter: 'h', help: "Print this help"},
 
-	{letter: 'D', variable: "BS_ECHO_DEBUG", idle: "every command's output is shown anyway, and so is the cause of a failure"},
-	{letter: 'P', variable: "BS_PIP_ALLOWED", idle: "pip is used wherever it is needed, and only in Salt's own Python"},
-	{letter: 'a', variable: "BS_PIP_ALL", idle: "a virtual environment always gets every dependency from pip"},
-	{letter: 'd', idle: "saltup enables the services itself, so there is no check to skip"},
-	{letter: 'f', idle: "Salt works out its version from git's tags, which a shallow clone lacks"},
-	{letter: 'q', idle: "every command's output is shown, so that a failed build has its cause"},
-	{letter: 'G', idle: "Salt's git repository is always reached by https"},
+	{letter: 'D', variable: "BS_ECHO_DEBUG", whyIgnored: "every command's output is shown anyway, and so is the cause of a failure"},
+	{letter: 'P', variable: "BS_PIP_ALLOWED", whyIgnored: "pip is used wherever it is needed, and only in Salt's own Python"},
+	{letter: 'a', variable: "BS_PIP_ALL", whyIgnored: "a virtual environment always gets every dependency from pip"},
+	{letter: 'd', whyIgnored: "saltup enables the services itself, so there is no check to skip"},
+	{letter: 'f', whyIgnored: "Salt works out its version from git's tags, which a shallow clone lacks"},
+	{letter: 'q', whyIgnored: "every command's output is shown, so that a failed build has its cause"},
+	{letter: 'G', whyIgnored: "Salt's git repository is always reached by https"},
 }
 
 // removed holds the letters that older releases of the script took.
@@ -77,8 +77,8 @@ var removed = map[rune]string{
 	'Z': "Salt brings its own ZeroMQ",
 }
 
-// idleVariables are read by the script, and have no effect here.
-var idleVariables = []struct{ name, why string }{
+// ignoredVariables are read by the script, and have no effect here.
+var ignoredVariables = []struct{ name, why string }{
 	{"BS_SALT_CACHE_DIR", "set cachedir in Salt's configuration"},
 	{"BS_SALT_GIT_CHECKOUT_DIR", "no checkout is kept"},
 	{"BS_EPEL_REPO", "nothing comes from EPEL"},
@@ -116,7 +116,7 @@ Options:
 `)
 	var idle []string
 	for _, o := range options {
-		if o.idle != "" {
+		if o.whyIgnored != "" {
 			idle = append(idle, "-"+string(o.letter))
 			continue
 		}

@@ -13,7 +13,7 @@ import (
 // Command is a command line of the script's, with its environment.
 type Command struct {
 	DryRun, JSON bool
-	// Help and Version ask for nothing else.
+	// When Help or Version is set, the rest of the command line is not acted on.
 	Help, Version bool
 	NoColour      bool
 	TempDir       string
@@ -23,7 +23,7 @@ type Command struct {
 	// words are the install type and its argument.
 	words     []string
 	configDir string
-	// warnings are about the environment.
+	// warnings name the environment variables that have no effect.
 	warnings []string
 }
 
@@ -55,7 +55,7 @@ func (c *Command) readEnvironment(getenv func(string) string) {
 			c.warnings = append(c.warnings, fmt.Sprintf("%s=%s has no effect: only 1 switches it on", o.variable, value))
 		}
 	}
-	for _, v := range idleVariables {
+	for _, v := range ignoredVariables {
 		if getenv(v.name) != "" {
 			c.warnings = append(c.warnings, noEffect(v.name, v.why))
 		}
@@ -145,7 +145,8 @@ func (c Command) check(git bool) error {
 		{!minion && c.value('A') != "", "-A names a minion's master, but -N installs no minion: leave one of them out"},
 		{!minion && c.value('i') != "", "-i names a minion, but -N installs none: leave one of them out"},
 		{!minion && !c.has('C') && c.value('j') != "", "-j configures a minion, but -N installs none: leave one of them out"},
-		{!master && !c.has('C') && c.value('J') != "", "-J configures a master, but none is installed: add -M, or -C for one that is there"},
+		{!master && !c.has('C') && c.value('J') != "",
+			"-J configures a master, but none is installed: add -M, or -C for one that is there"},
 		{!git && c.value('V') != "", "-V is only for the install type git: leave it out, or use `saltup install --method venv`"},
 		{!git && c.has('a'), "-a is only for the install type git: leave it out"},
 		{c.has('a') && c.value('V') == "", "-a needs a virtual environment: add -V DIR"},

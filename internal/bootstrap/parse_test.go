@@ -41,7 +41,7 @@ func TestEveryOptionOfTheScriptIsKnownAndDocumented(t *testing.T) {
 			t.Errorf("%s is missing from the help or from the table in docs/bootstrap.md", name)
 		}
 	}
-	for _, v := range idleVariables {
+	for _, v := range ignoredVariables {
 		if !strings.Contains(string(page), v.name) {
 			t.Errorf("%s is missing from docs/bootstrap.md", v.name)
 		}
@@ -102,7 +102,8 @@ func TestClusteringChangesNothing(t *testing.T) {
 // FuzzCommandLine takes arguments with a NUL between them.
 func FuzzCommandLine(f *testing.F) {
 	for _, line := range []string{
-		"-MNX stable 3006", "-P git v3006.8", `-j{"a":[1e3,"no",{"b":null}]} -iweb:1`, "-A[a,b] -s0.5 -xpython38", "-CJ {} --json", "-lR a/b -p- --",
+		"-MNX stable 3006", "-P git v3006.8", `-j{"a":[1e3,"no",{"b":null}]} -iweb:1`, "-A[a,b] -s0.5 -xpython38",
+		"-CJ {} --json", "-lR a/b -p- --",
 	} {
 		f.Add(strings.ReplaceAll(line, " ", "\x00"))
 	}

@@ -26,13 +26,13 @@ func (t *translation) readType() error {
 	case "latest", "default":
 		t.request.Version = "latest"
 		if argument != "" && argument != "latest" {
-			t.idle(fmt.Sprintf("%q", argument), "the type "+kind+" takes no version; use `stable "+argument+"`")
+			t.warnOfNoEffect(fmt.Sprintf("%q", argument), "the type "+kind+" takes no version; use `stable "+argument+"`")
 		}
 	case "testing":
 		if argument != "" {
 			return errors.New("too many arguments: the install type testing takes no version")
 		}
-		t.idle("The type testing", "EPEL no longer carries Salt, so the stable release is installed")
+		t.warnOfNoEffect("The type testing", "EPEL no longer carries Salt, so the stable release is installed")
 	case "onedir_rc":
 		if v, _ := salt.ParseVersion(argument); v.Candidate == 0 {
 			return errors.New("a release candidate is only installed by its exact name: give one, as in `onedir_rc 3009.0rc1`")

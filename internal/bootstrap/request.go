@@ -18,21 +18,21 @@ import (
 	"github.com/saltup/saltup/internal/salt"
 )
 
-// translation is a Command on its way to a request.
+// translation holds the state while a Command is turned into an installers.Request.
 type translation struct {
 	Command
 	h        *host.Host
 	platform detect.Platform
 	request  installers.Request
-	// etc is Salt's configuration directory.
-	etc string
+	// etcDir is Salt's configuration directory.
+	etcDir string
 }
 
 // Request says what the command line asks of this machine, with a warning for
 // each option that is dangerous or has no effect. It reads the files that the
 // options name, and changes nothing.
 func (c Command) Request(ctx context.Context, h *host.Host, platform detect.Platform) (installers.Request, []string, error) {
-	t := &translation{Command: c, h: h, platform: platform, etc: salt.ConfigDir(platform.OS)}
+	t := &translation{Command: c, h: h, platform: platform, etcDir: salt.ConfigDir(platform.OS)}
 	t.warnings = slices.Clone(c.warnings)
 	// The files come last, since they may have to be downloaded.
 	for _, read := range []func() error{
@@ -49,21 +49,30 @@ func (c Command) Request(ctx context.Context, h *host.Host, platform detect.Plat
 	return t.request, t.warnings, nil
 }
 
+// OptionNames maps the fields that the package installers names in its messages to the script's options for them.
+func OptionNames() map[string]string {
+	return map[string]string{
+		"Request.Repo": "-R", "Request.Python": "-x", "Request.GitURL": "-g", "Request.VenvDir": "-V", "Request.NoStart": "-X",
+		"Request.Master": "-A", "Request.ID": "-i", "Request.Settle": "-s", "File.Overwrite": "-F",
+	}
+}
+
 func (t *translation) warn(format string, args ...any) {
 	t.warnings = append(t.warnings, fmt.Sprintf(format, args...))
 }
 
-func (t *translation) idle(what, why string) { t.warn("%s", noEffect(what, why)) }
+func (t *translation) warnOfNoEffect(what, why string) { t.warn("%s", noEffect(what, why)) }
 
 func (t *translation) readSwitches() error {
 	r := &t.request
 	if t.has('Q') {
-		t.warn("-Q starts a master that listens on every address, and accepts this machine's minion key without asking: use it for trying Salt, not on an open network")
+		t.warn("-Q starts a master that listens on every address, and accepts this machine's minion key without asking: " +
+			"use it for trying Salt, not on an open network")
 		if r.GitRef != "" || (r.Version != "" && r.Version != "latest") {
-			t.idle(fmt.Sprintf("%q", strings.Join(t.words, " ")), "-Q installs the latest release")
+			t.warnOfNoEffect(fmt.Sprintf("%q", strings.Join(t.words, " ")), "-Q installs the latest release")
 		}
 		if t.has('N') {
-			t.idle("-N", "-Q always installs a minion")
+			t.warnOfNoEffect("-N", "-Q always installs a minion")
 		}
 		r.Version, r.Method, r.GitRef, r.AcceptKey = "latest", "", "", true
 	}
@@ -73,7 +82,10 @@ func (t *translation) readSwitches() error {
 	for _, role := range []struct {
 		name   string
 		wanted bool
-	}{{"master", t.has('M') || t.has('Q')}, {"syndic", t.has('S')}, {"api", t.has('W')}, {"minion", t.minion()}, {"cloud", t.has('L')}} {
+	}{
+		{salt.Master, t.has('M') || t.has('Q')}, {salt.Syndic, t.has('S')}, {salt.API, t.has('W')},
+		{salt.Minion, t.minion()}, {salt.Cloud, t.has('L')},
+	} {
 		if role.wanted {
 			r.Roles = append(r.Roles, role.name)
 		}
@@ -83,10 +95,10 @@ func (t *translation) readSwitches() error {
 	for _, o := range options {
 		switch name := "-" + string(o.letter); {
 		case !t.has(o.letter):
-		case o.idle != "":
-			t.idle(name, o.idle)
+		case o.whyIgnored != "":
+			t.warnOfNoEffect(name, o.whyIgnored)
 		case o.value != "" && o.letter != 'p' && t.value(o.letter) == "":
-			t.idle(name, "its value is empty")
+			t.warnOfNoEffect(name, "its value is empty")
 		}
 	}
 	return nil
@@ -117,7 +129,7 @@ func (t *translation) readVenv() error {
 	if r.GitRef != "" {
 		r.GitURL = t.value('g')
 	} else if t.value('g') != "" {
-		t.idle("-g", "it is only for the install type git")
+		t.warnOfNoEffect("-g", "it is only for the install type git")
 	}
 	if dir := t.value('V'); dir != "" {
 		var err error
@@ -136,9 +148,9 @@ func (t *translation) readVenv() error {
 	case m == nil || m[1] != "3":
 		return fmt.Errorf("-x %s: Salt needs Python 3, named as in python3, python311 or python3.11", python)
 	case r.GitRef == "" && t.platform.Method != salt.Venv:
-		t.idle("-x", "Salt's packages and onedirs come with their own Python")
+		t.warnOfNoEffect("-x", "Salt's packages and onedirs come with their own Python")
 	case python == "python3"+m[2] && m[2] != "" && t.h.LookPath(python) == "":
-		// That is the name of a package on some systems, and of a program on few.
+		// A name such as python311 is that of a package. The program is nearly always python3.11.
 		r.Python = "python3." + m[2]
 	default:
 		r.Python = python
@@ -153,15 +165,15 @@ func (t *translation) readRepository() error {
 		t.warn("-I is insecure: TLS certificates are not checked, so anyone on the network path can replace what is installed as root")
 	}
 	r.Repo = t.value('R')
-	// -R sets -r in the script, yet Salt's repository is still added.
+	// In the script -R implies -r, but the repository that -R names is still set up.
 	r.KeepRepos = r.Repo == "" && (t.has('r') || t.has('b'))
 	switch method := cmp.Or(r.Method, t.platform.Method); {
 	case method == salt.Venv && (r.Repo != "" || t.has('l')):
-		t.idle("Salt's repository (-R, -l)", "a virtual environment comes from git and pip's index; use -g and PIP_INDEX_URL")
+		t.warnOfNoEffect("Salt's repository (-R, -l)", "a virtual environment comes from git and pip's index; use -g and PIP_INDEX_URL")
 	case t.has('r') && method != salt.Package:
-		t.idle("-r", "the "+method+" method sets up no package repository")
+		t.warnOfNoEffect("-r", "the "+method+" method sets up no package repository")
 	case t.has('r') && r.Repo != "":
-		t.idle("-r", "the repository of -R is set up, and saltup never adds another")
+		t.warnOfNoEffect("-r", "the repository of -R is set up, and saltup never adds another")
 	}
 	if r.Repo != "" && !strings.Contains(r.Repo, "://") {
 		r.Repo = "https://" + r.Repo
@@ -169,7 +181,8 @@ func (t *translation) readRepository() error {
 	if !t.has('l') {
 		return nil
 	}
-	t.warn("-l is insecure: the repository is reached by plain http, so anyone on the network path can replace a onedir, or the signing key of a mirror")
+	t.warn("-l is insecure: the repository is reached by plain http, so anyone on the network path can replace a onedir, " +
+		"or the signing key of a mirror")
 	if r.Repo == "" {
 		r.Repo = repo.DefaultURL
 	}
@@ -198,20 +211,20 @@ func (t *translation) readDirectories() error {
 			return fmt.Errorf("-T: %s is not a directory: make it, or name another", t.TempDir)
 		}
 	}
-	if t.configDir == "" || filepath.Clean(t.configDir) == t.etc {
+	if t.configDir == "" || filepath.Clean(t.configDir) == t.etcDir {
 		return nil
 	}
 	dir, err := filepath.Abs(t.configDir)
 	if err != nil {
 		return fmt.Errorf("BS_SALT_ETC_DIR: %w", err)
 	}
-	t.warn("BS_SALT_ETC_DIR puts the files in %s, but the daemons read %s unless they are started with -c", dir, t.etc)
-	t.etc, t.request.ConfigDir = dir, dir
+	t.warn("BS_SALT_ETC_DIR puts the files in %s, but the daemons read %s unless they are started with -c", dir, t.etcDir)
+	t.etcDir, t.request.ConfigDir = dir, dir
 	return nil
 }
 
-// dropInstall keeps of a request what -C uses. Vagrant sends its whole line
-// again with -C, so the rest is no error.
+// dropInstall reduces the request to what -C uses. The other options only cause a
+// warning, because Vagrant sends its whole command line again with -C.
 func (t *translation) dropInstall() {
 	var unused []string
 	for _, letter := range "RrbpUgVx" {
@@ -220,7 +233,7 @@ func (t *translation) dropInstall() {
 		}
 	}
 	if unused = append(unused, t.words...); len(unused) > 0 {
-		t.idle(fmt.Sprintf("%q", strings.Join(unused, " ")), "-C installs nothing")
+		t.warnOfNoEffect(fmt.Sprintf("%q", strings.Join(unused, " ")), "-C installs nothing")
 	}
 	r := t.request
 	t.request = installers.Request{

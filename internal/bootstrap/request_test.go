@@ -223,7 +223,8 @@ func TestWarnings(t *testing.T) {
 		"-QA m": "-A has no effect", "-A ''": "value is empty", "testing": "EPEL", "latest 3006": "takes no version",
 		"-r git": "sets up no package repository", "-R mirror.test git": "PIP_INDEX_URL",
 		"-C -U stable": `"-U stable" has no effect`, "-c /tmp": "holds no configuration",
-		"BS_CURL_ARGS=-k": "BS_CURL_ARGS has no effect", "BS_UPGRADE_SYS=true": "only 1", "BS_SALT_ETC_DIR=/x": "the daemons read /etc/salt",
+		"BS_CURL_ARGS=-k": "BS_CURL_ARGS has no effect", "BS_UPGRADE_SYS=true": "only 1",
+		"BS_SALT_ETC_DIR=/x": "the daemons read /etc/salt",
 	} {
 		m.wantWarning(line, want)
 	}
@@ -235,7 +236,8 @@ func TestWarnings(t *testing.T) {
 func TestNoOptionIsSilentlyIgnored(t *testing.T) {
 	m := newMachine(t, "/in/minion", "/keys/web1")
 	values := map[rune]string{
-		'A': "m", 'i': "x", 'c': "/in", 'k': "/keys", 'j': "{}", 'J': "{}", 's': "9", 'R': "r", 'p': "git", 'H': "h", 'g': "g", 'V': "/v", 'x': "python3",
+		'A': "m", 'i': "x", 'c': "/in", 'k': "/keys", 'j': "{}", 'J': "{}", 's': "9", 'R': "r", 'p': "git",
+		'H': "h", 'g': "g", 'V': "/v", 'x': "python3",
 	}
 	for _, kind := range []string{"stable", "git"} {
 		plain := m.request("-M " + kind)

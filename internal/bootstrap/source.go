@@ -68,7 +68,8 @@ func (s source) read(name string) (data []byte, mode fs.FileMode, found bool, er
 	if link, err := s.h.Lstat(full); err != nil || !s.trusts(link) {
 		flags |= syscall.O_NOFOLLOW
 		if err == nil && link.Mode()&fs.ModeSymlink != 0 {
-			return nil, 0, false, fmt.Errorf("%s is another user's link in a directory that anyone can write to: put the file itself there", full)
+			return nil, 0, false, fmt.Errorf("%s is another user's link in a directory that anyone can write to: "+
+				"put the file itself there", full)
 		}
 	}
 	info, err := s.h.Stat(full)
@@ -98,16 +99,16 @@ func (s source) read(name string) (data []byte, mode fs.FileMode, found bool, er
 // root may read.
 func (s source) trusts(entry fs.FileInfo) bool {
 	dir, err := s.h.Stat(s.dir)
-	return err == nil && (dir.Mode()&0o002 == 0 || ours(entry))
+	return err == nil && (dir.Mode()&0o002 == 0 || isRootsOrOurs(entry))
 }
 
-func ours(info fs.FileInfo) bool {
+func isRootsOrOurs(info fs.FileInfo) bool {
 	stat, ok := info.Sys().(*syscall.Stat_t)
 	return ok && (stat.Uid == 0 || int(stat.Uid) == os.Geteuid())
 }
 
-// movable reports whether deleting a file leaves its copy at target: it does
-// not under `-c /etc/salt`.
+// movable reports whether a file may be deleted once it has been copied to target.
+// It may not if the two are the same file, as with `-c /etc/salt`.
 func (s source) movable(name, target string) bool {
 	if s.unpacked {
 		return false
@@ -186,7 +187,8 @@ func (t *translation) scratchDir() (dir string, err error) {
 		for _, old := range t.h.Glob(filepath.Join(parent, scratchPrefix+"*")) {
 			var pid int
 			_, unnamed := fmt.Sscanf(filepath.Base(old), scratchPrefix+"%d-", &pid)
-			if info, err := t.h.Lstat(old); err == nil && unnamed == nil && ours(info) && errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
+			if info, err := t.h.Lstat(old); err == nil && unnamed == nil && isRootsOrOurs(info) &&
+				errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
 				_ = host.RemoveAll(t.h.LinkPath(old))
 			}
 		}

@@ -101,3 +101,32 @@ func (s *Supervisor) RestoreUnitFile(ctx context.Context, tx *plan.Tx, unit salt
 	}
 	return s.Reload(ctx, tx)
 }
+
+// StopAndDisable stops a daemon and keeps it from starting at boot. If the run fails later, it is put back as it was.
+func (s *Supervisor) StopAndDisable(ctx context.Context, tx *plan.Tx, unit salt.Unit) error {
+	status, undo := s.Status(ctx, unit), []service.Op{service.Reload}
+	if status.Enabled {
+		undo = append(undo, service.Enable)
+	}
+	if status.Running || status.Starting {
+		undo = append(undo, service.Start)
+	}
+	for _, op := range undo {
+		if err := tx.AfterUndo(s.Command(op, unit)...); err != nil {
+			return err
+		}
+	}
+	if status.Running || status.Starting || status.Failed {
+		// rc.d reports a failure when it is asked to stop a service that is already stopped.
+		if err := s.Run(ctx, tx, service.Stop, unit); err != nil && status.Running {
+			return err
+		}
+	}
+	if status.Failed {
+		_ = s.Run(ctx, tx, service.ResetFailed, unit) // This only tidies the list of failed units.
+	}
+	if !status.Enabled {
+		return nil
+	}
+	return s.Run(ctx, tx, service.Disable, unit)
+}

@@ -6,6 +6,7 @@ import (
 	"regexp"
 
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/lists"
 	"github.com/saltup/saltup/internal/text"
 )
 
@@ -36,7 +37,8 @@ var causes = []struct{ output, advice string }{
 	{`database file for '.*' does not exist`,
 		"pacman has no package lists. Fetching them alone would lead to a partial upgrade: run `pacman -Syu`, then this again."},
 	{`failed retrieving file .* 404`,
-		"pacman's package lists are older than the mirror. Fetching them alone would lead to a partial upgrade: run `pacman -Syu`, then this again."},
+		"pacman's package lists are older than the mirror. Fetching them alone would lead to a partial upgrade: " +
+			"run `pacman -Syu`, then this again."},
 	{`exists in filesystem`,
 		"A file that pacman did not install is in the way, often one from pip: move it aside and run this again."},
 	{`is locked and may not be modified|are locked or vital`,
@@ -74,7 +76,7 @@ func outputOf(err error) string {
 
 // stillNeeded refuses a removal that would take the user's own packages along.
 func stillNeeded(names, dependents []string) error {
-	if dependents = unique(without(dependents, names)); len(dependents) == 0 {
+	if dependents = unique(lists.Without(dependents, names...)); len(dependents) == 0 {
 		return nil
 	}
 	return fmt.Errorf("removing %s would also remove %s: do that yourself first, if you want it",

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/lists"
 )
 
 type apt struct{ h *host.Host }
@@ -62,7 +63,8 @@ func (a apt) readOnly() (options []string) {
 }
 
 func (a apt) everySourceListed(ctx context.Context) bool {
-	args := []string{"apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)$(RELEASE) $(FILENAME)", "Created-By: Packages"}
+	args := []string{"apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)$(RELEASE) $(FILENAME)",
+		"Created-By: Packages"}
 	result := ask(ctx, a.h, inRoot(a.h, "-oDir=", "/", append(args, a.readOnly()...)...), a.tempDir()...)
 	var sources, listed []string
 	for _, row := range rows(result.Stdout, 2) {
@@ -72,7 +74,7 @@ func (a apt) everySourceListed(ctx context.Context) bool {
 			listed = append(listed, row[0])
 		}
 	}
-	return result.Code == 0 && len(without(sources, listed)) == 0
+	return result.Code == 0 && len(lists.Without(sources, listed...)) == 0
 }
 
 func (a apt) do(ctx context.Context, s session, op Op, names []string) error {
@@ -146,7 +148,8 @@ func (a apt) remove(ctx context.Context, s session, op Op, names []string) error
 		return nil
 	}
 	var doomed []string
-	for line := range strings.Lines(ask(ctx, a.h, append([]string{"apt-get", "remove", "--simulate", literalNames}, names...), a.tempDir()...).Stdout) {
+	for line := range strings.Lines(ask(ctx, a.h, append([]string{"apt-get", "remove", "--simulate", literalNames}, names...),
+		a.tempDir()...).Stdout) {
 		if words := strings.Fields(line); len(words) > 1 && words[0] == "Remv" {
 			doomed = append(doomed, words[1])
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/lists"
 	"github.com/saltup/saltup/internal/text"
 )
 
@@ -66,7 +67,9 @@ func (a apt) attempt(ctx context.Context, s session, op Op, names []string) erro
 	switch op {
 	case Reinstall:
 		// apt cannot reinstall a package that waits to be configured ("No file name for").
-		if slices.ContainsFunc(bareNames(names), func(name string) bool { return entries[name].unfinished() && !entries[name].halfInstalled() }) {
+		if slices.ContainsFunc(bareNames(names), func(name string) bool {
+			return entries[name].unfinished() && !entries[name].halfInstalled()
+		}) {
 			cureErr = cmp.Or(cureErr, a.get(ctx, s, verb, flags, names))
 		}
 		flags = append(flags, "--reinstall")
@@ -95,7 +98,7 @@ func (a apt) judge(ctx context.Context, s session, names, brokenBefore []string,
 			return err
 		}
 	}
-	if len(without(broken, brokenBefore)) > 0 || (err != nil && !strings.Contains(outputOf(err), "Sub-process /usr/bin/dpkg")) {
+	if len(lists.Without(broken, brokenBefore...)) > 0 || (err != nil && !strings.Contains(outputOf(err), "Sub-process /usr/bin/dpkg")) {
 		return err
 	}
 	if len(broken) > 0 {

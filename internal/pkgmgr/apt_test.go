@@ -19,9 +19,11 @@ const (
 
 func TestAptInstalledMeansUsable(t *testing.T) {
 	m := newMachine(t, map[string][]host.Result{"dpkg-query -W": {{Code: 1, Stdout: "" +
-		"whole ii  1\nheld hi  2\ntriggers iW  3\nkilled iHR 4\nunpacked iU  5\nfailed iF  6\nremoved rc  7\nnever un  \nlib ii  8\nlib rc  0\n",
+		"whole ii  1\nheld hi  2\ntriggers iW  3\nkilled iHR 4\nunpacked iU  5\nfailed iF  6\nremoved rc  7\n" +
+		"never un  \nlib ii  8\nlib rc  0\n",
 	}}})
-	got := For(m.Host, "apt").InstalledOf(t.Context(), "whole", "held", "triggers", "killed", "unpacked", "failed", "removed", "never", "lib")
+	got := For(m.Host, "apt").InstalledOf(t.Context(), "whole", "held", "triggers", "killed", "unpacked",
+		"failed", "removed", "never", "lib")
 	equal(t, got, map[string]string{"whole": "1", "held": "2", "triggers": "3", "lib": "8"})
 }
 
@@ -61,13 +63,14 @@ func TestDebDepends(t *testing.T) {
 func TestAptOwner(t *testing.T) {
 	const diverted = "diversion by wrapper from: /opt/tool\ndiversion by wrapper to: /opt/tool.real\n"
 	m := newMachine(t, map[string][]host.Result{
-		"dpkg-query -S":                         {{Code: 1}},
-		"dpkg-query -S /usr/bin/ls /bin/ls":     {{Code: 1, Stdout: "coreutils: /bin/ls\n"}},
-		"dpkg-query -S /bin/env /usr/bin/env":   {{Code: 1, Stdout: "coreutils:amd64: /usr/bin/env\n"}},
-		`dpkg-query -S /usr/bin/\[ `:            {out("coreutils: /usr/bin/[\n")},
-		"dpkg-query -S /opt/tool ":              {out(diverted + "tool, wrapper: /opt/tool\n")},
-		"dpkg-query -S /opt/tool.real ":         {out(diverted)},
-		"dpkg-query -S /opt/mine ":              {out("local diversion from: /opt/mine\nlocal diversion to: /opt/mine.distrib\ntool: /opt/mine\n")},
+		"dpkg-query -S":                       {{Code: 1}},
+		"dpkg-query -S /usr/bin/ls /bin/ls":   {{Code: 1, Stdout: "coreutils: /bin/ls\n"}},
+		"dpkg-query -S /bin/env /usr/bin/env": {{Code: 1, Stdout: "coreutils:amd64: /usr/bin/env\n"}},
+		`dpkg-query -S /usr/bin/\[ `:          {out("coreutils: /usr/bin/[\n")},
+		"dpkg-query -S /opt/tool ":            {out(diverted + "tool, wrapper: /opt/tool\n")},
+		"dpkg-query -S /opt/tool.real ":       {out(diverted)},
+		"dpkg-query -S /opt/mine ": {out("local diversion from: /opt/mine\nlocal diversion to: " +
+			"/opt/mine.distrib\ntool: /opt/mine\n")},
 		"dpkg-query -S /opt/a: file of spaces ": {out("odd: /opt/a: file of spaces\n")},
 	})
 	m.write("/usr/bin/ls", "")

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/lists"
 )
 
 const dpkgDir = "/var/lib/dpkg"
@@ -112,7 +113,7 @@ func (a apt) owner(ctx context.Context, path string) string {
 		}
 		return ""
 	case slices.Contains(paths, found.to):
-		return first(without(a.search(ctx, []string{found.from}).owners, []string{found.diverter}))
+		return first(lists.Without(a.search(ctx, []string{found.from}).owners, found.diverter))
 	}
 	return first(found.owners)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/lists"
 )
 
 // machine is a Host with scripted commands, and the Tx that runs them.
@@ -122,7 +123,7 @@ func wantError(t *testing.T, err error, parts ...string) {
 
 func wantAll(t *testing.T, got []string, want ...string) {
 	t.Helper()
-	if missing := without(want, got); len(missing) > 0 {
+	if missing := lists.Without(want, got...); len(missing) > 0 {
 		t.Errorf("%q lacks %q", got, missing)
 	}
 }

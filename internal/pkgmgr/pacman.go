@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/lists"
 	"github.com/saltup/saltup/internal/text"
 )
 
@@ -89,16 +90,17 @@ func (p pacman) refusePartialUpgrade(ctx context.Context, s session, names []str
 	for _, row := range rows(p.ask(ctx, "-Qu").Stdout, 4) {
 		outdated = append(outdated, row[0])
 	}
-	if outdated = without(outdated, bareNames(names)); len(outdated) == 0 {
+	if outdated = lists.Without(outdated, bareNames(names)...); len(outdated) == 0 {
 		return nil
 	}
 	planned := column(p.ask(ctx, append([]string{"-Sp", "--needed", "--noconfirm", "--print-format=%n"}, names...)...).Stdout)
-	behind := without(outdated, planned)
-	switch dragged := without(outdated, behind); {
+	behind := lists.Without(outdated, planned...)
+	switch dragged := lists.Without(outdated, behind...); {
 	case len(dragged) == 0:
 		s.tx.Notify("The system is older than pacman's package lists, and is left so: run `pacman -Syu` soon")
 	case len(behind) > 0:
-		return fmt.Errorf("installing %s would upgrade %s but not the rest of the system, and Arch does not support partial upgrades: run `pacman -Syu`, then this again",
+		return fmt.Errorf("installing %s would upgrade %s but not the rest of the system, "+
+			"and Arch does not support partial upgrades: run `pacman -Syu`, then this again",
 			text.List(names, "and"), text.List(dragged, "and"))
 	}
 	return nil

@@ -19,7 +19,8 @@ func recorded(t *testing.T, heading, command string) host.Result {
 	t.Helper()
 	data, err := os.ReadFile("testdata/pkg-transcripts.txt")
 	must(t, err)
-	m := regexp.MustCompile(`(?s)\n## ` + regexp.QuoteMeta(heading) + `.*?\n\$ ` + regexp.QuoteMeta(command) + `\n(.*?)\[exit (\d+)\]`).FindSubmatch(data)
+	m := regexp.MustCompile(`(?s)\n## ` + regexp.QuoteMeta(heading) + `.*?\n\$ ` + regexp.QuoteMeta(command) +
+		`\n(.*?)\[exit (\d+)\]`).FindSubmatch(data)
 	if m == nil {
 		t.Fatalf("the transcripts have no %q under %q", command, heading)
 	}
@@ -121,7 +122,8 @@ func TestPkgWaitsForItsDatabase(t *testing.T) {
 }
 
 func TestPkgRemovesNothingThatWasNotNamed(t *testing.T) {
-	m := newMachine(t, map[string][]host.Result{"pkg query %n %v": {recorded(t, "lock", "pkg query '%n %v'")}, "pkg query %rn": {out("py311-salt\n")}})
+	m := newMachine(t, map[string][]host.Result{"pkg query %n %v": {recorded(t, "lock", "pkg query '%n %v'")},
+		"pkg query %rn": {out("py311-salt\n")}})
 	wantError(t, m.do("pkg", Remove, "python311"), "would also remove py311-salt")
 	must(t, m.do("pkg", Remove, "python311", "py311-salt", "py312-salt"))
 	m.wantChanges("pkg delete -y python311 py311-salt")
@@ -131,5 +133,6 @@ func TestPkgIsForcedToDowngrade(t *testing.T) {
 	m := newMachine(t, map[string][]host.Result{"pkg query %n %v": {out("py311-salt 3008.5,1\ngit 2.50\ngit-lfs 3.6\n")}})
 	must(t, m.do("pkg", Install, "py311-salt-3008.5,1", "git-lfs"))
 	must(t, m.do("pkg", Install, "py311-salt-3006.9_1,1"))
-	m.wantChanges("pkg install -y py311-salt-3008.5,1 git-lfs", "pkg install -y py311-salt-3006.9_1,1", "pkg install -f -y py311-salt-3006.9_1,1")
+	m.wantChanges("pkg install -y py311-salt-3008.5,1 git-lfs", "pkg install -y py311-salt-3006.9_1,1",
+		"pkg install -f -y py311-salt-3006.9_1,1")
 }

@@ -54,7 +54,8 @@ func TestNamesAreNeverOptions(t *testing.T) {
 			}
 		}
 	}
-	for _, name := range []string{"g++", "libc6:i386", "salt-common=3008.0~rc4", "sysutils/py-salt@py312", "python3dist(six)", "@core", "R"} {
+	for _, name := range []string{"g++", "libc6:i386", "salt-common=3008.0~rc4", "sysutils/py-salt@py312",
+		"python3dist(six)", "@core", "R"} {
 		must(t, CheckName(name))
 	}
 }

@@ -73,11 +73,6 @@ func unique(words []string) []string {
 	return kept
 }
 
-// without returns the words that are not among others.
-func without(words, others []string) []string {
-	return slices.DeleteFunc(slices.Clone(words), func(word string) bool { return slices.Contains(others, word) })
-}
-
 // present returns the names that are keys of known, in their order.
 func present[V any](names []string, known map[string]V) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {

@@ -142,5 +142,7 @@ func (dnf) run(ctx context.Context, s session, args []string, finish bool) (host
 	}
 	cmd := host.Cmd{Args: slices.Concat(args[:2], options, args[2:]), Finish: finish}
 	result, err := s.run(ctx, lock{owner: args[0], refusal: dnfRefusal}, cmd)
-	return result, shortened(err, slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return strings.HasPrefix(arg, "--setopt") })...)
+	return result, shortened(err, slices.DeleteFunc(slices.Clone(args), func(arg string) bool {
+		return strings.HasPrefix(arg, "--setopt")
+	})...)
 }

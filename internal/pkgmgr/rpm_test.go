@@ -11,7 +11,8 @@ func TestDnfAnswers(t *testing.T) {
 		"rpm -q ": {{Code: 1, Stdout: "salt 3008.2-0\npackage salt-api is not installed\n"}},
 		"rpm -qf": {{Code: 1, Stdout: "file /opt/x is not owned by any package\n"}},
 		"dnf --cacheonly": {
-			out("Installed Packages\nsalt.x86_64  3008.2-0  @salt\nAvailable Packages\nsalt.x86_64\n    1:3006.9-0  salt\nsalt.x86_64 3008.2-0 salt\nsalt.src 1-0 salt\n"),
+			out("Installed Packages\nsalt.x86_64  3008.2-0  @salt\nAvailable Packages\nsalt.x86_64\n    1:3006.9-0  salt\n" +
+				"salt.x86_64 3008.2-0 salt\nsalt.src 1-0 salt\n"),
 			fails(1, "Error: No matching Packages to list\n"),
 			fails(1, "Ignoring repositories: salt\nError: No matching Packages to list\n"),
 		},
@@ -45,7 +46,9 @@ func TestDnfRemovesNothingThatWasNotNamed(t *testing.T) {
 }
 
 func TestYumDowngrades(t *testing.T) {
-	m := newMachine(t, map[string][]host.Result{"yum install": {out("Package matching salt-3006.9-0.x86_64 already installed. Checking for update.\n")}})
+	m := newMachine(t, map[string][]host.Result{
+		"yum install": {out("Package matching salt-3006.9-0.x86_64 already installed. Checking for update.\n")},
+	})
 	must(t, m.do("yum", Install, "salt-3006.9-0"))
 	m.wantChanges("yum install -y salt-3006.9-0", "yum downgrade -y salt-3006.9-0")
 }

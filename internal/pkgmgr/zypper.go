@@ -35,7 +35,8 @@ func (z zypper) offered(ctx context.Context, name string) ([]string, bool) {
 	if z.h.Root != "" {
 		return nil, false
 	}
-	result := ask(ctx, z.h, []string{"zypper", "--non-interactive", "--no-refresh", "search", "--details", "--match-exact", "--type=package", name})
+	result := ask(ctx, z.h, []string{"zypper", "--non-interactive", "--no-refresh", "search", "--details",
+		"--match-exact", "--type=package", name})
 	var versions []string
 	for line := range strings.Lines(result.Stdout) {
 		if cells := strings.Split(line, "|"); len(cells) > 3 && strings.TrimSpace(cells[1]) == name {

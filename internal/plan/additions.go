@@ -13,9 +13,9 @@ import (
 	"github.com/saltup/saltup/internal/host"
 )
 
-// keepAdditions copies into BackupDir whatever in a tree does not match its
-// record. The tree used to be at path, and is about to be deleted. What is at path
-// now too, such as a library that was carried over, needs no copy.
+// keepAdditions copies into BackupDir whatever in a tree does not match the tree's record.
+// The tree used to be at path, and is about to be deleted. A file that the tree now at
+// path also has, such as a library that was carried over, needs no copy.
 func (tx *Tx) keepAdditions(tree, path string) error {
 	top := tx.h.LinkPath(tree)
 	if err := host.CheckUnmounted(top); err != nil {
@@ -47,7 +47,7 @@ func (tx *Tx) keepAdditions(tree, path string) error {
 	return nil
 }
 
-// placesOf returns where a file of this name can be: in its place, or in what this run has set aside.
+// placesOf returns where the file at path may be now: still there, or inside something that this run has set aside.
 func (tx *Tx) placesOf(path string) []string {
 	places := []string{tx.h.LinkPath(path)}
 	for _, r := range tx.journal.Records {

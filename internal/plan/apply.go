@@ -31,7 +31,11 @@ func (p Plan) Apply(ctx context.Context, observe func(Event)) (Result, error) {
 		return result, withNextMove(err)
 	}
 	tx.journal.Title = p.Title
-	if err = p.runSteps(ctx, tx, &result); err == nil {
+	err = tx.RunSteps(ctx, p.Steps, func(step int, status Status) {
+		tx.step = step
+		tx.report(&result, step, status)
+	})
+	if err == nil {
 		err = tx.Checkpoint()
 	}
 	if err != nil {
@@ -45,25 +49,26 @@ func (p Plan) Apply(ctx context.Context, observe func(Event)) (Result, error) {
 	return result, withNextMove(err)
 }
 
-func (p Plan) runSteps(ctx context.Context, tx *Tx, result *Result) error {
-	for i, step := range p.Steps {
+// RunSteps runs those of the steps that are not done, in order, and stops at the first
+// failure. It tells report of each step's status. A step may use it to run a smaller plan.
+func (tx *Tx) RunSteps(ctx context.Context, steps []Step, report func(step int, status Status)) error {
+	for i, step := range steps {
 		if ctx.Err() != nil {
 			return interrupted(ctx)
 		}
-		tx.step = i
-		if step.Done != nil && step.Done(ctx) {
-			tx.report(result, i, Unchanged)
+		if step.IsDone(ctx) {
+			report(i, Unchanged)
 			continue
 		}
-		tx.report(result, i, Running)
+		report(i, Running)
 		if err := step.Apply(ctx, tx); err != nil {
-			tx.report(result, i, Failed)
+			report(i, Failed)
 			if ctx.Err() != nil {
 				return interrupted(ctx)
 			}
 			return err
 		}
-		tx.report(result, i, Done)
+		report(i, Done)
 	}
 	return nil
 }
@@ -75,11 +80,11 @@ func (p Plan) undoSteps(ctx context.Context, tx *Tx, result *Result) {
 	result.NotUndone = tx.rollBack(context.WithoutCancel(ctx))
 	for i, step := range p.Steps {
 		switch {
-		case result.Steps[i].Status == Failed && step.Irreversible && i < tx.final:
+		case result.Steps[i].Status == Failed && step.Irreversible && i < tx.firstUndoable:
 			// The step has made its own changes final.
 			result.NotUndone = append(result.NotUndone, result.Steps[i].Title+" (in part)")
 		case result.Steps[i].Status != Done || step.Check:
-		case step.Irreversible || i < tx.final:
+		case step.Irreversible || i < tx.firstUndoable:
 			result.NotUndone = append(result.NotUndone, result.Steps[i].Title)
 		default:
 			tx.report(result, i, Undone)

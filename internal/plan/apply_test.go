@@ -46,7 +46,8 @@ func (m *machine) files(dir string) map[string]string {
 	files := map[string]string{}
 	_ = filepath.WalkDir(m.Path(dir), func(path string, entry fs.DirEntry, err error) error {
 		name := strings.TrimPrefix(path, m.Root)
-		if err != nil || entry.IsDir() || entry.Name() == markerName || entry.Name() == contentsName || (dir == "/" && strings.HasPrefix(name, StateDir)) {
+		if err != nil || entry.IsDir() || entry.Name() == markerName || entry.Name() == contentsName ||
+			(dir == "/" && strings.HasPrefix(name, StateDir)) {
 			return nil
 		}
 		data, _ := os.ReadFile(path)
@@ -141,7 +142,8 @@ func TestAFailureUndoesEveryKindOfChange(t *testing.T) {
 	if !errors.Is(err, errStep) || result.Changed || len(result.NotUndone) > 0 {
 		t.Fatalf("got %+v, %v", result, err)
 	}
-	if got := []Status{result.Steps[0].Status, result.Steps[7].Status, result.Steps[8].Status}; !cmp.Equal(got, []Status{Undone, Failed, Skipped}) {
+	if got := []Status{result.Steps[0].Status, result.Steps[7].Status, result.Steps[8].Status}; !cmp.Equal(got,
+		[]Status{Undone, Failed, Skipped}) {
 		t.Errorf("statuses are %v", got)
 	}
 	m.want(original)
@@ -201,7 +203,8 @@ func TestAnUndoLeavesAFileThatWasEditedMeanwhile(t *testing.T) {
 func TestUndoCommandsRunBackwardsAndRestartsLast(t *testing.T) {
 	m := newMachine(t, nil)
 	_, _ = m.apply(do(func(tx *Tx) error {
-		return errors.Join(tx.AfterUndo("reload"), tx.OnUndo("disable"), tx.OnUndo("stop"), tx.AfterUndo("restart"), tx.AfterUndo("reload"), tx.OnUndo())
+		return errors.Join(tx.AfterUndo("reload"), tx.OnUndo("disable"), tx.OnUndo("stop"), tx.AfterUndo("restart"),
+			tx.AfterUndo("reload"), tx.OnUndo())
 	}), failing())
 	if want := []string{"stop", "disable", "reload", "restart"}; !cmp.Equal(m.ran, want) {
 		t.Errorf("ran %q, want %q", m.ran, want)
@@ -253,7 +256,8 @@ func TestASecondRunWaitsAndThenFindsItsPlanStale(t *testing.T) {
 	waiting, second := make(chan string, 1), make(chan error)
 	m.must(write("/a", "a"), do(func(*Tx) error {
 		go func() {
-			_, err := Plan{Host: m.Host, Basis: basis, Steps: []Step{write("/a", "b")}}.Apply(t.Context(), func(e Event) { waiting <- e.Notice })
+			_, err := Plan{Host: m.Host, Basis: basis, Steps: []Step{write("/a", "b")}}.Apply(t.Context(),
+				func(e Event) { waiting <- e.Notice })
 			second <- err
 		}()
 		if notice := <-waiting; !strings.Contains(notice, "another saltup (process") {

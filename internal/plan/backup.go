@@ -35,7 +35,7 @@ func (tx *Tx) backupPath(path string) (string, error) {
 	for n := 2; tx.h.Occupied(backup); n++ {
 		backup = filepath.Join(BackupDir, fmt.Sprintf("%s-%d", stamp, n), path)
 	}
-	// Private, since a backup may hold keys.
+	// The directory is private, because a backup may hold keys.
 	return backup, os.MkdirAll(tx.h.Path(filepath.Dir(backup)), 0o700)
 }
 
@@ -49,8 +49,8 @@ func (r record) undoAside(h *host.Host) error {
 	return host.Move(h.LinkPath(r.Old), h.LinkPath(r.Path))
 }
 
-// release clears what an undo of a change would have needed, once the change is
-// final. What saltup did not make goes into BackupDir.
+// release is called once a change is final. It deletes the previous file or tree that was
+// kept for an undo, or moves that into BackupDir if saltup had not made it.
 func (tx *Tx) release(r record) error {
 	switch r.Kind {
 	case treeRecord:

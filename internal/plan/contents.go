@@ -26,7 +26,7 @@ type contents struct {
 }
 
 // HasRecord reports whether saltup can tell its own files in a tree from those
-// that were added or edited. A tree of which it cannot is kept whole.
+// that were added or edited. If it cannot, it keeps the whole tree in the backups.
 func HasRecord(h *host.Host, tree string) bool { return readContents(h.Path(tree)) != nil }
 
 // readContents returns nil for a record that is absent, damaged or of a newer format.
@@ -38,13 +38,13 @@ func readContents(top string) map[string]string {
 	return c.Entries
 }
 
-// writeContents records a tree, but for the given names at its top.
+// writeContents records what a tree holds. It leaves out the entries at the top that are named in except.
 func writeContents(top string, except []string) error {
 	c := contents{Format: format, Entries: map[string]string{}}
 	summaries := newSummariser()
 	err := walkNames(top, func(name string, entry fs.DirEntry) (err error) {
 		first, _, nested := strings.Cut(name, "/")
-		// An empty directory that was carried over is worth no backup.
+		// A directory that was carried over is recorded itself, so that an empty one causes no backup.
 		if (!slices.Contains(except, first) || (!nested && entry.IsDir())) && !IsBytecode(name, entry) {
 			c.Entries[name], err = summaries.of(filepath.Join(top, name), entry.Type())
 		}
@@ -53,11 +53,11 @@ func writeContents(top string, except []string) error {
 	if err != nil {
 		return err
 	}
-	data, _ := json.Marshal(c) // Strings cannot fail.
+	data, _ := json.Marshal(c) // Encoding strings cannot fail.
 	return host.Replace(filepath.Join(top, contentsName), data, 0o644)
 }
 
-// walkNames visits everything under top but mounts, by its path relative to top.
+// walkNames visits everything under top except mounts, and names each entry by its path relative to top.
 func walkNames(top string, visit func(name string, entry fs.DirEntry) error) error {
 	top = filepath.Clean(top)
 	return host.Walk(top, func(path string, entry fs.DirEntry, err error) error {
@@ -104,7 +104,7 @@ func (s summariser) of(path string, kind fs.FileMode) (string, error) {
 	return fmt.Sprintf("xxh64:%016x:%d", sum.Sum64(), size), err
 }
 
-// same reports whether two paths are there, and hold the same.
+// same reports whether two paths both exist and have the same contents.
 func (s summariser) same(a, b string) bool {
 	first, errA := os.Lstat(a)
 	second, errB := os.Lstat(b)

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/lists"
 )
 
 // WriteFile puts a file in place whole, and makes the directories above it. A
@@ -32,8 +33,8 @@ func (tx *Tx) writeFile(r record, data []byte, mode fs.FileMode) error {
 	return tx.replace(r, func(file string) error { return host.Replace(file, data, mode) })
 }
 
-// Amend rewrites a file behind any link, and removes one that is left blank. It
-// stays its owner's and keeps its mode, which may guard a password.
+// Amend rewrites a file, following any link, and removes it if the result is blank. A file of
+// the user's stays off the receipt. The file keeps its mode, which may guard a password.
 func (tx *Tx) Amend(path string, change func([]byte) []byte) error {
 	target, err := tx.h.Resolve(path)
 	if err != nil {
@@ -82,8 +83,8 @@ func (tx *Tx) Remove(path string) error {
 	return tx.replace(record{Path: path}, os.Remove)
 }
 
-// replace keeps the previous file under a second name, and then lets change
-// leave at r.Path a file whose fingerprint is r.New.
+// replace keeps the previous file under a second name, and then calls change,
+// which must leave a file with the fingerprint r.New at r.Path.
 func (tx *Tx) replace(r record, change func(file string) error) error {
 	path := r.Path
 	if err := tx.MkdirAll(filepath.Dir(path), 0o755); err != nil {
@@ -112,8 +113,8 @@ func (tx *Tx) replace(r record, change func(file string) error) error {
 	if err := change(file); err != nil {
 		return fmt.Errorf("cannot change %s: %w", path, err)
 	}
-	// Only now: a receipt that ran ahead of the file would, after a kill, make the
-	// previous contents look like an edit of the user's.
+	// The receipt is updated last. If it were ahead of the file, then after a kill
+	// the previous contents would look like an edit of the user's.
 	tx.Receipt().enter(r)
 	return nil
 }
@@ -121,7 +122,7 @@ func (tx *Tx) replace(r record, change func(file string) error) error {
 // MkdirAll makes a directory with this mode, and those above it readable by all.
 func (tx *Tx) MkdirAll(path string, mode fs.FileMode) error {
 	for _, dir := range missingDirs(tx.h, path) {
-		tx.Receipt().Dirs = with(tx.Receipt().Dirs, dir)
+		tx.Receipt().Dirs = lists.Union(tx.Receipt().Dirs, dir)
 		if err := tx.log(record{Kind: dirRecord, Path: dir}); err != nil {
 			return err
 		}
@@ -173,7 +174,7 @@ func (r record) undoFile(h *host.Host) error {
 	case before == "":
 		return nil
 	case now == r.New || now == "":
-		// A rename between two names of one file leaves both.
+		// If the two names are hard links to one file, the rename does nothing, so the old name is removed too.
 		return errors.Join(os.Rename(old, file), ignoreMissing(os.Remove(old)))
 	case now == before:
 		return os.Remove(old)

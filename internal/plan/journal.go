@@ -28,11 +28,11 @@ type state string
 
 // What the next run does with the journal of a killed one depends on its state.
 const (
-	// running: it takes over the records and goes on.
+	// After running, the next run takes over the records and goes on.
 	running state = "running"
-	// undoing: it finishes the undo.
+	// After undoing, the next run finishes the undo.
 	undoing state = "undoing"
-	// committing: it stores the receipt and clears the copies.
+	// After committing, the next run stores the receipt and clears the previous copies.
 	committing state = "committing"
 )
 
@@ -53,7 +53,7 @@ type record struct {
 	Witness string `json:"witness,omitempty"`
 	// Keep marks a previous file that saltup did not make: it is never deleted.
 	Keep bool `json:"keep,omitempty"`
-	// Users marks a new file that stays off the receipt.
+	// Users marks a new file that belongs to the user, and so stays off the receipt.
 	Users bool        `json:"users,omitempty"`
 	Mode  fs.FileMode `json:"mode,omitempty"`
 	Args  []string    `json:"args,omitempty"`
@@ -77,8 +77,8 @@ const (
 	lastRecord recordKind = "last-command"
 )
 
-// CutShort returns the title of a run that was killed, and that no other has
-// picked up. Only root can tell it from one that is still going.
+// CutShort returns the title of a run that was killed, and that no later run has
+// finished. It reports false to anyone but root, who alone can test the lock of a run that is still going.
 func CutShort(h *host.Host) (title string, ok bool) {
 	if !h.Exists(journalPath) {
 		return "", false
@@ -108,7 +108,7 @@ func readJournal(h *host.Host) (*journal, error) {
 	if err != nil {
 		return nil, damaged(journalPath, err)
 	}
-	// A file is entered on the receipt by the write after its own record's.
+	// A file reaches the journal's receipt only with the next write of the journal, so the last one may be missing.
 	if n := len(j.Records); n > 0 && j.State == running {
 		if last := j.Records[n-1]; last.Kind == fileRecord && fingerprint(h.LinkPath(last.Path)) == last.New {
 			j.Receipt.enter(last)

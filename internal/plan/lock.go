@@ -27,7 +27,7 @@ func lock(ctx context.Context, h *host.Host, notify func(string)) (*os.File, err
 			return nil, fmt.Errorf("cannot make saltup's state directory: %w", err)
 		}
 	}
-	// Private, or any user could hold it.
+	// The file is private, because otherwise any user could hold the lock.
 	file, err := os.OpenFile(h.Path(lockPath), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, fmt.Errorf("cannot open saltup's lock: %w", err)
@@ -36,7 +36,7 @@ func lock(ctx context.Context, h *host.Host, notify func(string)) (*os.File, err
 		_ = file.Close()
 		return nil, err
 	}
-	// The number only serves the message of a run that waits.
+	// The process ID is written only so that a run which waits can name this one.
 	_, _ = file.WriteAt(fmt.Appendf(nil, "%-10d\n", os.Getpid()), 0)
 	return file, nil
 }
@@ -78,7 +78,7 @@ func missingDirs(h *host.Host, dir string) []string {
 	return append(missingDirs(h, filepath.Dir(dir)), dir)
 }
 
-// makeDir sets the mode whatever the umask.
+// makeDir makes a directory with exactly this mode, whatever the umask is.
 func makeDir(path string, mode os.FileMode) error {
 	if err := os.Mkdir(path, mode); err != nil && !errors.Is(err, os.ErrExist) {
 		return err

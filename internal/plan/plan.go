@@ -25,11 +25,14 @@ type Step struct {
 	// Check marks a step that only looks, and so is not a change.
 	Check bool
 	// Done reports whether there is nothing to do. It is asked for the preview,
-	// and again just before Apply. Nil means that the step always runs.
+	// and again just before Apply, so it must change nothing. Nil means that the step always runs.
 	Done func(context.Context) bool
 	// Apply changes the machine through the Tx, which records how to undo it.
 	Apply func(context.Context, *Tx) error
 }
+
+// IsDone reports whether the step has nothing to do.
+func (s Step) IsDone(ctx context.Context) bool { return s.Done != nil && s.Done(ctx) }
 
 // Plan is a list of steps, and what to tell the user before asking. The public
 // doctor.Plan has the same fields, so that each can be converted to the other.
@@ -75,7 +78,7 @@ const (
 func (p Plan) Preview(ctx context.Context) Result {
 	result := Result{Steps: p.describe(Planned)}
 	for i, step := range p.Steps {
-		if step.Done != nil && step.Done(ctx) {
+		if step.IsDone(ctx) {
 			result.Steps[i].Status = Unchanged
 		} else if !step.Check {
 			result.Changed = true
@@ -89,7 +92,7 @@ func (p Plan) Preview(ctx context.Context) Result {
 func CheckMounts(ctx context.Context, h *host.Host, steps []Step) error {
 	for _, step := range steps {
 		for _, path := range step.Removes {
-			if err := host.CheckUnmounted(h.LinkPath(path)); err != nil && (step.Done == nil || !step.Done(ctx)) {
+			if err := host.CheckUnmounted(h.LinkPath(path)); err != nil && !step.IsDone(ctx) {
 				return err
 			}
 		}

@@ -38,7 +38,7 @@ type Receipt struct {
 	Packages []string `json:"packages,omitempty"`
 	// Pending names work that a change has made necessary, such as a restart.
 	Pending []string `json:"pending,omitempty"`
-	// Install is the planner's own record.
+	// Install is the Record of the last plan that had one. The engine does not look into it.
 	Install json.RawMessage `json:"install,omitempty"`
 
 	// unfinished marks a receipt that was read from the journal of a run in progress.
@@ -100,7 +100,7 @@ func (r *Receipt) Edited(h *host.Host, path string) bool {
 // Wrote reports whether data is what saltup last wrote to path.
 func (r *Receipt) Wrote(path string, data []byte) bool { return r.Files[path] == digest(data) }
 
-// enter notes the change of a file, once it is made.
+// enter puts a file on the receipt, or takes it off, after the file has been changed.
 func (r *Receipt) enter(change record) {
 	if change.New == "" || change.Users {
 		delete(r.Files, change.Path)
@@ -113,7 +113,7 @@ func (r *Receipt) enter(change record) {
 }
 
 func (r *Receipt) encode() []byte {
-	data, _ := json.MarshalIndent(r, "", "  ") // Strings and checked JSON cannot fail.
+	data, _ := json.MarshalIndent(r, "", "  ") // Encoding strings and checked JSON cannot fail.
 	return append(data, '\n')
 }
 
@@ -144,7 +144,8 @@ func checkFormat(path string, data []byte) error {
 	case err != nil:
 		return damaged(path, err)
 	case header.Format > format:
-		return fmt.Errorf("%s has format %d, from a newer saltup; this one reads format %d. Upgrade saltup and run it again", path, header.Format, format)
+		return fmt.Errorf("%s has format %d, from a newer saltup; this one reads format %d. Upgrade saltup and run it again",
+			path, header.Format, format)
 	case header.Format < 1:
 		return damaged(path, errors.New("it names no format"))
 	}
@@ -152,17 +153,8 @@ func checkFormat(path string, data []byte) error {
 }
 
 func damaged(path string, cause error) error {
-	return fmt.Errorf("%s is damaged (%w), and saltup does not guess at it. Restore it, or move it away and run the command again: saltup then adopts the Salt that it finds", path, cause)
-}
-
-func with(list []string, items ...string) []string {
-	list = slices.Concat(list, items)
-	slices.Sort(list)
-	return slices.Compact(list)
-}
-
-func without(list []string, items ...string) []string {
-	return slices.DeleteFunc(slices.Clone(list), func(item string) bool { return slices.Contains(items, item) })
+	return fmt.Errorf("%s is damaged (%w), and saltup does not guess at it. Restore it, or move it away and run the command again: "+
+		"saltup then adopts the Salt that it finds", path, cause)
 }
 
 func (r *Receipt) paths() []string { return slices.Sorted(maps.Keys(r.Files)) }

@@ -34,7 +34,7 @@ func (tx *Tx) Snapshot(tree, witness string, also ...string) (*Snapshot, error) 
 			return nil, err
 		}
 		s.records, tx.snapshots = append(s.records, r), append(tx.snapshots, r.Old)
-		// It gets its name only when it is whole.
+		// The snapshot gets its final name only when it is complete, so that a part of one is never restored.
 		partial := host.TempName(tx.h.LinkPath(r.Old))
 		err := makeDir(partial, 0o700)
 		if err == nil {
@@ -56,7 +56,7 @@ func (s *Snapshot) PutBack(name string) error {
 	return addMissing(s.tx.h.LinkPath(r.Old), s.tx.h.Path(r.Path), name)
 }
 
-// Complete says that the change is whole. Until then, the run after a killed one undoes it.
+// Complete marks the change as finished. If this run is killed before that, the next one undoes the change.
 func (s *Snapshot) Complete() error {
 	for i, r := range s.tx.journal.Records {
 		if slices.ContainsFunc(s.records, func(own record) bool { return own.Old == r.Old }) {
@@ -75,7 +75,7 @@ func (s *Snapshot) Restore() error {
 	return errors.Join(failures...)
 }
 
-// addMissing gives the directory to each entry of from that it lacks, at or under the name start.
+// addMissing copies into the directory "to" each entry of "from" that it lacks. It looks only under the subdirectory start.
 func addMissing(from, to, start string) error {
 	from, to = filepath.Join(from, start), filepath.Join(to, start)
 	if _, err := os.Lstat(from); err != nil {
@@ -89,8 +89,8 @@ func addMissing(from, to, start string) error {
 	})
 }
 
-// resumeSnapshot deals with the snapshot of a killed run, and reports whether its
-// record is spent. A change that was completed stays, since much may rest on it by now.
+// resumeSnapshot deals with the snapshot of a killed run, and reports whether its record
+// can be dropped. A change that was completed stays, because later changes may depend on it by now.
 func (tx *Tx) resumeSnapshot(r record) bool {
 	if r.Ready {
 		return r.dropSnapshot(tx.h) == nil
@@ -109,7 +109,7 @@ func (tx *Tx) undoSnapshot(r record) error {
 		if summaries.same(filepath.Join(live, name), filepath.Join(saved, name)) {
 			return nil
 		}
-		// Since a kill, people may have put files there too.
+		// Between a killed run and this one, people may have added files of their own, so those are backed up.
 		if changed = append(changed, name); inherited && !IsBytecode(name, entry) {
 			worthKeeping = append(worthKeeping, name)
 		}

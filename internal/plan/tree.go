@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/lists"
 )
 
 // markerName is the file that a finished tree gets just before it goes live. So
@@ -80,9 +81,9 @@ func (tx *Tx) Stage(path string) (*Staging, error) {
 	return &Staging{Dir: dir, tx: tx, record: r}, nil
 }
 
-// Carry gives the new tree an entry at the top of the live one, such as a directory
-// of the user's. It takes the place of an empty directory, and else adds to what is
-// there. It stays the user's: the record of the new tree leaves it out.
+// Carry copies an entry at the top of the live tree, such as a directory of the user's, into
+// the new tree. If the new tree has files under that name, only the missing ones are added.
+// The entry remains the user's, so the record of the new tree leaves it out.
 func (s *Staging) Carry(name string) error {
 	h := s.tx.h
 	from, to := filepath.Join(s.record.Path, name), filepath.Join(s.Dir, name)
@@ -115,7 +116,7 @@ func (s *Staging) Record() (err error) {
 // The previous tree waits under the staging name until the run has succeeded.
 func (s *Staging) Switch(label string) error {
 	h, r := s.tx.h, s.record
-	s.tx.Receipt().Trees = with(s.tx.Receipt().Trees, r.Path)
+	s.tx.Receipt().Trees = lists.Union(s.tx.Receipt().Trees, r.Path)
 	data, err := json.Marshal(marker{ID: r.New, Label: label})
 	if err == nil {
 		err = s.Record()
@@ -172,10 +173,11 @@ func swap(staged, live, spare string) error {
 	return os.Rename(staged, live)
 }
 
+// spare is the name that the live tree gets when the file system cannot exchange two directories in one step.
 func (r record) spare() string { return r.Old + "-spare" }
 
-// switched reports whether the change has happened: the staging name no longer
-// holds the new tree, or for a removal holds the old one.
+// switched reports whether the change has happened. For a replacement, the staging name then
+// no longer holds the new tree. For a removal, the staging name then holds the old tree.
 func (r record) switched(h *host.Host) bool {
 	if r.New == "" {
 		return h.Occupied(r.Old)
@@ -193,7 +195,7 @@ func (r record) previousTree(h *host.Host) string {
 
 // releaseTree clears the tree that a final change has replaced or removed.
 func (tx *Tx) releaseTree(r record) error {
-	if err := host.RemoveAll(tx.h.LinkPath(r.siftedTree())); err != nil {
+	if err := host.RemoveAll(tx.h.LinkPath(r.discardedTree())); err != nil {
 		return err
 	}
 	if !r.switched(tx.h) {
@@ -209,15 +211,15 @@ func (tx *Tx) releaseTree(r record) error {
 	if err := tx.keepAdditions(old, r.Path); err != nil {
 		return err
 	}
-	// Under another name, a half-removed tree is never taken for one without a record.
-	if err := os.Rename(tx.h.LinkPath(old), tx.h.LinkPath(r.siftedTree())); err != nil {
+	// The tree is renamed before it is removed. After a kill, its remains would otherwise be backed up as a tree without a record.
+	if err := os.Rename(tx.h.LinkPath(old), tx.h.LinkPath(r.discardedTree())); err != nil {
 		return err
 	}
-	return host.RemoveAll(tx.h.LinkPath(r.siftedTree()))
+	return host.RemoveAll(tx.h.LinkPath(r.discardedTree()))
 }
 
-// siftedTree is the name of a previous tree that holds nothing more to keep.
-func (r record) siftedTree() string { return r.Old + "-sifted" }
+// discardedTree is the name that a previous tree gets once the user's files have been copied out of it.
+func (r record) discardedTree() string { return r.Old + "-sifted" }
 
 func (tx *Tx) undoTree(r record) error {
 	h := tx.h
@@ -242,7 +244,7 @@ func (tx *Tx) undoTree(r record) error {
 			return err
 		}
 	}
-	// After a kill, the new tree may have been live for days.
+	// After a kill, the new tree may have been live for days, so the user's additions to it are backed up.
 	if r.Ready && h.Occupied(r.Old) {
 		keep := tx.keepAdditions
 		if !HasRecord(h, r.Old) {
@@ -252,7 +254,7 @@ func (tx *Tx) undoTree(r record) error {
 			return err
 		}
 	}
-	// Under another name, a half-removed tree is never taken for the previous one.
+	// The tree is renamed before it is removed. After a kill, its remains would otherwise be taken for the previous tree.
 	doomed := host.TempName(staged)
 	return errors.Join(ignoreMissing(os.Rename(staged, doomed)), host.RemoveAll(doomed), host.RemoveAll(host.TempName(spare)))
 }

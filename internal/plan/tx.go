@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/lists"
 	"github.com/saltup/saltup/internal/text"
 )
 
@@ -18,13 +19,13 @@ type Tx struct {
 	observe func(Event)
 	record  any
 	step    int
-	// final is the first step that a failure still undoes.
-	final   int
-	journal *journal
+	// firstUndoable is the first step that a failure still undoes. The steps before it are final.
+	firstUndoable int
+	journal       *journal
 	// stored is the receipt as it is on disk.
 	stored *Receipt
 	kept   []string
-	// snapshots are the directories of those that this process has taken.
+	// snapshots lists the directories of the snapshots that this process has taken itself.
 	snapshots []string
 }
 
@@ -36,7 +37,8 @@ func (tx *Tx) begin(ctx context.Context, basis *Receipt) (err error) {
 	if tx.journal, err = readJournal(tx.h); err != nil {
 		return err
 	}
-	// That run has ended since. Its receipt may be the same, but the machine is not.
+	// The plan was made while another run was unfinished, and that run has ended since.
+	// The receipt may look the same, but the machine has changed.
 	if basis != nil && basis.unfinished && tx.journal == nil {
 		return ErrStale
 	}
@@ -111,8 +113,8 @@ func (tx *Tx) Run(ctx context.Context, c host.Cmd) (host.Result, error) {
 	return tx.h.Run(ctx, c)
 }
 
-// OnUndo has a command run, in its turn, if the run fails. Call it before the
-// change. An empty command is passed over.
+// OnUndo registers a command to run if the run fails, in reverse order with the other
+// changes. Call it before making the change. An empty command is ignored.
 func (tx *Tx) OnUndo(args ...string) error { return tx.logCommand(commandRecord, args) }
 
 // AfterUndo is OnUndo for a command that must wait until every file is back,
@@ -130,23 +132,25 @@ func (tx *Tx) logCommand(kind recordKind, args []string) error {
 // Owe notes work that the next change makes necessary, such as a restart, so
 // that it is still done when this run is killed in between.
 func (tx *Tx) Owe(work ...string) error {
-	tx.Receipt().Pending = with(tx.Receipt().Pending, work...)
+	tx.Receipt().Pending = lists.Union(tx.Receipt().Pending, work...)
 	return tx.log()
 }
 
 // Paid notes that work given to Owe is done.
-func (tx *Tx) Paid(work ...string) { tx.Receipt().Pending = without(tx.Receipt().Pending, work...) }
+func (tx *Tx) Paid(work ...string) {
+	tx.Receipt().Pending = lists.Without(tx.Receipt().Pending, work...)
+}
 
 // AddPackages notes packages that saltup is about to install.
 func (tx *Tx) AddPackages(names ...string) error {
-	tx.Receipt().Packages = with(tx.Receipt().Packages, names...)
+	tx.Receipt().Packages = lists.Union(tx.Receipt().Packages, names...)
 	return tx.log()
 }
 
 // Disown takes files, trees or packages off the receipt, and leaves them alone.
 func (tx *Tx) Disown(names ...string) {
 	r := tx.Receipt()
-	r.Dirs, r.Trees, r.Packages = without(r.Dirs, names...), without(r.Trees, names...), without(r.Packages, names...)
+	r.Dirs, r.Trees, r.Packages = lists.Without(r.Dirs, names...), lists.Without(r.Trees, names...), lists.Without(r.Packages, names...)
 	for _, name := range names {
 		delete(r.Files, name)
 	}
@@ -168,14 +172,14 @@ func (tx *Tx) updateInstall() (err error) {
 	return err
 }
 
-// Checkpoint makes the changes so far final: a later failure leaves them. It is
-// for the moment after a package manager has built on them.
+// Checkpoint makes the changes so far final: a later failure leaves them. Call it
+// after a package manager, whose work cannot be undone, has come to depend on them.
 func (tx *Tx) Checkpoint() error {
 	if err := tx.updateInstall(); err != nil {
 		return err
 	}
 	if !tx.h.Exists(journalPath) && tx.Receipt().equal(tx.stored) {
-		tx.final = tx.step + 1
+		tx.firstUndoable = tx.step + 1
 		return nil
 	}
 	tx.journal.State = committing
@@ -183,7 +187,7 @@ func (tx *Tx) Checkpoint() error {
 		tx.journal.State = running
 		return err
 	}
-	tx.final = tx.step + 1
+	tx.firstUndoable = tx.step + 1
 	if err := tx.finish(); err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ func (tx *Tx) rollBack(ctx context.Context) []string {
 		return nil
 	}
 	tx.journal.State = undoing
-	// On a full disk this fails, and the undo is what makes room.
+	// On a full disk this save fails. The undo must still go ahead, since it is what frees the space.
 	_ = tx.journal.save(tx.h)
 	var first, last []record
 	for _, r := range tx.journal.Records {
@@ -56,7 +56,7 @@ func (tx *Tx) undo(ctx context.Context, r record) error {
 	case modeRecord:
 		return r.undoAccess(h)
 	case dirRecord:
-		// One that is no longer empty holds what someone else made, such as keys.
+		// A directory that is not empty stays, because it holds what someone else has made, such as keys.
 		_ = removeDir(h.LinkPath(r.Path))
 		return nil
 	}

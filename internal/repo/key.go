@@ -155,7 +155,7 @@ func (k Key) Only(fingerprint string) (Key, error) {
 	i := slices.Index(k.Fingerprints, want)
 	if i < 0 {
 		return Key{}, fmt.Errorf("the repository's signing key has the wrong fingerprint: expected %s, got %s; "+
-			"if its owner confirms the new key, pass it with --key-fingerprint", want, text.List(k.Fingerprints, "and"))
+			"if its owner confirms the new key, pass it with Request.KeyFingerprint", want, text.List(k.Fingerprints, "and"))
 	}
 	return newKey(k.Fingerprints[i:i+1], k.parts[i:i+1])
 }

@@ -37,7 +37,7 @@ func (a Artifact) Digest(given string) (string, error) {
 	}
 	missing := &fetch.Error{Cause: fetch.NoDigest, Err: a.unanswered,
 		Message: "the repository gives no SHA-256 digest (checksum) for " + a.Name + ", so it cannot be verified",
-		Advice:  "pass the digest with --sha256, or put " + a.Name + ".sha256 beside the archive"}
+		Advice:  "pass the digest with Request.SHA256, or put " + a.Name + ".sha256 beside the archive"}
 	if a.unanswered != nil {
 		missing.Advice += "\n" + a.unanswered.Error()
 	}
@@ -71,7 +71,7 @@ func (r *Repo) OnedirURL(v salt.Version, goarch string) string {
 
 // Onedir finds a release's archive for a CPU, and its digest if there is one.
 func (r *Repo) Onedir(ctx context.Context, v salt.Version, goarch string) (Artifact, error) {
-	first := fmt.Errorf("there is no onedir build of Salt for %s, only for amd64 and arm64; use --method venv", goarch)
+	first := fmt.Errorf("there is no onedir build of Salt for %s, only for amd64 and arm64; use Request.Method venv", goarch)
 	for i, arch := range archNames(goarch) {
 		artifact, err := r.describe(ctx, archivePath(v, arch))
 		// Object stores answer 403 for a file that they lack.

@@ -104,7 +104,7 @@ func TestNoDigestNeedsOneFromTheUser(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := a.Digest(""); fetch.CauseOf(err) != fetch.NoDigest || !strings.Contains(err.Error(), "--sha256") || !strings.Contains(err.Error(), "503") {
+	if _, err := a.Digest(""); fetch.CauseOf(err) != fetch.NoDigest || !strings.Contains(err.Error(), "Request.SHA256") || !strings.Contains(err.Error(), "503") {
 		t.Error(err)
 	}
 	a.SHA256 = strings.Repeat("a", 64)
@@ -133,7 +133,7 @@ func TestOnedirOfEachCPU(t *testing.T) {
 			t.Errorf("got %+v, %v", got, err)
 		}
 	}
-	for goarch, word := range map[string]string{"arm64": "arm64.tar.xz answered HTTP 404", "riscv64": "--method venv"} {
+	for goarch, word := range map[string]string{"arm64": "arm64.tar.xz answered HTTP 404", "riscv64": "Request.Method venv"} {
 		if _, err := mirror(t, nil).Onedir(t.Context(), v, goarch); err == nil || !strings.Contains(err.Error(), word) {
 			t.Errorf("%s: %v", goarch, err)
 		}

@@ -43,7 +43,8 @@ func (m *message) UnmarshalJSON(data []byte) error {
 // journal returns a unit's latest records. It does not ask for one start by its
 // id, which the lines of a process that died at once may lack.
 func (s systemd) journal(ctx context.Context, name string) []entry {
-	result, _ := query(ctx, s.host, "journalctl", "--unit="+name+".service", "--boot", "--lines=500", "--output=json", "--all", "--no-pager", "--quiet")
+	result, _ := query(ctx, s.host, "journalctl", "--unit="+name+".service", "--boot", "--lines=500",
+		"--output=json", "--all", "--no-pager", "--quiet")
 	var entries []entry
 	for line := range strings.Lines(result.Stdout) {
 		var e entry
@@ -103,7 +104,8 @@ func DyingLines(ctx context.Context, m Manager, name string, n int) []string {
 // the daemon's last start.
 func LogLines(h *host.Host, status Status, goos, name string, n int) []string {
 	path := saltconf.Read(h, saltconf.Dir(status.Args, status.Env, salt.ConfigDir(goos)), roleOf(name)).LogFile()
-	if info, err := h.Stat(path); path == "" || err != nil || !info.Mode().IsRegular() || info.ModTime().Before(status.Since.Add(-time.Second)) {
+	if info, err := h.Stat(path); path == "" || err != nil || !info.Mode().IsRegular() ||
+		info.ModTime().Before(status.Since.Add(-time.Second)) {
 		return nil
 	}
 	var lines []string

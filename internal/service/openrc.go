@@ -69,7 +69,7 @@ func (o openrc) LastLines(ctx context.Context, name string, n int) []string {
 // import or read its configuration fails the start, and says why.
 func (openrc) Unit(role, program string) (string, []byte) {
 	name, after := salt.Program(role), "firewall"
-	if role != "master" {
+	if role != salt.Master {
 		after += " salt-master"
 	}
 	return "/etc/init.d/" + name, fmt.Appendf(nil, `#!/sbin/openrc-run

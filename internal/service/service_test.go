@@ -71,17 +71,22 @@ UnitFileState=enabled
 	for output, want := range map[string]Status{
 		running: {
 			Exists: true, Enabled: true, Running: true, PID: 41, Restarts: 2, Since: time.Date(2024, 1, 1, 10, 0, 0, 0, time.UTC),
-			Program: "/opt/my salt/salt-minion", Args: []string{"-c", "/srv/conf"}, User: "salt", Env: []string{"A=1", "B=two words", "A=x y", "C=3"},
-			UnitPath: "/lib/systemd/system/salt-minion.service", DropIns: []string{"/etc/systemd/system/salt-minion.service.d/override.conf"},
+			Program: "/opt/my salt/salt-minion", Args: []string{"-c", "/srv/conf"}, User: "salt",
+			Env:      []string{"A=1", "B=two words", "A=x y", "C=3"},
+			UnitPath: "/lib/systemd/system/salt-minion.service",
+			DropIns:  []string{"/etc/systemd/system/salt-minion.service.d/override.conf"},
 		},
-		"LoadState=not-found\nActiveState=inactive\n":                                     {},
-		"LoadState=masked\nActiveState=inactive\n":                                        {Exists: true, Masked: true},
-		"LoadState=loaded\nActiveState=activating\nSubState=start\n":                      {Exists: true, Starting: true},
-		"LoadState=loaded\nActiveState=failed\nExecMainCode=1\nExecMainStatus=77\n":       {Exists: true, Failed: true, Exit: "exit status 77"},
+		"LoadState=not-found\nActiveState=inactive\n":                {},
+		"LoadState=masked\nActiveState=inactive\n":                   {Exists: true, Masked: true},
+		"LoadState=loaded\nActiveState=activating\nSubState=start\n": {Exists: true, Starting: true},
+		"LoadState=loaded\nActiveState=failed\nExecMainCode=1\nExecMainStatus=77\n": {
+			Exists: true, Failed: true, Exit: "exit status 77",
+		},
 		"LoadState=loaded\nSubState=auto-restart\nExecMainCode=2\nExecMainStatus=9\n":     {Exists: true, Failed: true, Exit: "signal 9"},
 		"LoadState=loaded\nActiveState=failed\nResult=timeout\nExecMainCode=2\nUser=\n\n": {Exists: true, Failed: true, Exit: "a time-out"},
 	} {
-		h := machine(t, map[string]string{"/etc/default/salt": "# comment\r\nA=\"x y\"\r\nexport C=3\r\n"}, map[string]host.Result{"systemctl show": {Stdout: output}})
+		h := machine(t, map[string]string{"/etc/default/salt": "# comment\r\nA=\"x y\"\r\nexport C=3\r\n"},
+			map[string]host.Result{"systemctl show": {Stdout: output}})
 		wantEqual(t, want, For(h, "systemd").Status(t.Context(), "salt-minion"))
 	}
 }
@@ -94,7 +99,8 @@ func TestSystemdThatDoesNotAnswerIsNoAbsentService(t *testing.T) {
 }
 
 func TestLastLinesAreTheDaemonsOwnFromItsLastStart(t *testing.T) {
-	h := machine(t, nil, map[string]host.Result{"journalctl": {Stdout: `{"_PID":"7","_SYSTEMD_INVOCATION_ID":"old","MESSAGE":"an earlier fault"}
+	h := machine(t, nil, map[string]host.Result{"journalctl": {Stdout: "" +
+		`{"_PID":"7","_SYSTEMD_INVOCATION_ID":"old","MESSAGE":"an earlier fault"}
 {"_PID":"1","INVOCATION_ID":"new","MESSAGE":"Starting salt-minion.service"}
 {"_PID":"8","_SYSTEMD_INVOCATION_ID":"new","MESSAGE":"one too many"}
 {"_PID":"8","_SYSTEMD_INVOCATION_ID":"new","MESSAGE":[27,91,51,49,109,114,101,100]}
@@ -123,19 +129,23 @@ func TestLastLinesFallBackToSaltsLog(t *testing.T) {
 	fresh := start.Add(time.Minute).Format(time.DateTime) + ",001 [salt][ERROR   ][9] new"
 	h := machine(t, map[string]string{
 		"/etc/salt/minion": "log_file: /log\n",
-		"/log":             strings.Repeat("x", 1<<20) + "\n2020-01-01 00:00:00,000 [salt][ERROR   ][3] old\n  old traceback\n" + fresh + "\n  new traceback\n",
-	}, map[string]host.Result{"journalctl": {}, "systemctl show": {Stdout: "ExecMainStartTimestamp=" + start.UTC().Format("Mon 2006-01-02 15:04:05 MST")}})
+		"/log": strings.Repeat("x", 1<<20) + "\n2020-01-01 00:00:00,000 [salt][ERROR   ][3] old\n  old traceback\n" +
+			fresh + "\n  new traceback\n",
+	}, map[string]host.Result{"journalctl": {},
+		"systemctl show": {Stdout: "ExecMainStartTimestamp=" + start.UTC().Format("Mon 2006-01-02 15:04:05 MST")}})
 	wantEqual(t, []string{fresh, "  new traceback"}, For(h, "systemd").LastLines(t.Context(), "salt-minion", 9))
 }
 
 func TestUnitsFollowUpstream(t *testing.T) {
 	manager := For(machine(t, nil, nil), "systemd")
 	for role, want := range map[string]string{
-		"master": "LimitNOFILE=100000", "minion": "After=network.target salt-master.service", "syndic": "PartOf=salt-master.service", "api": "TimeoutStopSec=3",
+		"master": "LimitNOFILE=100000", "minion": "After=network.target salt-master.service",
+		"syndic": "PartOf=salt-master.service", "api": "TimeoutStopSec=3",
 	} {
 		path, data := manager.Unit(role, "/opt/saltstack/salt/salt-"+role)
 		wantEqual(t, "/etc/systemd/system/salt-"+role+".service", path)
-		for _, line := range []string{want, "Type=notify", "NotifyAccess=all", "ExecStart=/opt/saltstack/salt/salt-" + role, "WantedBy=multi-user.target"} {
+		for _, line := range []string{want, "Type=notify", "NotifyAccess=all", "ExecStart=/opt/saltstack/salt/salt-" + role,
+			"WantedBy=multi-user.target"} {
 			if !slices.Contains(strings.Split(string(data), "\n"), line) {
 				t.Errorf("no line %q in:\n%s", line, data)
 			}
@@ -192,11 +202,13 @@ func TestRCDDoesNotBelievePlainStatus(t *testing.T) {
 }
 
 func TestOpenRCKnowsACrash(t *testing.T) {
-	files := map[string]string{"/etc/init.d/salt-master": "command=/usr/bin/salt-master\n", "/etc/runlevels/default/salt-master": "", "/proc/1/cmdline": "init"}
+	files := map[string]string{"/etc/init.d/salt-master": "command=/usr/bin/salt-master\n",
+		"/etc/runlevels/default/salt-master": "", "/proc/1/cmdline": "init"}
 	// On Debian it says "started", although the process is gone.
 	for _, code := range []int{32, 0} {
 		h := machine(t, files, map[string]host.Result{"rc-service salt-master status": {Code: code}})
-		wantEqual(t, Status{Exists: true, Enabled: true, Failed: true, Program: "/usr/bin/salt-master", UnitPath: "/etc/init.d/salt-master"},
+		wantEqual(t, Status{Exists: true, Enabled: true, Failed: true, Program: "/usr/bin/salt-master",
+			UnitPath: "/etc/init.d/salt-master"},
 			For(h, "openrc").Status(t.Context(), "salt-master"))
 	}
 }
@@ -233,7 +245,8 @@ func TestWithoutInitTheDaemonIsFoundByItsProcess(t *testing.T) {
 	}
 	manager := For(machine(t, files, nil), "none")
 	wantEqual(t, Status{
-		Exists: true, Running: true, PID: 30, Since: time.Now().Add(-time.Minute), Program: "/usr/bin/salt-minion", Args: []string{"-d"}, Env: []string{"PYTHONPATH=/x"},
+		Exists: true, Running: true, PID: 30, Since: time.Now().Add(-time.Minute), Program: "/usr/bin/salt-minion",
+		Args: []string{"-d"}, Env: []string{"PYTHONPATH=/x"},
 	}, manager.Status(t.Context(), "salt-minion"))
 	wantEqual(t, Status{}, manager.Status(t.Context(), "salt-master"))
 }

@@ -25,7 +25,8 @@ func (systemd) Command(op Op, name string) []string {
 }
 
 const shown = "LoadState,UnitFileState,ActiveState,SubState,Result,MainPID,NRestarts,ExecMainCode,ExecMainStatus," +
-	"ExecMainStartTimestamp,ExecMainStartTimestampMonotonic,ExecStart,User,Environment,EnvironmentFiles,FragmentPath,DropInPaths,NeedDaemonReload"
+	"ExecMainStartTimestamp,ExecMainStartTimestampMonotonic,ExecStart,User,Environment,EnvironmentFiles," +
+	"FragmentPath,DropInPaths,NeedDaemonReload"
 
 func (s systemd) Status(ctx context.Context, name string) Status {
 	result, err := query(ctx, s.host, "systemctl", "show", "--property="+shown, name+".service")

@@ -28,14 +28,14 @@ func (s systemd) Unit(role, program string) (string, []byte) {
 	service := []string{"Type=" + s.startType(), "NotifyAccess=all", "ExecStart=" + execWord(program)}
 	after, files := "network.target", 8192
 	switch role {
-	case "master":
+	case salt.Master:
 		files = 100000
-	case "minion":
+	case salt.Minion:
 		after += " salt-master.service"
 		service = append(service, "KillMode=mixed")
-	case "syndic":
+	case salt.Syndic:
 		unit = append(unit, "PartOf=salt-master.service")
-	case "api":
+	case salt.API:
 		service = append(service, "TimeoutStopSec=3")
 	}
 	return "/etc/systemd/system/" + name + ".service", fmt.Appendf(nil, `%s

@@ -1,4 +1,4 @@
-package installers
+package saltpip
 
 import (
 	"fmt"
@@ -21,29 +21,49 @@ import (
 // archive. The groups are the project and its version.
 var metadataName = regexp.MustCompile(`^([A-Za-z0-9][\w.-]*?)-(\d[\w.!+]*?)(?:-.*)?\.(?:dist-info|egg-info|whl|tar\.gz|zip)$`)
 
-// installedVersions maps the projects in the directories that match a pattern to their versions.
-func installedVersions(h *host.Host, pattern string) map[string]string {
+// installedVersions maps the projects in some directories to their versions.
+func installedVersions(h *host.Host, dirs []string) map[string]string {
 	versions := map[string]string{}
-	for _, path := range h.Glob(pattern + "/*-info") {
-		if m := metadataName.FindStringSubmatch(filepath.Base(path)); m != nil {
-			versions[python.Normalize(m[1])] = m[2]
+	for _, dir := range dirs {
+		for _, path := range h.GlobIn(dir, "*-info") {
+			if m := metadataName.FindStringSubmatch(filepath.Base(path)); m != nil {
+				versions[python.Normalize(m[1])] = m[2]
+			}
 		}
 	}
 	return versions
 }
 
+var requirementName = regexp.MustCompile(`^\s*([A-Za-z0-9][\w.-]*)\s*(?:$|[\[<>=!~;@(])`)
+
+// NameIn returns the name with which a requirement begins, as it is written. For a path or a URL it returns "".
+func NameIn(requirement string) string {
+	if m := requirementName.FindStringSubmatch(requirement); m != nil {
+		return m[1]
+	}
+	return ""
+}
+
+// ProjectOf returns the project that a requirement names. A path or a URL stands for itself.
+func ProjectOf(requirement string) string {
+	if name := NameIn(requirement); name != "" {
+		return python.Normalize(name)
+	}
+	return requirement
+}
+
 var versionOrSource = regexp.MustCompile(`^[^;]*[<>=@]`)
 
 // chosenProjects returns the projects for which a requirement names a version or a
-// source. Only that asks for another copy than the one that is there.
+// source. Only such a requirement asks pip to replace a copy that is already there.
 func chosenProjects(requirements []string) []string {
 	var projects []string
 	for _, requirement := range requirements {
 		if m := metadataName.FindStringSubmatch(filepath.Base(requirement)); m != nil {
 			projects = append(projects, python.Normalize(m[1]))
 		}
-		if requirementName.MatchString(requirement) && versionOrSource.MatchString(requirement) {
-			projects = append(projects, projectOf(requirement))
+		if NameIn(requirement) != "" && versionOrSource.MatchString(requirement) {
+			projects = append(projects, ProjectOf(requirement))
 		}
 	}
 	return projects
@@ -69,17 +89,18 @@ func displacementRefusal(output string, held map[string]string) error {
 		return nil
 	}
 	project := python.Normalize(m[1])
-	why := fmt.Sprintf("this needs another %s than the %s that Salt came with, and saltup does not replace that unasked", project, held[project])
+	why := fmt.Sprintf("this needs another %s than the %s that Salt came with, and saltup does not replace that unasked",
+		project, held[project])
 	if project == "salt" {
 		return fmt.Errorf("this needs another Salt than %s. Choose a release of the library that fits, or install that Salt first",
 			held[project])
 	}
 	for _, need := range dependsOn.FindAllStringSubmatch(output, -1) {
-		if requirement := strings.TrimSpace(need[1]); projectOf(requirement) == project {
-			return fmt.Errorf("%s. To ask for it, add `%s`", why, text.Command("--pip", requirement))
+		if requirement := strings.TrimSpace(need[1]); ProjectOf(requirement) == project {
+			return fmt.Errorf("%s. To ask for it, add `%s`", why, text.Command("Request.Pip", requirement))
 		}
 	}
-	return fmt.Errorf("%s. To ask for it, give %s and its version in another --pip", why, project)
+	return fmt.Errorf("%s. To ask for it, give %s and its version in another Request.Pip", why, project)
 }
 
 var dependsOn = regexp.MustCompile(`(?m) depends on ([\w.-]+[<>=!~][^\s;]*)(?:;.*)?$`)

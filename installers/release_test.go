@@ -20,10 +20,10 @@ func TestAVersionIsResolvedFromTheListing(t *testing.T) {
 		"3004":   "it has: 3006.9 or 3006.30",
 		"30o8":   "a release such as 3008.1",
 	} {
-		w, err := parseWant(asked)
+		w, err := salt.ParseWant(asked)
 		var v salt.Version
 		if err == nil {
-			v, err = w.pick(listing, "the mirror")
+			v, err = w.Pick(listing, "the mirror")
 		}
 		if (err == nil && v.String() != want) || (err != nil && !strings.HasSuffix(err.Error(), want)) {
 			t.Errorf("%q gives %s, %v; want %s", asked, v, err, want)
@@ -40,7 +40,7 @@ func TestADevelopmentBuildIsNeverPicked(t *testing.T) {
 		"latest": "3008.10", "lts": "3008.10", "3008": "3008.10", "3008.10": "3008.10", "3004.1": "3004.1+dfsg-2",
 		"3008.11": "does not install a development build, such as 3008.11+3.gabcdef1",
 	} {
-		w, _ := parseWant(asked)
+		w, _ := salt.ParseWant(asked)
 		got, _, err := pickOffer(w, offers, salt.LooseVersion)
 		if (err == nil && got.version != want) || (err != nil && !strings.HasSuffix(err.Error(), want)) {
 			t.Errorf("%s gives %s, %v; want %s", asked, got.version, err, want)

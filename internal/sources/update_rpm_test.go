@@ -1,14 +1,10 @@
-package installers
+package sources
 
-import (
-	"testing"
-
-	"github.com/saltup/saltup/internal/sources"
-)
+import "testing"
 
 func TestAnotherLineKeepsWhatTheUserAddedToTheRepositoryFile(t *testing.T) {
 	entry := func(line string) string {
-		return string(sources.RPMEntry("https://mirror.test/rpm/", "file:///key", line))
+		return string(RPMEntry("https://mirror.test/rpm/", "file:///key", line))
 	}
 	// The first release wrote no priority, and excluded nothing.
 	const start, end = "[salt]\nname=Salt\nbaseurl=https://mirror.test/rpm/\nenabled=1\n", "gpgcheck=1\ngpgkey=file:///key\n"
@@ -23,7 +19,7 @@ func TestAnotherLineKeepsWhatTheUserAddedToTheRepositoryFile(t *testing.T) {
 
 		start + end + old + "priority = 5\nexclude=salt-ssh\n": start + end + next + "priority = 5\nexclude=salt-ssh salt*+*.g*\n",
 	} {
-		if got := string(relined(earlier, []byte(entry("3008.*")))); got != want {
+		if got := string(UpdatedRPMSource(earlier, []byte(entry("3008.*")))); got != want {
 			t.Errorf("%q became %q, want %q", earlier, got, want)
 		}
 	}

@@ -1,4 +1,4 @@
-package installers
+package saltpip
 
 import (
 	"slices"

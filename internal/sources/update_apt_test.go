@@ -1,13 +1,9 @@
-package installers
+package sources
 
-import (
-	"testing"
-
-	"github.com/saltup/saltup/internal/sources"
-)
+import "testing"
 
 func TestRepinningKeepsWhatTheUserAdded(t *testing.T) {
-	const first = sources.AptDevelopmentPin + "\n"
+	const first = AptDevelopmentPin + "\n"
 	pin := func(version string) string {
 		return "# held\nPackage: salt-*\nPin: version " + version + "\nPin-Priority: 990\n" +
 			"\n# mine\nPackage: salt-api\nPin: version 3006.1\nPin-Priority: -1\n"
@@ -17,7 +13,7 @@ func TestRepinningKeepsWhatTheUserAdded(t *testing.T) {
 		pin("3006.9"):         first + pin("3008.*"),
 		first + pin("3006.*"): first + pin("3008.*"),
 	} {
-		if got := string(repinned(file, "3008.*")); got != want {
+		if got := string(UpdatedAptPin(file, "3008.*")); got != want {
 			t.Errorf("%q became %q, want %q", file, got, want)
 		}
 	}

@@ -1,0 +1,68 @@
+package installers
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/internal/daemon"
+	"github.com/saltup/saltup/internal/plan"
+	"github.com/saltup/saltup/internal/salt"
+)
+
+// draft is a Change while it is being planned. Every part of an install or a removal adds its steps to the same draft.
+type draft struct {
+	*Change
+	// record is what the receipt will say about the install.
+	record   *salt.Record
+	restarts *restarts
+	daemons  *daemon.Supervisor
+	// packagesChanged is set once the package manager has changed Salt, which cannot be undone.
+	packagesChanged bool
+}
+
+func newDraft(m *machine, dryRun bool) *draft {
+	d := &draft{Change: &Change{}, record: &salt.Record{}, restarts: newRestarts(m.receipt), daemons: m.daemons}
+	d.Plan = Plan{Basis: m.receipt, Record: d.record}
+	if !dryRun {
+		d.Plan.Host = m.h
+	}
+	return d
+}
+
+// add appends a step. If the step runs, the daemons of the given roles must be restarted afterwards.
+func (d *draft) add(step plan.Step, restartRoles ...string) {
+	d.addRestarting(step, func() []string { return restartRoles })
+}
+
+// addRestarting is add for a step whose roles are known only once the steps before it have run.
+func (d *draft) addRestarting(step plan.Step, roles func() []string) {
+	cause := restartCause{step: step, units: func() []salt.Unit { return salt.UnitsOf(roles()) }}
+	d.restarts.causes = append(d.restarts.causes, cause)
+	step.Apply = func(ctx context.Context, tx *plan.Tx) error {
+		defer d.daemons.Refresh()
+		if err := d.restarts.owe(tx, cause); err != nil {
+			return err
+		}
+		return cause.step.Apply(ctx, tx)
+	}
+	d.Plan.Steps = append(d.Plan.Steps, step)
+}
+
+// always returns the Done of a step whose answer was known at planning time. That is
+// safe because the engine refuses the plan if another run has changed the machine since.
+func always(done bool) func(context.Context) bool {
+	return func(context.Context) bool { return done }
+}
+
+func (d *draft) note(format string, args ...any) {
+	d.Plan.Notes = append(d.Plan.Notes, fmt.Sprintf(format, args...))
+}
+
+func (d *draft) warn(format string, args ...any) {
+	d.Plan.Warnings = append(d.Plan.Warnings, fmt.Sprintf(format, args...))
+}
+
+func (d *draft) report(findings ...doctor.Finding) { d.Findings = append(d.Findings, findings...) }
+
+func (d *draft) setVersion(v salt.Version) { d.Version, d.record.Version = v.String(), v.String() }

@@ -1,0 +1,112 @@
+package installers
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/saltup/saltup/internal/lists"
+	"github.com/saltup/saltup/internal/plan"
+	"github.com/saltup/saltup/internal/salt"
+)
+
+// A run notes in the receipt's Pending the work that its changes make necessary, so
+// that the next run still does that work if this one is killed. These are the marks.
+const (
+	// restartMark and enableMark are followed by a unit's ID.
+	restartMark = "restart:"
+	enableMark  = "enable:"
+	// pipMark is followed by a project that must be installed again.
+	pipMark = "pip:"
+	// configMark is followed by a configuration file that a removal of packages may rename.
+	configMark = "config:"
+	// reloadMark means that the init system has not read a unit file that was written.
+	reloadMark = "reload"
+	// packagesMark means that the package manager was started and has not finished.
+	packagesMark = "packages"
+)
+
+// pendingNames returns the names that follow one kind of mark in a receipt.
+func pendingNames(receipt *plan.Receipt, kind string) []string {
+	var names []string
+	for _, mark := range receipt.Pending {
+		if name, ok := strings.CutPrefix(mark, kind); ok {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// restartCause is a step that changes something which these units have read.
+type restartCause struct {
+	step  plan.Step
+	units func() []salt.Unit
+}
+
+// restarts tracks which daemons must be restarted or enabled. Its maps are keyed by a unit's ID.
+// Only a step's Apply changes it, so a preview leaves it as it is.
+type restarts struct {
+	causes []restartCause
+	// applying is set once a step of the plan has run.
+	applying bool
+	// owed holds, for each unit, the titles of the steps that have changed something since its last start.
+	owed map[string][]string
+	// started marks the units that this run has started, itself or through a package's script.
+	started map[string]bool
+	// toEnable marks the units that this run will enable. Once the run has changed anything
+	// for one, enableOwed and the receipt mark it too. The run after a failed one can then
+	// tell a daemon that was never enabled from one that the user has disabled.
+	toEnable, enableOwed map[string]bool
+}
+
+func newRestarts(receipt *plan.Receipt) *restarts {
+	r := &restarts{owed: map[string][]string{}, started: map[string]bool{}, toEnable: map[string]bool{}, enableOwed: map[string]bool{}}
+	for _, id := range pendingNames(receipt, enableMark) {
+		r.enableOwed[id] = true
+	}
+	for _, id := range pendingNames(receipt, restartMark) {
+		r.owed[id] = []string{"an earlier run"}
+	}
+	return r
+}
+
+// owe records, just before a step runs, the work that its daemons will need.
+func (r *restarts) owe(tx *plan.Tx, cause restartCause) error {
+	r.applying = true
+	var work []string
+	for _, unit := range cause.units() {
+		id := unit.ID()
+		work, r.owed[id] = append(work, restartMark+id), append(r.owed[id], cause.step.Title)
+		if r.toEnable[id] {
+			work, r.enableOwed[id] = append(work, enableMark+id), true
+		}
+	}
+	if len(work) == 0 {
+		return nil
+	}
+	return tx.Owe(work...)
+}
+
+// isNeeded reports whether a unit must be restarted. Before any step has run, as in
+// a preview, it predicts the answer from the steps that still have work to do.
+func (r *restarts) isNeeded(ctx context.Context, unit salt.Unit) bool {
+	return len(r.owed[unit.ID()]) > 0 || (!r.applying && slices.ContainsFunc(r.causes, func(cause restartCause) bool {
+		return slices.Contains(cause.units(), unit) && !cause.step.IsDone(ctx)
+	}))
+}
+
+// markStarted notes that a daemon now runs with everything that has been changed so far.
+func (r *restarts) markStarted(tx *plan.Tx, unit salt.Unit) {
+	delete(r.owed, unit.ID())
+	r.started[unit.ID()] = true
+	tx.Paid(restartMark + unit.ID())
+}
+
+// withdraw takes back the restarts that a step has owed, when it turns out to have changed nothing.
+func (r *restarts) withdraw(tx *plan.Tx, stepTitle string) {
+	for id, titles := range r.owed {
+		if r.owed[id] = lists.Without(titles, stepTitle); len(r.owed[id]) == 0 {
+			tx.Paid(restartMark + id)
+		}
+	}
+}

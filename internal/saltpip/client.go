@@ -1,0 +1,140 @@
+// Package saltpip runs pip for Salt's own Python, which is that of a onedir or of a venv.
+// It adds libraries there without harming Salt, and reads which ones are installed.
+//
+// Its errors reach the callers of the package installers, so their advice names the fields of installers.Request.
+package saltpip
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/plan"
+	"github.com/saltup/saltup/internal/salt"
+)
+
+// Client says how pip reaches a package index.
+type Client struct {
+	Host     *host.Host
+	IndexURL string
+	// Insecure accepts any TLS certificate.
+	Insecure bool
+	// Env is added to the environment, as for a proxy.
+	Env []string
+}
+
+// command returns a command for pip, for git, or for the creation of a venv. The index, proxy and CA settings
+// go into the environment, which reaches every process that these start. A flag would reach only the first.
+func (c Client) command(args ...string) host.Cmd {
+	// Each of these would have pip look at, or install into, another place.
+	elsewhere := []string{"PYTHONPATH", "PYTHONHOME", "PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PATH"}
+	env := slices.DeleteFunc(slices.Clone(c.Host.Env), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains(elsewhere, name)
+	})
+	env = append(env, "PATH="+strings.Join(c.Host.SearchPath(), ":"))
+	env = append(env, "PIP_USER=0", "PIP_NO_INPUT=1", "PIP_DISABLE_PIP_VERSION_CHECK=1", "GIT_TERMINAL_PROMPT=0")
+	env = append(env, c.Env...)
+	if c.IndexURL != "" {
+		env = append(env, "PIP_INDEX_URL="+c.IndexURL)
+	}
+	// Before 24.2, pip trusts only the certificates that it ships with.
+	if ca := c.Host.Getenv("SSL_CERT_FILE"); ca != "" && c.Host.Getenv("PIP_CERT") == "" {
+		env = append(env, "PIP_CERT="+ca, "GIT_SSL_CAINFO="+ca)
+	}
+	if trusted := c.trustedHosts(); len(trusted) > 0 {
+		env = append(env, "PIP_TRUSTED_HOST="+strings.Join(trusted, " "))
+	}
+	if c.Insecure {
+		env = append(env, "GIT_SSL_NO_VERIFY=1")
+	}
+	return host.Cmd{Args: args, Env: env, CleanEnv: true, Dir: "/"}
+}
+
+// trustedHosts returns the hosts that pip may use without a valid certificate: a plain
+// http index that was named for this install and, with Insecure, every index.
+func (c Client) trustedHosts() []string {
+	var hosts []string
+	index, err := url.Parse(c.IndexURL)
+	if err == nil && index.Scheme == "http" {
+		hosts = append(hosts, index.Host)
+	}
+	if c.Insecure {
+		hosts = append(hosts, "pypi.org", "files.pythonhosted.org")
+		for _, address := range []string{c.IndexURL, c.Host.Getenv("PIP_INDEX_URL")} {
+			if u, err := url.Parse(address); err == nil && u.Host != "" {
+				hosts = append(hosts, u.Host)
+			}
+		}
+	}
+	if len(hosts) == 0 {
+		return nil
+	}
+	return append(hosts, strings.Fields(c.Host.Getenv("PIP_TRUSTED_HOST"))...)
+}
+
+// Output returns what a command that only asks a question has printed, even if it failed.
+func (c Client) Output(ctx context.Context, args ...string) string {
+	command := c.command(args...)
+	command.Timeout = time.Minute
+	result, _ := c.Host.Run(ctx, command)
+	return result.Stdout
+}
+
+// Run runs pip. When it fails for a known cause, the error names that before pip's own words.
+func (c Client) Run(ctx context.Context, tx *plan.Tx, args ...string) (host.Result, error) {
+	result, err := tx.Run(ctx, c.command(args...))
+	if err == nil {
+		return result, nil
+	}
+	for _, known := range pipFailures {
+		if known.sign.MatchString(result.Stderr + result.Stdout) {
+			return result, fmt.Errorf("%s\n%w", known.cause, err)
+		}
+	}
+	return result, err
+}
+
+var pipFailures = []struct {
+	sign  *regexp.Regexp
+	cause string
+}{
+	{regexp.MustCompile(`No space left on device`), "the disk is full. Free some space and run the same command again."},
+	{regexp.MustCompile(`CERTIFICATE_VERIFY_FAILED`),
+		"pip does not trust the package index's TLS certificate. Name its CA's file in SSL_CERT_FILE."},
+	{
+		regexp.MustCompile(`(?s)(NewConnectionError|ConnectTimeoutError|ProxyError|NameResolutionError)` +
+			`.*(from versions: none|Max retries exceeded)`),
+		"pip cannot reach the package index. Name a mirror with Request.IndexURL or PIP_INDEX_URL, or a proxy with https_proxy.",
+	},
+	{
+		regexp.MustCompile(`command '\S*(cc|\+\+|clang)' failed|Python\.h: No such file|[Rr]ust compiler|No CMAKE_\w+_COMPILER`),
+		"a library has no wheel for this machine and could not be compiled. " +
+			"Install a C compiler and Python's headers (and Rust, for cryptography), and run the same command again.",
+	},
+	{
+		regexp.MustCompile(`No matching distribution found`),
+		"the package index has no release that fits this Python. " +
+			"Check the name and the version, or name another index with Request.IndexURL.",
+	},
+}
+
+var versionList = regexp.MustCompile(`(?:Available versions|from versions): ([^)\n]*)`)
+
+// ListedReleases returns the releases of Salt in pip's listing of an index, or in its refusal of a version.
+func ListedReleases(output string) []salt.Version {
+	var versions []salt.Version
+	if m := versionList.FindStringSubmatch(output); m != nil {
+		for name := range strings.SplitSeq(m[1], ",") {
+			if v, err := salt.ParseVersion(strings.TrimSpace(name)); err == nil {
+				versions = append(versions, v)
+			}
+		}
+	}
+	return versions
+}
