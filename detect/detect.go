@@ -33,9 +33,8 @@ type Platform struct {
 	Method string `json:"method"`
 }
 
-// Detect describes the machine whose files lie under root, or the running one
-// when root is empty. An unknown distribution still gets an answer: it fails
-// only when root is not a directory.
+// Detect describes the machine whose files are under root, or the running machine when root is empty. It returns an
+// answer even for an unknown distribution, and fails only when root is not a directory.
 func Detect(ctx context.Context, root string) (Platform, error) {
 	h := host.New(root)
 	if info, err := h.Stat("/"); err != nil || !info.IsDir() {
@@ -54,13 +53,13 @@ func Detect(ctx context.Context, root string) (Platform, error) {
 	return p, nil
 }
 
-// String names the platform for a person.
+// String returns the platform's name in a form for people to read.
 func (p Platform) String() string {
 	return strings.TrimSpace(p.ID+" "+p.Version) + " on " + p.Arch
 }
 
-// initSystem looks for what an init system leaves in /run once it is running,
-// since a container often has one installed but not started.
+// initSystem returns the init system that is running. It looks for the files that one creates in /run, because a
+// container often has an init system that is installed but was never started.
 func initSystem(h *host.Host, os string) string {
 	switch {
 	case os == "freebsd":
@@ -73,8 +72,8 @@ func initSystem(h *host.Host, os string) string {
 	return "none"
 }
 
-// defaultMethod follows what Salt builds: its packages and onedirs exist only
-// for glibc on amd64 and arm64, and Arch's repositories no longer carry it.
+// defaultMethod chooses the install method from what is available. Salt's packages and onedirs exist only for glibc on
+// amd64 and arm64, and Arch's repositories no longer carry Salt.
 func defaultMethod(p Platform) string {
 	switch {
 	case p.Family == "freebsd":

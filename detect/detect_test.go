@@ -42,11 +42,15 @@ func detectIn(t *testing.T, files map[string]string) Platform {
 func TestDetect(t *testing.T) {
 	const release = "etc/os-release"
 	for want, files := range map[string]map[string]string{
-		"linux debian debian 12 glibc systemd apt package":      {release: "ID=debian\nVERSION_ID=\"12\"", "run/systemd/system/x": ""},
-		"linux newos debian 1.0 glibc none apt package":         {release: "# ID=arch\nID='NewOS' # ours\nID_LIKE=\"unheard ubuntu\"\nVERSION_ID=1.0", "usr/lib/systemd/systemd": ""},
-		"linux arch arch  glibc none pacman onedir":             {"usr/lib/os-release": "ID=arch"},
-		"linux manjaro arch  glibc none pacman onedir":          {release: "-> /nowhere", "usr/lib/os-release": "ID=manjaro"},
-		"linux rocky rhel 9.4 glibc none dnf package":           {release: "-> ../../../usr/share/release", "usr/share/release": "ID=rocky\nVERSION_ID=9.4"},
+		"linux debian debian 12 glibc systemd apt package": {release: "ID=debian\nVERSION_ID=\"12\"", "run/systemd/system/x": ""},
+		"linux newos debian 1.0 glibc none apt package": {
+			release: "# ID=arch\nID='NewOS' # ours\nID_LIKE=\"unheard ubuntu\"\nVERSION_ID=1.0", "usr/lib/systemd/systemd": "",
+		},
+		"linux arch arch  glibc none pacman onedir":    {"usr/lib/os-release": "ID=arch"},
+		"linux manjaro arch  glibc none pacman onedir": {release: "-> /nowhere", "usr/lib/os-release": "ID=manjaro"},
+		"linux rocky rhel 9.4 glibc none dnf package": {
+			release: "-> ../../../usr/share/release", "usr/share/release": "ID=rocky\nVERSION_ID=9.4",
+		},
 		"linux alpine alpine 3.20 musl openrc apk venv":         {release: "ID=alpine\nVERSION_ID=3.20", "run/openrc/softlevel": ""},
 		"linux void void  musl none none venv":                  {release: "ID=void", "lib/ld-musl-x86_64.so.1": ""},
 		"linux linux linux  glibc none none onedir":             {release: "-> os-release"},
@@ -111,7 +115,8 @@ func TestQuotesCommentsAndLineEndsChangeNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		pick := func(choices ...string) string { return rapid.SampledFrom(choices).Draw(t, "form") }
 		id, quote, end := rapid.StringMatching(`[a-z0-9._-]{1,12}`).Draw(t, "id"), pick("", `"`, "'"), pick("\n", "\r\n")
-		file := pick("", "\ufeff") + pick("", "# ID=x"+end, end) + pick("ID=", " id=") + quote + id + quote + pick("", " # it's", "\t") + pick("", end)
+		file := pick("", "\ufeff") + pick("", "# ID=x"+end, end)
+		file += pick("ID=", " id=") + quote + id + quote + pick("", " # it's", "\t") + pick("", end)
 		if got := parseRelease(text.Decode([]byte(file)))["ID"]; got != id {
 			t.Fatalf("%q gives %q", file, got)
 		}

@@ -12,9 +12,8 @@ import (
 	"github.com/saltup/saltup/internal/text"
 )
 
-// readRelease returns the variables of os-release(5), or their like for a
-// FreeBSD that has no such file: it is written at boot, so images and some
-// jails lack it.
+// readRelease returns the variables of os-release(5). FreeBSD writes that file at boot, so its images and some jails
+// lack it. For those, readRelease works out equivalent values.
 func readRelease(ctx context.Context, h *host.Host) map[string]string {
 	for _, path := range []string{"/etc/os-release", "/usr/lib/os-release"} {
 		if release := parseRelease(h.ReadText(path)); len(release) > 0 {
@@ -30,8 +29,8 @@ func readRelease(ctx context.Context, h *host.Host) map[string]string {
 
 var freebsdRelease = regexp.MustCompile(`(\d+\.\d+)-[A-Z]`)
 
-// freebsdVersion runs nothing from an image: the program is a script that
-// holds the version as text.
+// freebsdVersion returns the version that the program freebsd-version reports. It never runs a program from an image:
+// the program is a shell script, so the version can be read from its text.
 func freebsdVersion(ctx context.Context, h *host.Host, program string) string {
 	var output string
 	if h.Root == "" {
@@ -48,7 +47,7 @@ func freebsdVersion(ctx context.Context, h *host.Host, program string) string {
 
 var assignment = regexp.MustCompile(`^(?:export\s+)?(\w+)\s*=\s*(.*)$`)
 
-// parseRelease reads shell assignments, and passes over what is not one.
+// parseRelease reads shell assignments, and skips every other line.
 func parseRelease(source string) map[string]string {
 	release := map[string]string{}
 	for _, line := range text.Lines(source) {

@@ -9,9 +9,8 @@ import (
 	"github.com/saltup/saltup/internal/host"
 )
 
-// userland returns the CPU and the C library that the machine's own programs
-// were built for. The kernel would mislead: a Raspberry Pi runs 32-bit programs
-// on a 64-bit one, and an image may be for another CPU.
+// userland returns the CPU and the C library that the machine's own programs were built for. Asking the kernel would
+// give wrong answers: a Raspberry Pi runs 32-bit programs on a 64-bit kernel, and an image may be for another CPU.
 func userland(h *host.Host, p Platform) (arch, libc string) {
 	arch, loader := inspectShell(h)
 	if arch == "" {

@@ -51,7 +51,8 @@ func TestBootstrapForSaltCloudAndVagrant(t *testing.T) {
 		t.Fatal("a failed run moved the key")
 	}
 
-	if done := bootstrap(t, r, 0, line...); done.Method != "package" || done.Version != lab.Latest || strings.Contains(done.Output(), "secret") {
+	if done := bootstrap(t, r, 0, line...); done.Method != "package" || done.Version != lab.Latest ||
+		strings.Contains(done.Output(), "secret") {
 		t.Errorf("got %s", done)
 	}
 	master, minion := wantRunning(t, r, "salt-master"), wantRunning(t, r, "salt-minion")
@@ -71,10 +72,13 @@ func TestBootstrapForSaltCloudAndVagrant(t *testing.T) {
 	r.Run(t, "cat", "/etc/salt/minion", "/tmp/minion").Want(t, 0, "id: web1", "elsewhere.test")
 
 	r.Mirror.Requests()
-	bootstrap(t, r, 0, "-j", `{"master": "127.0.0.1", "grains": {"a": "no", "b": "1.10"}}`, "-i", "web: 1", "-F", "-c", "/tmp", "-C", "-M", "stable", "3006")
-	r.Run(t, "python3", "-c", "import yaml; print(yaml.safe_load(open('/etc/salt/minion'))['grains'], repr(open('/etc/salt/minion_id').read()))").
+	bootstrap(t, r, 0, "-j", `{"master": "127.0.0.1", "grains": {"a": "no", "b": "1.10"}}`,
+		"-i", "web: 1", "-F", "-c", "/tmp", "-C", "-M", "stable", "3006")
+	const readBack = "import yaml; print(yaml.safe_load(open('/etc/salt/minion'))['grains'], repr(open('/etc/salt/minion_id').read()))"
+	r.Run(t, "python3", "-c", readBack).
 		Want(t, 0, `{'a': 'no', 'b': '1.10'} 'web: 1\n'`)
-	if asked := r.Mirror.Requests(); len(asked) > 0 || wantRunning(t, r, "salt-minion") == minion || wantRunning(t, r, "salt-master") != master {
+	asked := r.Mirror.Requests()
+	if len(asked) > 0 || wantRunning(t, r, "salt-minion") == minion || wantRunning(t, r, "salt-master") != master {
 		t.Errorf("-C must restart the minion alone, and fetch nothing: %q", asked)
 	}
 	wantVersion(t, r, lab.Latest)
@@ -93,7 +97,8 @@ func TestBootstrapForAnImageBehindAProxy(t *testing.T) {
 			next.ServeHTTP(w, req)
 		})
 	})
-	bootstrap(t, r, 0, "-lX", "-R", "behind.test/artifactory", "-H", "http://mirror.test:80", "-A", "127.0.0.1").Want(t, 0, "-l is insecure")
+	bootstrap(t, r, 0, "-lX", "-R", "behind.test/artifactory", "-H", "http://mirror.test:80", "-A", "127.0.0.1").
+		Want(t, 0, "-l is insecure")
 	r.Run(t, "systemctl", "is-enabled", "salt-minion").Want(t, 0, "enabled")
 	if debs.Load() == 0 || r.PID(t, "salt-minion") != 0 || r.Exists(minionKey) {
 		t.Errorf("%d packages came through the proxy; the minion must never have run", debs.Load())
@@ -103,7 +108,8 @@ func TestBootstrapForAnImageBehindAProxy(t *testing.T) {
 func TestBootstrapFromGit(t *testing.T) {
 	t.Parallel()
 	r := lab.Start(t, lab.Options{})
-	r.Run(t, "env", "PIP_INDEX_URL="+lab.Index, "saltup", "bootstrap", "-s0", "-A", "127.0.0.1", "-g", lab.Git, "-P", "git", "v"+lab.Older).Want(t, 0, "venv")
+	r.Run(t, "env", "PIP_INDEX_URL="+lab.Index, "saltup", "bootstrap", "-s0", "-A", "127.0.0.1", "-g", lab.Git, "-P", "git", "v"+lab.Older).
+		Want(t, 0, "venv")
 	wantRunning(t, r, "salt-minion")
 	wantVersion(t, r, lab.Older)
 }

@@ -37,7 +37,8 @@ func mend(t *testing.T, r *lab.Root, doctor, program []string, cases []breakage)
 				if f.Severity == "error" {
 					got = append(got, f.Kind+" "+f.Subject)
 				}
-				if commands := strings.Join(f.Commands, "\n"); strings.Contains(commands, "break-system") || strings.Contains(commands, "python3 -m pip") {
+				commands := strings.Join(f.Commands, "\n")
+				if strings.Contains(commands, "break-system") || strings.Contains(commands, "python3 -m pip") {
 					t.Errorf("pip is advised for the system's Python: %s", commands)
 				}
 			}
@@ -77,14 +78,18 @@ func TestDoctorIsSilentOnHealthyPrograms(t *testing.T) {
 
 func TestDoctorMendsCertbot(t *testing.T) {
 	t.Parallel()
-	mend(t, lab.Start(t, lab.Options{NoInit: true}), []string{"doctor", "--program", "certbot"}, []string{"certbot", "--version"}, []breakage{
+	r := lab.Start(t, lab.Options{NoInit: true})
+	mend(t, r, []string{"doctor", "--program", "certbot"}, []string{"certbot", "--version"}, []breakage{
 		{
 			// The third is Ansible's, and makes apt refuse to install anything.
 			name: "two dependencies removed", script: "purge python3-josepy python3-configobj python3-httplib2",
-			want: []string{"missing-module configobj", "missing-module josepy"}, says: []string{"apt-get install python3-josepy python3-configobj", "PEP 668"},
+			want: []string{"missing-module configobj", "missing-module josepy"},
+			says: []string{"apt-get install python3-josepy python3-configobj", "PEP 668"},
 		},
 		{
-			name: "a broken copy in /usr/local", script: "mkdir -p " + localSite + "/urllib3; echo 'from collections import Mapping' >" + localSite + "/urllib3/__init__.py",
+			name: "a broken copy in /usr/local",
+			script: "mkdir -p " + localSite + "/urllib3; " +
+				"echo 'from collections import Mapping' >" + localSite + "/urllib3/__init__.py",
 			want: []string{"shadowed-package urllib3"}, says: []string{localSite, debianSite},
 		},
 	})
@@ -96,18 +101,23 @@ func TestDoctorMendsYamllint(t *testing.T) {
 	mend(t, r, []string{"doctor", "--program", "yamllint"}, []string{"yamllint", "--version"}, []breakage{
 		{
 			name: "files deleted", script: "rm -r " + debianSite + "/pathspec/*; rm " + debianSite + "/yaml/reader.py",
-			want: []string{"missing-module pathspec", "missing-module yaml"}, says: []string{"--reinstall python3-pathspec", "--reinstall python3-yaml"},
+			want: []string{"missing-module pathspec", "missing-module yaml"},
+			says: []string{"--reinstall python3-pathspec", "--reinstall python3-yaml"},
 		},
 		{
-			name: "a broken copy in the user's site", script: "mkdir -p " + rootsSite + "/yaml; echo 'def (' >" + rootsSite + "/yaml/__init__.py",
-			want: []string{"shadowed-package yaml"},
+			name:   "a broken copy in the user's site",
+			script: "mkdir -p " + rootsSite + "/yaml; echo 'def (' >" + rootsSite + "/yaml/__init__.py",
+			want:   []string{"shadowed-package yaml"},
 		},
 		{
-			name: "a launcher on another interpreter", script: "python3 -m venv --without-pip /opt/other; sed -i '1s|.*|#!/opt/other/bin/python|' /usr/bin/yamllint",
-			want: []string{"interpreter-mismatch /usr/bin/yamllint"}, says: []string{"/opt/other/bin/python", "/usr/bin/python3"},
+			name:   "a launcher on another interpreter",
+			script: "python3 -m venv --without-pip /opt/other; sed -i '1s|.*|#!/opt/other/bin/python|' /usr/bin/yamllint",
+			want:   []string{"interpreter-mismatch /usr/bin/yamllint"}, says: []string{"/opt/other/bin/python", "/usr/bin/python3"},
 		},
 		{
-			name: "stranded under an older Python", script: "mkdir -p /usr/local/lib/python3.9/dist-packages; cp -r " + debianSite + "/pathspec /usr/local/lib/python3.9/dist-packages; purge python3-pathspec",
+			name: "stranded under an older Python",
+			script: "mkdir -p /usr/local/lib/python3.9/dist-packages; " +
+				"cp -r " + debianSite + "/pathspec /usr/local/lib/python3.9/dist-packages; purge python3-pathspec",
 			want: []string{"orphaned-site-packages pathspec"}, says: []string{"python3.9"},
 		},
 	})
@@ -151,7 +161,8 @@ func TestDoctorMendsAOnedir(t *testing.T) {
 		r.Write(t, "/srv/lib/zmq.py", "raise ValueError\n")
 		r.Write(t, "/etc/systemd/system/salt-master.service.d/path.conf", "[Service]\nEnvironment=PYTHONPATH=/srv/lib\n")
 		r.Must(t, "systemctl", "daemon-reload")
-		if f := saltup(t, r, 1, "doctor").find(t, "shadowed-package", "zmq"); f.Fixable || !strings.Contains(f.Advice, "PYTHONPATH in the salt-master service") {
+		f := saltup(t, r, 1, "doctor").find(t, "shadowed-package", "zmq")
+		if f.Fixable || !strings.Contains(f.Advice, "PYTHONPATH in the salt-master service") {
 			t.Errorf("got %+v", f)
 		}
 	})

@@ -207,9 +207,18 @@ func addArchiveFaults(t *testing.T, r *lab.Root, faults map[string]downloadFault
 	}
 	faults["dot-dot"] = downloadFault{mirror: holding(tar.Header{Name: "salt/../../../../victim"}), cause: "outside the target"}
 	faults["absolute"] = downloadFault{mirror: holding(tar.Header{Name: "/images/victim"}), cause: "outside the target"}
-	faults["through-link"] = downloadFault{mirror: holding(link(tar.TypeSymlink, "salt/out", "/images"), tar.Header{Name: "salt/out/victim"}), cause: "through the symbolic link"}
+	faults["through-link"] = downloadFault{
+		mirror: holding(link(tar.TypeSymlink, "salt/out", "/images"), tar.Header{Name: "salt/out/victim"}),
+		cause:  "through the symbolic link",
+	}
 	faults["hard-link"] = downloadFault{mirror: holding(link(tar.TypeLink, "salt/out", "/images/victim")), cause: "hard link"}
-	faults["device-setuid"] = downloadFault{mirror: holding(tar.Header{Typeflag: tar.TypeChar, Name: "salt/null", Devmajor: 1, Devminor: 3}, tar.Header{Name: "salt/su", Mode: 0o6755}), survived: true}
+	faults["device-setuid"] = downloadFault{
+		mirror: holding(
+			tar.Header{Typeflag: tar.TypeChar, Name: "salt/null", Devmajor: 1, Devminor: 3},
+			tar.Header{Name: "salt/su", Mode: 0o6755},
+		),
+		survived: true,
+	}
 	faults["huge"] = downloadFault{mirror: holding(tar.Header{Name: "salt/huge", Size: 5 << 30}), cause: "more than 4.0 GiB"}
 	faults["many-files"] = downloadFault{mirror: manyFiles(), cause: "more than 200000 files"}
 

@@ -99,7 +99,8 @@ func wantSameFiles(t *testing.T, before, after []string) {
 // wantTidy checks that no journal, temporary file or spare tree is left below dir.
 func wantTidy(t *testing.T, r *lab.Root, dir string) {
 	t.Helper()
-	if left := r.Sh(t, "cd "+dir+"; find etc opt tmp usr/local var/lib var/tmp -name '*.saltup-*' -print -prune -o -name journal.json -print 2>/dev/null || :"); left != "" {
+	const leftovers = "-name '*.saltup-*' -print -prune -o -name journal.json -print"
+	if left := r.Sh(t, "cd "+dir+"; find etc opt tmp usr/local var/lib var/tmp "+leftovers+" 2>/dev/null || :"); left != "" {
 		t.Errorf("left behind:\n%s", left)
 	}
 }

@@ -184,7 +184,8 @@ func TestHardConditionsForPackages(t *testing.T) {
 
 	t.Run("a full disk, in another locale", func(t *testing.T) {
 		r.Sh(t, "mount -t tmpfs -o size=4m,mode=755 opt /opt")
-		r.Run(t, append([]string{"env", "LC_ALL=de_DE.UTF-8", "LANGUAGE=de"}, packages(lab.Older)...)...).Want(t, 1, "No space left on device")
+		r.Run(t, append([]string{"env", "LC_ALL=de_DE.UTF-8", "LANGUAGE=de"}, packages(lab.Older)...)...).
+			Want(t, 1, "No space left on device")
 		r.Sh(t, "mount -o remount,size=1g /opt")
 	})
 
@@ -216,7 +217,8 @@ lock = open("/var/lib/dpkg/lock-frontend", "w"); fcntl.lockf(lock, fcntl.LOCK_EX
 
 	t.Run("kill -9 while dpkg unpacks", func(t *testing.T) {
 		// dpkg runs the old package's postrm in the middle of unpacking, and this one holds it there.
-		r.Write(t, "/var/lib/dpkg/info/salt-common.postrm", "#!/bin/sh\n[ -e /run/held ] || { touch /run/held; echo holding; sleep 600; }\n")
+		r.Write(t, "/var/lib/dpkg/info/salt-common.postrm",
+			"#!/bin/sh\n[ -e /run/held ] || { touch /run/held; echo holding; sleep 600; }\n")
 		downgrade := startInBackground(t, r, packages(lab.Older)...)
 		downgrade.await(t, "holding")
 		downgrade.signal(syscall.SIGKILL, true)

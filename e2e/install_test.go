@@ -173,7 +173,8 @@ func TestInstallFailsWhenTheDaemonDies(t *testing.T) {
 			r := lab.Start(t, lab.Options{})
 			// No --settle: the default has to be long enough.
 			failed := saltup(t, r, 1, "install", lab.Dies, "--repo", lab.Repo, "--method", method, "--master", "127.0.0.1", "--yes")
-			if evidence := failed.find(t, "service", "salt-minion").Evidence; !strings.Contains(strings.Join(evidence, "\n"), lab.DeathCause) {
+			evidence := failed.find(t, "service", "salt-minion").Evidence
+			if !strings.Contains(strings.Join(evidence, "\n"), lab.DeathCause) {
 				t.Errorf("want the daemon's last lines, got %q", evidence)
 			}
 		})

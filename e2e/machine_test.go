@@ -42,7 +42,8 @@ func TestDoctorOnServicesAndConfiguration(t *testing.T) {
 		r.Run(t, "systemctl", "restart", "salt-minion")
 		wantFirst(t, r, 1, "configuration", "/etc/salt/minion.d/bad.conf, line 3")
 		r.Must(t, "rm", "/etc/salt/minion.d/bad.conf")
-		if failed := wantFirst(t, r, 1, "service", "salt-minion has failed"); !strings.Contains(strings.Join(failed.Evidence, "\n"), "bad.conf") {
+		failed := wantFirst(t, r, 1, "service", "salt-minion has failed")
+		if !strings.Contains(strings.Join(failed.Evidence, "\n"), "bad.conf") {
 			t.Errorf("the daemon's own lines are missing from %q", failed.Evidence)
 		}
 		wantSilence(t, r, "--fix", "--yes")
@@ -101,7 +102,8 @@ func TestDoctorOnServicesAndConfiguration(t *testing.T) {
 		const state = "libs:\r\n  pip.installed:\r\n    - name: pyzmq\r\n"
 		for _, binEnv := range []string{"/usr/bin/pip3", "/usr/bin/python3", "/usr"} {
 			r.Write(t, "/a.sls", state+"    - bin_env: "+binEnv+"\r\n")
-			if found := wantFirst(t, r, 1, "externally-managed", "The state libs", "--states", "/a.sls"); !strings.Contains(found.Advice, "python3-zmq") {
+			found := wantFirst(t, r, 1, "externally-managed", "The state libs", "--states", "/a.sls")
+			if !strings.Contains(found.Advice, "python3-zmq") {
 				t.Errorf("the advice is %q", found.Advice)
 			}
 		}

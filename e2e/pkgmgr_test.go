@@ -71,11 +71,13 @@ func TestAptAmongLocksAndOtherPeoplesFaults(t *testing.T) {
 	t.Parallel()
 	r := lab.Start(t, lab.Options{NoInit: true})
 	r.Write(t, "/etc/apt/sources.list.d/gone.list", "deb https://other.test/gone stable main\n")
-	r.Write(t, "/tmp/stranger/DEBIAN/control", "Package: stranger\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: never sets up\n")
+	r.Write(t, "/tmp/stranger/DEBIAN/control",
+		"Package: stranger\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: never sets up\n")
 	r.Write(t, "/tmp/stranger/DEBIAN/postinst", "#!/bin/sh\nexit 1\n")
 	r.Sh(t, "dpkg-deb --build /tmp/stranger; ! dpkg --install /tmp/stranger.deb")
 	locked := func(path string) func() {
-		return hold(t, r, "held", "python3", "-uc", `import fcntl, sys; f = open(sys.argv[1], "w"); fcntl.lockf(f, fcntl.LOCK_EX); print("held"); sys.stdin.read()`, path)
+		const lock = `import fcntl, sys; f = open(sys.argv[1], "w"); fcntl.lockf(f, fcntl.LOCK_EX); print("held"); sys.stdin.read()`
+		return hold(t, r, "held", "python3", "-uc", lock, path)
 	}
 	installPastLocks(t, r, map[string]func(){
 		"Waiting for apt's lock, which process":  locked("/var/lib/apt/lists/lock"),

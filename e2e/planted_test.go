@@ -89,7 +89,8 @@ func TestNothingPlantedIsLost(t *testing.T) {
 		t.Run(method, func(t *testing.T) {
 			t.Parallel()
 			r := lab.Start(t, lab.Options{})
-			g := &garden{Root: r, t: t, tree: tree, planted: map[string]string{}, random: rand.New(rand.NewPCG(*plantSeed, uint64(len(method))))}
+			random := rand.New(rand.NewPCG(*plantSeed, uint64(len(method))))
+			g := &garden{Root: r, t: t, tree: tree, planted: map[string]string{}, random: random}
 			r.Write(t, "/etc/pip.conf", "[global]\nindex-url = "+lab.Index+"\n")
 			version, other := lab.Older, lab.Latest
 			install(t, r, version, "--method", method, "--master", "127.0.0.1")

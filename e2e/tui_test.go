@@ -18,7 +18,8 @@ type pane struct {
 // openPane runs a line, and then shows its exit status as "exit=N".
 func openPane(t *testing.T, r *lab.Root, line string) pane {
 	p := pane{t, r, strings.ReplaceAll(t.Name(), "/", "-")}
-	p.tmux("set", "-s", "set-clipboard", "on", ";", "new-session", "-d", "-x", "80", "-y", "24", "trap : INT; "+line+"; echo exit=$?; sleep 600")
+	p.tmux("set", "-s", "set-clipboard", "on", ";",
+		"new-session", "-d", "-x", "80", "-y", "24", "trap : INT; "+line+"; echo exit=$?; sleep 600")
 	return p
 }
 

@@ -83,9 +83,12 @@ func TestAptTakesNoDevelopmentBuild(t *testing.T) {
 	r := lab.Start(t, lab.Options{NoInit: true})
 	r.Sh(t, `mkdir -p /srv/nightly /tmp/deb/DEBIAN; cd /srv/nightly
 		for name in salt-common salt-minion; do
-			printf 'Package: %s\nVersion: `+developmentBuild+`\nArchitecture: all\nMaintainer: none\nDescription: none\n' $name >/tmp/deb/DEBIAN/control
+			printf 'Package: %s\nVersion: `+developmentBuild+`\nArchitecture: all\nMaintainer: none\nDescription: none\n' $name \
+				>/tmp/deb/DEBIAN/control
 			dpkg-deb --build /tmp/deb $name.deb
-			{ cat /tmp/deb/DEBIAN/control; printf 'Filename: ./%s.deb\nSize: %s\nSHA256: %s\n\n' $name $(stat -c %s $name.deb) $(sha256sum <$name.deb | cut -c-64); } >>Packages
+			cat /tmp/deb/DEBIAN/control >>Packages
+			digest=$(sha256sum <$name.deb | cut -c-64)
+			printf 'Filename: ./%s.deb\nSize: %s\nSHA256: %s\n\n' $name $(stat -c %s $name.deb) $digest >>Packages
 		done
 		echo 'deb [trusted=yes] file:/srv/nightly ./' >/etc/apt/sources.list.d/nightly.list
 		apt-get update; apt-get install -y salt-common salt-minion`)

@@ -18,7 +18,8 @@ func (a *app) bootstrapCommand() *cobra.Command {
 		Long:  bootstrap.Help(),
 		Example: `  saltup bootstrap -A salt.example.org -i web1 stable 3008
   saltup bootstrap -MN --dry-run`,
-		// The script reads its line with getopts, whose rules are not pflag's.
+		// bootstrap-salt.sh parses its options with getopts, whose rules differ from pflag's, so we parse them
+		// ourselves.
 		DisableFlagParsing:    true,
 		DisableFlagsInUseLine: true,
 		RunE:                  a.bootstrap,
@@ -41,7 +42,7 @@ func (a *app) bootstrap(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	// Through the environment these also reach pip and the package manager.
+	// These options are set as environment variables, so that they also reach pip and the package manager.
 	if err := errors.Join(setenvIf(line.NoColour, "NO_COLOR", "1"), setenvIf(line.TempDir != "", "TMPDIR", line.TempDir)); err != nil {
 		return err
 	}

@@ -22,7 +22,7 @@ import (
 // changeOptions are shared by the commands that change the machine.
 type changeOptions struct {
 	dryRun, yes, json, plain bool
-	// warnings are shown with the plan's own.
+	// warnings are shown together with the plan's warnings.
 	warnings []string
 	// ownFlags holds the command's own names for fields of the request, where they differ from those of `install`.
 	ownFlags flagNames
@@ -46,8 +46,8 @@ func (a *app) terminal(opts changeOptions) ui.Terminal {
 	return a.term
 }
 
-// mayChange refuses, before any work, a run that could not go ahead. An image
-// needs only to be writable.
+// mayChange returns an error, before any work is done, if the run has no way to ask for consent or lacks root.
+// Building an image with --root does not need root.
 func (a *app) mayChange(h *host.Host, opts changeOptions) error {
 	switch {
 	case opts.dryRun:
@@ -63,8 +63,8 @@ func (a *app) mayChange(h *host.Host, opts changeOptions) error {
 
 var errDeclined = errors.New("the plan was declined, so nothing was changed")
 
-// applyPlan shows a plan, asks, and applies it. It reports whether the plan ran:
-// a dry run returns the preview, and a refusal errDeclined.
+// applyPlan shows a plan, asks for consent, and applies it. ran reports whether the plan was applied. A dry run
+// returns the preview as its result. If the user says no, the error is errDeclined.
 func (a *app) applyPlan(ctx context.Context, p doctor.Plan, opts changeOptions) (result plan.Result, ran bool, err error) {
 	t := a.terminal(opts)
 	preview := p.Preview(ctx)
@@ -72,7 +72,7 @@ func (a *app) applyPlan(ctx context.Context, p doctor.Plan, opts changeOptions) 
 	if opts.dryRun {
 		return preview, false, nil
 	}
-	// A step that only fetches package lists may yet find something to install.
+	// A step that only fetches package lists may find something to install afterwards, so it needs consent too.
 	mayChange := preview.Changed || slices.ContainsFunc(preview.Steps, func(s plan.StepResult) bool {
 		return s.Status == plan.Planned && len(s.Commands) > 0
 	})

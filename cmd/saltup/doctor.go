@@ -49,7 +49,8 @@ Exit status: 0 healthy, 1 a finding at or above --fail-on, 2 wrong usage.`,
   saltup doctor --format junit --fail-on warning --ignore unsupported-version`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
-				return fmt.Errorf("doctor takes no arguments. To examine a program: %s", text.Command("saltup", "doctor", "--program", args[0]))
+				suggestion := text.Command("saltup", "doctor", "--program", args[0])
+				return fmt.Errorf("doctor takes no arguments. To examine a program: %s", suggestion)
 			}
 			return nil
 		},
@@ -60,7 +61,8 @@ Exit status: 0 healthy, 1 a finding at or above --fail-on, 2 wrong usage.`,
 	flags.StringVar(&d.examine.Program, "program", "", "examine this Python program in place of Salt, by `NAME` or path")
 	flags.StringVar(&d.examine.Python, "python", "", "examine the interpreter at `PATH`")
 	flags.StringSliceVar(&d.examine.Modules, "module", nil, "also check that the module `NAME` imports, or loads in Salt (repeatable)")
-	flags.StringArrayVar(&d.examine.States, "states", nil, "also check the states in `FILE`: SLS, or the JSON of state.show_sls (repeatable)")
+	flags.StringArrayVar(&d.examine.States, "states", nil,
+		"also check the states in `FILE`: SLS, or the JSON of state.show_sls (repeatable)")
 	flags.BoolVar(&d.fix, "fix", false, "repair what can safely be repaired, after showing the plan")
 	flags.BoolVar(&d.opts.dryRun, "dry-run", false, "show the plan of --fix, and change nothing")
 	flags.BoolVarP(&d.opts.yes, "yes", "y", false, "with --fix, do not ask")
@@ -71,7 +73,7 @@ Exit status: 0 healthy, 1 a finding at or above --fail-on, 2 wrong usage.`,
 
 func (d *doctorRun) run(ctx context.Context) error {
 	d.examine.Reinstall = rebuild
-	// Every format but text needs standard output to itself.
+	// In every format but text, standard output must hold nothing but the report.
 	d.opts.json = d.output.chosenFormat() != ui.Text
 	repairing := d.fix || d.opts.dryRun
 	if !repairing && d.terminal(d.opts).Interactive() {
@@ -148,7 +150,7 @@ func (d *doctorRun) interactive() tui.Doctor {
 	return actions
 }
 
-// fixCommand is the command line that repairs what this run examines.
+// fixCommand returns the command line that would repair what this run examines.
 func (d *doctorRun) fixCommand() string {
 	args, program := []string{"saltup", "doctor"}, d.examine.Program
 	if !d.host.IsRoot() {
@@ -171,7 +173,8 @@ func (d *doctorRun) fixCommand() string {
 	return text.Command(append(args, "--fix")...)
 }
 
-// forSudo names a program so that sudo, which resets PATH, finds the same one.
+// forSudo returns the name or path by which sudo will find the same program. sudo resets PATH, so the bare name may
+// not do.
 func forSudo(name, path string) string {
 	if path == "" || filepath.Base(path) == name && slices.Contains(filepath.SplitList(host.SystemPath), filepath.Dir(path)) {
 		return name
@@ -179,8 +182,8 @@ func forSudo(name, path string) string {
 	return path
 }
 
-// saveReport writes a Markdown report under a name that nothing has yet, in the
-// working directory or, where that cannot be written, the temporary one.
+// saveReport writes a Markdown report under a file name that is not in use. It writes to the working directory, or to
+// the temporary directory if that fails.
 func saveReport(report ui.Report) (string, error) {
 	file, err := createReport(".")
 	if err != nil {

@@ -44,7 +44,7 @@ Each file is taken to come from a machine of its own.`,
 	return cmd
 }
 
-// explain reads every log that it can, so that one bad file loses no findings.
+// explain reads every log that it can, so that one unreadable file does not cost the findings of the others.
 func (a *app) explain(ctx context.Context, names []string) ([]doctor.Finding, error) {
 	var logs [][]doctor.Finding
 	var failures []error
@@ -86,7 +86,7 @@ func (a *app) explainFile(ctx context.Context, name string) ([]doctor.Finding, e
 	} else if term.IsTerminal(int(log.Fd())) {
 		a.term.Aside().Say("Paste the log, then press Ctrl-D.")
 	}
-	// A read from a terminal or a pipe cannot be interrupted, so Ctrl-C leaves it behind.
+	// A read from a terminal or a pipe cannot be interrupted. It runs in a goroutine, which Ctrl-C abandons.
 	r, w := io.Pipe()
 	defer r.Close()
 	defer context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })()

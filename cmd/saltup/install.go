@@ -64,7 +64,7 @@ for --master, SALTUP_NO_START for --no-start, and SALTUP_VERSION. A flag wins.`,
 	return cmd
 }
 
-// installFlags are those that describe an install, and so have a variable.
+// installFlags returns the flags that describe an install. Each of them can also be set by a SALTUP_ variable.
 func installFlags(req *installers.Request) *pflag.FlagSet {
 	flags := pflag.NewFlagSet("install", pflag.ContinueOnError)
 	flags.SortFlags = false
@@ -86,7 +86,7 @@ func installFlags(req *installers.Request) *pflag.FlagSet {
 	return flags
 }
 
-// seconds is a duration that also takes a bare number.
+// seconds is a duration flag that also accepts a bare number of seconds.
 type seconds time.Duration
 
 func (s *seconds) String() string { return time.Duration(*s).String() }
@@ -129,8 +129,8 @@ func (a *app) fillFromEnvironment(flags *pflag.FlagSet) (err error) {
 	return err
 }
 
-// splitRequirements splits at spaces, and at the commas that start another name:
-// those in "a>=1,<2" and "a[b,c]" do not.
+// splitRequirements splits a list of pip requirements at spaces and commas. It does not split at a comma inside one
+// requirement, as in "a>=1,<2" and "a[b,c]".
 func splitRequirements(list string) []string {
 	var requirements []string
 	for word := range strings.FieldsSeq(list) {
@@ -147,7 +147,8 @@ func splitRequirements(list string) []string {
 	return requirements
 }
 
-// askForRoles asks a person at a terminal what a first install is for.
+// askForRoles asks the user which roles to install. It asks only on a terminal, before a first install, and when no
+// flag has answered the question.
 func (a *app) askForRoles(ctx context.Context, req *installers.Request, opts changeOptions) error {
 	t, h := a.terminal(opts), host.New(req.Root)
 	_, installed := salt.ReadRecord(h)

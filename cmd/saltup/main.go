@@ -11,12 +11,12 @@ import (
 func main() { os.Exit(run()) }
 
 func run() int {
-	// What saltup, pip and the package managers make must be readable by the
-	// daemons' users. Private files get their mode by name.
+	// The daemons' users must be able to read the files that saltup, pip and the package managers create. Code that
+	// writes a private file sets its mode explicitly.
 	syscall.Umask(0o022)
-	// With a handler, a write to a closed pipe fails and the work goes on.
+	// By default SIGPIPE ends the process. With a handler, a write to a closed pipe only fails, and the work goes on.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	// The handlers stay for the whole run: a second Ctrl-C must not cut the undo short.
+	// The signal handlers stay in place for the whole run, so that a second Ctrl-C cannot interrupt the undo.
 	stopping := []os.Signal{os.Interrupt, syscall.SIGTERM}
 	if !signal.Ignored(syscall.SIGHUP) { // As under nohup.
 		stopping = append(stopping, syscall.SIGHUP)

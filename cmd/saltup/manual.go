@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// manualCommand writes roff itself. Cobra's generator would read the help as
-// Markdown, in which SALTUP_* and aligned columns do not survive.
+// manualCommand writes the man pages in roff directly. Cobra's generator would treat the help as Markdown, which
+// mangles SALTUP_* and aligned columns.
 func (a *app) manualCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "manual DIR",
@@ -45,7 +45,7 @@ func documented(root *cobra.Command) []*cobra.Command {
 
 func pageName(c *cobra.Command) string { return strings.ReplaceAll(c.CommandPath(), " ", "-") }
 
-// manPage has no date, so that a release is the same whenever it is built.
+// manPage returns a command's man page. The page has no date, so that builds of a release are identical.
 func manPage(c *cobra.Command) string {
 	var page strings.Builder
 	section := func(title, body string) {
@@ -102,7 +102,7 @@ func roffFlags(c *cobra.Command) string {
 
 func roffEntry(name, meaning string) string { return ".TP\n.B\n" + roff(name) + roff(meaning) }
 
-// roffParagraphs fills prose, and keeps the lines of a paragraph that has indented ones.
+// roffParagraphs converts text to roff. Prose is reflowed, but a paragraph with indented lines keeps its line breaks.
 func roffParagraphs(s string) string {
 	var paragraphs []string
 	for paragraph := range strings.SplitSeq(s, "\n\n") {
@@ -116,7 +116,7 @@ func roffParagraphs(s string) string {
 	return strings.Join(paragraphs, ".PP\n")
 }
 
-// roff escapes text so that no line is a request, and a command can be pasted.
+// roff escapes text so that roff takes no line for a directive, and so that a command can be pasted from the page.
 func roff(s string) string {
 	s = strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, "~", `\(ti`, "\n.", "\n\\&.").Replace("\n" + s)
 	return s[1:] + "\n"

@@ -88,7 +88,7 @@ func (p *preflightRun) readEnvironment(cmd *cobra.Command) error {
 }
 
 func (p *preflightRun) run(ctx context.Context) (ui.Report, error) {
-	// A report of a failure names its command by this field too.
+	// The Preflight field is set from the start, because it is how a report of a failure names its command.
 	report := ui.Report{Preflight: &preflight.Coverage{Target: p.version}}
 	platform, err := detect.Detect(ctx, "")
 	if err != nil {

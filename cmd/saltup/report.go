@@ -58,7 +58,7 @@ func (o reportOptions) judge(r ui.Report) ui.Report {
 	return r
 }
 
-// report writes a report, and returns what gives the command its exit status.
+// report writes a report, and returns the error that decides the command's exit status.
 func (a *app) report(o reportOptions, r ui.Report, failure error) error {
 	r = o.judge(r)
 	a.documented = true
@@ -82,7 +82,7 @@ type choice[T ~string] struct {
 	allowed []T
 }
 
-// add makes it a flag of cmd, with the first word as its default.
+// add registers the choice as a flag of cmd. The first allowed word is the default.
 func (c *choice[T]) add(cmd *cobra.Command, name, usage string, allowed ...T) {
 	c.value, c.allowed = allowed[0], allowed
 	cmd.Flags().Var(c, name, usage+": "+text.List(words(allowed), "or"))
@@ -109,7 +109,7 @@ func words[T ~string](values []T) []string {
 	return list
 }
 
-// ignoreList is the --ignore flag: findings of which only the kind, and perhaps the subject, is set.
+// ignoreList is the value of --ignore. Each entry is a finding with only its kind, and perhaps its subject, filled in.
 type ignoreList []doctor.Finding
 
 func (l *ignoreList) Type() string { return "list" }
@@ -122,7 +122,7 @@ func (l *ignoreList) String() string {
 	return strings.Join(labels, ",")
 }
 
-// Set also takes several at once. A comma that no kind follows belongs to the subject before it.
+// Set adds one entry, or several separated by commas. A comma that is not followed by a kind is part of the subject.
 func (l *ignoreList) Set(value string) error {
 	var parsed ignoreList
 	for part := range strings.SplitSeq(value, ",") {

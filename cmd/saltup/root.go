@@ -15,7 +15,7 @@ import (
 	"github.com/saltup/saltup/internal/ui"
 )
 
-// app is what every command needs.
+// app holds the state that all commands share.
 type app struct {
 	term ui.Terminal
 	host *host.Host
@@ -67,7 +67,7 @@ Exit status: 0 done or healthy, 1 failed or a fault was found, 2 wrong usage.`,
 func (a *app) execute(ctx context.Context, args []string) int {
 	root := a.rootCommand()
 	root.SetArgs(args)
-	// Whatever fails before a command starts is a fault in the command line.
+	// An error that comes before a command has started is a mistake in the command line.
 	started := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
 	cmd, err := root.ExecuteContextC(ctx)
@@ -90,7 +90,8 @@ func (a *app) execute(ctx context.Context, args []string) int {
 	return 1
 }
 
-// wantsJSON reads the raw arguments, since they may be ones that did not parse.
+// wantsJSON reports whether the arguments ask for JSON. It reads the raw arguments, because parsing them may have
+// failed.
 func wantsJSON(args []string) bool {
 	if end := slices.Index(args, "--"); end >= 0 {
 		args = args[:end]
@@ -101,7 +102,7 @@ func wantsJSON(args []string) bool {
 	})
 }
 
-// document writes a command's one JSON document, and returns its failure.
+// document writes the single JSON document of a command, and returns the failure that it was given.
 func (a *app) document(body any, failure error) error {
 	a.documented, failure = true, installFlagNames().inError(failure)
 	if err := a.term.JSON(body, failure); failure == nil {

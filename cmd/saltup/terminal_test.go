@@ -69,7 +69,8 @@ func TestTheTUIWorksOnASilentTerminalWithAScriptOnStandardInput(t *testing.T) {
 	line := "before=$(stty -g); echo saltup doctor --program " + program + " | sh; echo exit=$?; [ $before = $(stty -g) ] && echo restored"
 	seen := underSilentTerminal(t, line, "recheck", "q")
 	const enter, leave = "\x1b[?1049h", "\x1b[?1049l"
-	if _, scrollback, left := strings.Cut(seen, leave); !strings.Contains(seen, enter) || !left || !strings.Contains(scrollback, "exit=1\r\nrestored") {
+	_, scrollback, left := strings.Cut(seen, leave)
+	if !strings.Contains(seen, enter) || !left || !strings.Contains(scrollback, "exit=1\r\nrestored") {
 		t.Errorf("want the screen entered, left and restored, got %q", seen)
 	}
 }

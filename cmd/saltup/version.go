@@ -8,8 +8,8 @@ import (
 // version is set by the linker in a release, and never at run time.
 var version string
 
-// buildVersion returns the release's version, else the one that the go command
-// recorded: the tag under `go install`, a pseudo-version in a checkout.
+// buildVersion returns the release's version. Outside a release it returns the version that the go command recorded:
+// the tag after `go install`, or a pseudo-version in a checkout.
 func buildVersion() string {
 	if version != "" {
 		return version

@@ -39,11 +39,20 @@ type files = map[string]string
 func raises(message string) string { return "raise ImportError(\"" + message + "\")\n" }
 
 var breakages = []breakage{
-	{name: "a known library is missing", files: files{"site/yaml": gone}, kind: finding.MissingModule, remedy: "TOP/bin/python -m pip install PyYAML"},
+	{
+		name: "a known library is missing", files: files{"site/yaml": gone},
+		kind: finding.MissingModule, remedy: "TOP/bin/python -m pip install PyYAML",
+	},
 	{name: "an unknown module is missing", files: files{"site/kit/part.py": "import corp_secrets\n"}, kind: finding.MissingModule},
-	{name: "Python was built without OpenSSL", files: files{"site/kit/part.py": "import ssl\n", "site/no_ssl.pth": withoutSSL}, kind: finding.NativeLibrary},
+	{
+		name: "Python was built without OpenSSL", files: files{"site/kit/part.py": "import ssl\n", "site/no_ssl.pth": withoutSSL},
+		kind: finding.NativeLibrary,
+	},
 	{name: "a module of Python 2", files: files{"site/kit/part.py": "import ConfigParser\n"}, kind: finding.StdlibRemoved},
-	{name: "a removed name", python: "3.10", files: files{"site/yaml/__init__.py": "from collections import Hashable\n"}, kind: finding.StdlibRemoved},
+	{
+		name: "a removed name", python: "3.10", files: files{"site/yaml/__init__.py": "from collections import Hashable\n"},
+		kind: finding.StdlibRemoved,
+	},
 	{
 		name: "a removed module with a backport", python: "3.12", files: files{"site/kit/part.py": "import asyncore\n"},
 		kind: finding.StdlibRemoved, remedy: "TOP/bin/python -m pip install pyasyncore",
@@ -56,19 +65,34 @@ var breakages = []breakage{
 		name: "two libraries clash", files: files{"site/jinja2/__init__.py": "from markupsafe import soft_unicode\n"},
 		kind: finding.IncompatibleDependency, remedy: "TOP/bin/python -m pip install 'Jinja2>=3.0'", neither: "Salt",
 	},
-	{name: "a shared library is missing", files: files{"site/yaml/__init__.py": raises("libodd.so.2: cannot open shared object file")}, kind: finding.NativeLibrary, remedy: anyOrNone},
-	{name: "glibc is too old", files: files{"site/yaml/__init__.py": raises("/lib/libc.so.6: version `GLIBC_2.99' not found")}, kind: finding.NativeLibrary},
+	{
+		name: "a shared library is missing", files: files{"site/yaml/__init__.py": raises("libodd.so.2: cannot open shared object file")},
+		kind: finding.NativeLibrary, remedy: anyOrNone,
+	},
+	{
+		name: "glibc is too old", files: files{"site/yaml/__init__.py": raises("/lib/libc.so.6: version `GLIBC_2.99' not found")},
+		kind: finding.NativeLibrary,
+	},
 	{
 		name: "another OpenSSL", files: files{"site/yaml/__init__.py": raises("/lib/libcrypto.so.3: undefined symbol: OPENSSL_no_config")},
 		kind: finding.NativeLibrary, neither: "Salt",
 	},
-	{name: "noexec", files: files{"site/yaml/__init__.py": raises("/tmp/x/_yaml.so: failed to map segment from shared object")}, kind: finding.Permissions},
+	{
+		name: "noexec", files: files{"site/yaml/__init__.py": raises("/tmp/x/_yaml.so: failed to map segment from shared object")},
+		kind: finding.Permissions,
+	},
 	{
 		name: "a compiled module is damaged", files: files{"site/yaml/__init__.py": "from . import _yaml\n", "site/yaml/_yaml.so": "junk"},
 		kind: finding.NativeLibrary, remedy: anyOrNone,
 	},
-	{name: "a library for another Python", files: files{"site/yaml/__init__.py": "print 'hello'\n"}, kind: finding.IncompatibleDependency, remedy: anyOrNone},
-	{name: "a copy on PYTHONPATH", files: files{"pythonpath/yaml/__init__.py": "from os import no_such_name\n"}, kind: finding.ShadowedPackage, remedy: anyOrNone},
+	{
+		name: "a library for another Python", files: files{"site/yaml/__init__.py": "print 'hello'\n"},
+		kind: finding.IncompatibleDependency, remedy: anyOrNone,
+	},
+	{
+		name: "a copy on PYTHONPATH", files: files{"pythonpath/yaml/__init__.py": "from os import no_such_name\n"},
+		kind: finding.ShadowedPackage, remedy: anyOrNone,
+	},
 
 	{
 		name: "Salt lacks a library", program: "salt-call", files: files{"site/yaml": gone},
@@ -143,7 +167,8 @@ func TestTheDoctorAndExplainAgree(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			report, err := doctor.Diagnose(t.Context(), doctor.Options{Program: program, ImportsOnly: true, Host: &host.Host{Env: venv.env()}})
+			options := doctor.Options{Program: program, ImportsOnly: true, Host: &host.Host{Env: venv.env()}}
+			report, err := doctor.Diagnose(t.Context(), options)
 			if err != nil || len(report.Findings) == 0 || len(fromLog) == 0 {
 				t.Fatalf("doctor: %+v, %v\nexplain: %+v\n%s", report.Findings, err, fromLog, out)
 			}
@@ -211,7 +236,9 @@ func (v brokenVenv) write(t *testing.T, contents files) {
 }
 
 func (v brokenVenv) env() []string {
-	return []string{"HOME=" + v.top + "/home", "PATH=" + v.top + "/path", "PYTHONPATH=" + v.top + "/pythonpath", "PYTHONDONTWRITEBYTECODE=1"}
+	return []string{
+		"HOME=" + v.top + "/home", "PATH=" + v.top + "/path", "PYTHONPATH=" + v.top + "/pythonpath", "PYTHONDONTWRITEBYTECODE=1",
+	}
 }
 
 func (v brokenVenv) run(program string) ([]byte, error) {
@@ -224,7 +251,8 @@ func (v brokenVenv) run(program string) ([]byte, error) {
 func (v brokenVenv) remedy(f finding.Finding) string {
 	changing := slices.DeleteFunc(slices.Clone(f.Commands), func(command string) bool {
 		looks := func(prefix string) bool { return strings.HasPrefix(command, prefix) }
-		return !strings.Contains(command, "--fix") && slices.ContainsFunc([]string{"saltup doctor", "saltup install --dry-run", "ldd ", "findmnt ", "openssl version", "uname "}, looks)
+		readOnly := []string{"saltup doctor", "saltup install --dry-run", "ldd ", "findmnt ", "openssl version", "uname "}
+		return !strings.Contains(command, "--fix") && slices.ContainsFunc(readOnly, looks)
 	})
 	return strings.ReplaceAll(strings.Join(changing, " && "), v.top, "TOP")
 }

@@ -39,8 +39,14 @@ func TestExceptions(t *testing.T) {
 			"3.11", "ImportError: cannot import name 'Novel' from 'jinja2' (/srv/my app/jinja2/__init__.py)", "",
 			Cause{Kind: AbsentName, Module: "jinja2", Name: "Novel", Path: "/srv/my app/jinja2/__init__.py"},
 		},
-		{"2.7", "ImportError: cannot import name Retry", "from urllib3.util import Retry", Cause{Kind: AbsentName, Module: "urllib3.util", Name: "Retry"}},
-		{"2.7", "AttributeError: 'module' object has no attribute 'req'", "x = pip.req", Cause{Kind: AbsentName, Module: "pip", Name: "req"}},
+		{
+			"2.7", "ImportError: cannot import name Retry", "from urllib3.util import Retry",
+			Cause{Kind: AbsentName, Module: "urllib3.util", Name: "Retry"},
+		},
+		{
+			"2.7", "AttributeError: 'module' object has no attribute 'req'", "x = pip.req",
+			Cause{Kind: AbsentName, Module: "pip", Name: "req"},
+		},
 		{"3.11", "NameError: name 'msgpack' is not defined", "", Cause{Kind: UndefinedName, Symbol: "msgpack"}},
 		{"3.11", "NameError: name 'parser' is not defined", "", Cause{Kind: UndefinedName, Symbol: "parser"}},
 		{"3.5", "SyntaxError: invalid syntax", "", Cause{Kind: BadSyntax}},
@@ -49,11 +55,16 @@ func TestExceptions(t *testing.T) {
 			Cause{Kind: AbsentProject, Project: "distro", Requirement: "distro>=1.0"},
 		},
 		{"2.7", "DistributionNotFound: kit==1.0", "", Cause{Kind: AbsentProject, Project: "kit", Requirement: "kit==1.0"}},
-		{"3.11", "PackageNotFoundError: No package metadata was found for kit", "", Cause{Kind: AbsentProject, Project: "kit", Requirement: "kit"}},
+		{
+			"3.11", "PackageNotFoundError: No package metadata was found for kit", "",
+			Cause{Kind: AbsentProject, Project: "kit", Requirement: "kit"},
+		},
 		{"3.8", "PackageNotFoundError: kit", "", Cause{Kind: AbsentProject, Project: "kit", Requirement: "kit"}},
 		{
 			"3.11", "ContextualVersionConflict: (idna 3.4 (/usr/lib/python3/dist-packages), Requirement.parse('idna<3'), {'requests'})", "",
-			Cause{Kind: WrongProjectVersion, Project: "idna", Version: "3.4", Path: "/usr/lib/python3/dist-packages", Requirement: "idna<3"},
+			Cause{
+				Kind: WrongProjectVersion, Project: "idna", Version: "3.4", Path: "/usr/lib/python3/dist-packages", Requirement: "idna<3",
+			},
 		},
 		{"3.11", "ImportError: libzmq.so.5: cannot open shared object file", "", Cause{Kind: AbsentLibrary, Library: "libzmq.so.5"}},
 		{"3.11", "ValueError: nothing that an install can cause", "", Cause{}},
@@ -130,25 +141,31 @@ var linkerSamples = map[string]Cause{
 	"/lib/libstdc++.so.6: version `GLIBCXX_3.4.29' not found":    {Kind: OldCLibrary, Library: "GLIBCXX", Version: "3.4.29"},
 	"/lib/libstdc++.so.6: version `CXXABI_1.3.9' not found":      {Kind: OldCLibrary, Library: "CXXABI", Version: "1.3.9"},
 	"/lib/libz.so.1: version `ZLIB_1.2.9' not found":             {Kind: WrongLibrary, Library: "libz.so.1", Symbol: "ZLIB_1.2.9"},
-	"/lib/libcrypto.so.3: undefined symbol: OPENSSL_no_config":   {Kind: WrongLibrary, Library: "libcrypto.so.3", Symbol: "OPENSSL_no_config"},
-	"/lib/libssl.so.1.1: undefined symbol: EVP_idea_cbc":         {Kind: WrongLibrary, Library: "libssl.so.1.1", Symbol: "EVP_idea_cbc"},
-	"/site/_m2.so: undefined symbol: SSLv2_method":               {Kind: WrongLibrary, Library: "libcrypto", Symbol: "SSLv2_method"},
-	"/site/_yaml.so: undefined symbol: _PyGen_Send":              {Kind: UnloadableFile, Path: "/site/_yaml.so", Symbol: "_PyGen_Send"},
-	"/site/_yaml.so: invalid ELF header":                         {Kind: UnloadableFile, Path: "/site/_yaml.so"},
-	"/site/_yaml.so: wrong ELF class: ELFCLASS32":                {Kind: UnloadableFile, Path: "/site/_yaml.so"},
-	"/site/_yaml.so: file too short":                             {Kind: UnloadableFile, Path: "/site/_yaml.so"},
-	"/opt/lib/libzmq.so.5: cannot open shared object file":       {Kind: AbsentLibrary, Library: "libzmq.so.5"},
+	"/lib/libcrypto.so.3: undefined symbol: OPENSSL_no_config": {
+		Kind: WrongLibrary, Library: "libcrypto.so.3", Symbol: "OPENSSL_no_config",
+	},
+	"/lib/libssl.so.1.1: undefined symbol: EVP_idea_cbc":   {Kind: WrongLibrary, Library: "libssl.so.1.1", Symbol: "EVP_idea_cbc"},
+	"/site/_m2.so: undefined symbol: SSLv2_method":         {Kind: WrongLibrary, Library: "libcrypto", Symbol: "SSLv2_method"},
+	"/site/_yaml.so: undefined symbol: _PyGen_Send":        {Kind: UnloadableFile, Path: "/site/_yaml.so", Symbol: "_PyGen_Send"},
+	"/site/_yaml.so: invalid ELF header":                   {Kind: UnloadableFile, Path: "/site/_yaml.so"},
+	"/site/_yaml.so: wrong ELF class: ELFCLASS32":          {Kind: UnloadableFile, Path: "/site/_yaml.so"},
+	"/site/_yaml.so: file too short":                       {Kind: UnloadableFile, Path: "/site/_yaml.so"},
+	"/opt/lib/libzmq.so.5: cannot open shared object file": {Kind: AbsentLibrary, Library: "libzmq.so.5"},
 	"/opt/bin/python3: error while loading shared libraries: libcrypt.so.1: cannot open shared object file": {
 		Kind: AbsentLibrary, Path: "/opt/bin/python3", Library: "libcrypt.so.1",
 	},
 	// FreeBSD
-	`Shared object "libssl.so.111" not found, required by "_ssl.so"`:       {Kind: AbsentLibrary, Library: "libssl.so.111"},
-	`/site/_x.so: Undefined symbol "ffi_prep_cif"`:                         {Kind: UnloadableFile, Path: "/site/_x.so", Symbol: "ffi_prep_cif"},
+	`Shared object "libssl.so.111" not found, required by "_ssl.so"`: {Kind: AbsentLibrary, Library: "libssl.so.111"},
+	`/site/_x.so: Undefined symbol "ffi_prep_cif"`: {
+		Kind: UnloadableFile, Path: "/site/_x.so", Symbol: "ffi_prep_cif",
+	},
 	"/lib/libc.so.7: version FBSD_1.7 required by /site/_x.so not found":   {Kind: WrongLibrary, Library: "libc.so.7", Symbol: "FBSD_1.7"},
 	"/lib/libc.so.7: version FBSD_1.7 required by /site/_x.so not defined": {Kind: WrongLibrary, Library: "libc.so.7", Symbol: "FBSD_1.7"},
 	// musl
 	"Error loading shared library libzmq.so.5: No such file or directory": {Kind: AbsentLibrary, Library: "libzmq.so.5"},
-	"Error relocating /site/_x.so: __sprintf_chk: symbol not found":       {Kind: UnloadableFile, Path: "/site/_x.so", Symbol: "__sprintf_chk"},
+	"Error relocating /site/_x.so: __sprintf_chk: symbol not found": {
+		Kind: UnloadableFile, Path: "/site/_x.so", Symbol: "__sprintf_chk",
+	},
 	// Python
 	"dynamic module does not define module export function (PyInit__x)": {Kind: UnloadableFile, Symbol: "PyInit__x"},
 	"dynamic module does not define init function (init_x)":             {Kind: UnloadableFile, Symbol: "init_x"},

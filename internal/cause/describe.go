@@ -34,7 +34,8 @@ func (c Cause) Describe(user, python string) (finding.Finding, bool) {
 		f.Summary = fmt.Sprintf("%s needs the shared library %s, which is not installed", cmp.Or(c.Path, user), c.Library)
 	case OldCLibrary:
 		f.Subject = "glibc"
-		f.Summary = fmt.Sprintf("%s was built for a newer glibc or libstdc++ than this system has: it needs %s %s", user, c.Library, c.Version)
+		f.Summary = fmt.Sprintf("%s was built for a newer glibc or libstdc++ than this system has: it needs %s %s",
+			user, c.Library, c.Version)
 		f.Advice = "Install the build that was made for this release of the system, or upgrade the system. Never replace glibc by hand."
 	case WrongLibrary:
 		f.Subject, f.Summary = c.Library, fmt.Sprintf("The %s that was loaded lacks %s, which %s needs", c.Library, c.Symbol, user)

@@ -19,12 +19,13 @@ func TestDigestFilesOfEveryProgram(t *testing.T) {
 		"openssl 1":          "SHA256(/srv/my (old) files/{name})= {sum}\n",
 		"openssl 3":          "SHA2-256({name})= {sum}\n",
 		"path first":         "{name}: {sum}\n",
-		"Get-FileHash":       "\nAlgorithm       Hash          Path\n---------       ----          ----\nSHA256          {SUM}       C:\\My files\\{name}   \n\n",
-		"a cut path":         "SHA256          {SUM}       C:\\{start}...\n",
-		"Format-List":        "\n\nAlgorithm : SHA256\nHash      : {SUM}\nPath      : C:\\Users\\me\\{start}\n            {end}\n\n",
-		"Export-Csv":         "\"Algorithm\",\"Hash\",\"Path\"\n\"SHA256\",\"{SUM}\",\"C:\\{name}\"\n",
-		"certutil":           "SHA256 hash of {name}:\n{sum}\nCertUtil: -hashfile command completed successfully.\n",
-		"older certutil":     "SHA256 hash of file C:\\{name}:\n{spaced}\nCertUtil: -hashfile command completed successfully.\n",
+		"Get-FileHash": "\nAlgorithm       Hash          Path\n---------       ----          ----\n" +
+			"SHA256          {SUM}       C:\\My files\\{name}   \n\n",
+		"a cut path":     "SHA256          {SUM}       C:\\{start}...\n",
+		"Format-List":    "\n\nAlgorithm : SHA256\nHash      : {SUM}\nPath      : C:\\Users\\me\\{start}\n            {end}\n\n",
+		"Export-Csv":     "\"Algorithm\",\"Hash\",\"Path\"\n\"SHA256\",\"{SUM}\",\"C:\\{name}\"\n",
+		"certutil":       "SHA256 hash of {name}:\n{sum}\nCertUtil: -hashfile command completed successfully.\n",
+		"older certutil": "SHA256 hash of file C:\\{name}:\n{spaced}\nCertUtil: -hashfile command completed successfully.\n",
 	} {
 		entry := func(file, sum string) string {
 			return strings.NewReplacer("{name}", file, "{start}", file[:12], "{end}", file[12:], "{sum}", sum,

@@ -36,7 +36,9 @@ func environment(pairs ...string) Options {
 // start, and returns the file that holds it.
 func serveTLS(t *testing.T, ip string, start time.Time, handler http.HandlerFunc) (url, ca string) {
 	public, private, _ := ed25519.GenerateKey(nil)
-	template := &x509.Certificate{SerialNumber: big.NewInt(1), NotBefore: start, NotAfter: start.AddDate(0, 0, 2), IPAddresses: []net.IP{net.ParseIP(ip)}}
+	template := &x509.Certificate{
+		SerialNumber: big.NewInt(1), NotBefore: start, NotAfter: start.AddDate(0, 0, 2), IPAddresses: []net.IP{net.ParseIP(ip)},
+	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
 	if err != nil {
 		t.Fatal(err)
@@ -200,7 +202,8 @@ func TestParseURL(t *testing.T) {
 	}
 	for _, bad := range []string{
 		"", "a.example/x", "/srv/mirror", "ftp://a.example", "https://", "https://a.example:99999", "https://a b/", "file://srv/mirror",
-		"me:s3cret@a.example", "https://me:s3cret/x@a.example", "https://me:/s3cret@a.example", "https://me:s3cret#@a.example", "https://me:s3cret %@a.example",
+		"me:s3cret@a.example", "https://me:s3cret/x@a.example", "https://me:/s3cret@a.example",
+		"https://me:s3cret#@a.example", "https://me:s3cret %@a.example",
 	} {
 		_, err := ParseURL(bad)
 		if wantFault(t, err, BadURL); strings.Contains(err.Error(), "s3cret") {

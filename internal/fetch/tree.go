@@ -84,7 +84,8 @@ func localName(name string, strip int) (string, bool) {
 }
 
 func (t *tree) unsafe(format string, args ...any) error {
-	return fail(Unsafe, "check where the archive came from", "refusing the unsafe archive %s: %s", t.archive.Name, fmt.Sprintf(format, args...))
+	return fail(Unsafe, "check where the archive came from",
+		"refusing the unsafe archive %s: %s", t.archive.Name, fmt.Sprintf(format, args...))
 }
 
 func (t *tree) count() error {

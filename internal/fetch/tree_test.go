@@ -69,7 +69,9 @@ func TestRefusesToLeaveTheTarget(t *testing.T) {
 
 // Every path here stays inside the scratch folder, even if it leaves the target.
 func TestNoArchiveWritesOutside(t *testing.T) {
-	path := rapid.SampledFrom([]string{"x", "y", "x/y", "x/victim", "y/x/victim", "./x/", "..", "../victim", "x/../../victim", "@/a", "@/a/victim", "."})
+	path := rapid.SampledFrom([]string{
+		"x", "y", "x/y", "x/victim", "y/x/victim", "./x/", "..", "../victim", "x/../../victim", "@/a", "@/a/victim", ".",
+	})
 	member := rapid.Custom(func(t *rapid.T) entry {
 		kind := rapid.SampledFrom([]byte{tar.TypeReg, tar.TypeDir, tar.TypeSymlink, tar.TypeLink}).Draw(t, "kind")
 		return entry{kind, path.Draw(t, "name"), path.Draw(t, "target"), 0o777}

@@ -119,7 +119,8 @@ func (a Archive) read(ctx context.Context, r io.Reader, use func(io.Reader) erro
 }
 
 func (a Archive) tooLarge(what string) *Error {
-	return fail(TooLarge, "no real archive comes near that, so check where this one came from", "refusing %s: it %s, the limit", a.Name, what)
+	return fail(TooLarge, "no real archive comes near that, so check where this one came from",
+		"refusing %s: it %s, the limit", a.Name, what)
 }
 
 // damaged explains an error from reading the archive's content.

@@ -119,7 +119,9 @@ func TestUnpacksWhateverTheUmask(t *testing.T) {
 		entry{tar.TypeReg, "salt/locked/key", "secret", 0o400},
 		file("salt/twice", "old"), file("salt/twice", "new"),
 		file("salt/"+strings.Repeat("é", 100), ""),
-		entry{tar.TypeChar, "salt/null", "", 0o666}, entry{tar.TypeBlock, "salt/disk", "", 0o666}, entry{tar.TypeFifo, "salt/pipe", "", 0o666},
+		entry{tar.TypeChar, "salt/null", "", 0o666},
+		entry{tar.TypeBlock, "salt/disk", "", 0o666},
+		entry{tar.TypeFifo, "salt/pipe", "", 0o666},
 	)
 	dir := filepath.Join(t.TempDir(), "new")
 	var done int64
@@ -143,15 +145,20 @@ func TestUnpacksWhateverTheUmask(t *testing.T) {
 
 func TestFormats(t *testing.T) {
 	plain := tarOf(file("f", "hello"))
-	bzip2, _ := hex.DecodeString("425a68393141592653596e4ebf0e000075fb90c980000240004f840000e3449e000400000820005446911e901a3f54d0da9ea0da54da40680007d66ce24212e660214753a358df3ad084d0d3a45412680c8a8499ccf059943fb68bba3c44680044fc5dc914e14241b93afc38")
+	bzip2, _ := hex.DecodeString(
+		"425a68393141592653596e4ebf0e000075fb90c980000240004f840000e3449e000400000820005446911e901a3f54d0da9" +
+			"ea0da54da40680007d66ce24212e660214753a358df3ad084d0d3a45412680c8a8499ccf059943fb68bba3c44680044fc5dc914e14241b93afc38")
 	for name, archive := range map[string][]byte{
-		"tar":           plain,
-		"gzip":          gzipOf(plain),
-		"bzip2":         bzip2,
-		"xz":            xzOf(xz.WriterConfig{}, plain),
-		"xz, no check":  xzOf(xz.WriterConfig{NoCheckSum: true}, plain),
-		"xz in blocks":  xzOf(xz.WriterConfig{BlockSize: 300, CheckSum: xz.SHA256}, plain),
-		"xz in streams": slices.Concat(xzOf(xz.WriterConfig{CheckSum: xz.CRC32}, plain[:700]), make([]byte, 8), xzOf(xz.WriterConfig{}, plain[700:]), make([]byte, 4)),
+		"tar":          plain,
+		"gzip":         gzipOf(plain),
+		"bzip2":        bzip2,
+		"xz":           xzOf(xz.WriterConfig{}, plain),
+		"xz, no check": xzOf(xz.WriterConfig{NoCheckSum: true}, plain),
+		"xz in blocks": xzOf(xz.WriterConfig{BlockSize: 300, CheckSum: xz.SHA256}, plain),
+		"xz in streams": slices.Concat(
+			xzOf(xz.WriterConfig{CheckSum: xz.CRC32}, plain[:700]), make([]byte, 8),
+			xzOf(xz.WriterConfig{}, plain[700:]), make([]byte, 4),
+		),
 	} {
 		t.Run(name, func(t *testing.T) {
 			eachDecoder(t, func(t *testing.T, a Archive) {
@@ -219,16 +226,18 @@ func TestBadContent(t *testing.T) {
 		"flipped, with a digest": {flip(good, 9_000), digestOf(good), WrongDigest, "SHA-256"},
 		"short, with a digest":   {good[:9_000], digestOf(good), WrongDigest, "SHA-256"},
 		"text, with a digest":    {bytes.Repeat([]byte("no "), 500), digestOf(good), WrongDigest, "SHA-256"},
-		"a web page":             {[]byte("\ufeff\r\n<!doctype HTML><title>Sign in</title>"), digestOf(good), HTML, "HTML page in place of a.tar"},
-		"flipped":                {flip(good, 9_000), "", Damaged, "damaged"},
-		"flipped header":         {flip(good, 14), "", Damaged, "corrupt"},
-		"flipped index":          {flip(good, -18), "", Damaged, "corrupt"},
-		"flipped gzip sum":       {flip(gzipOf(plain), -6), "", Damaged, "checksum"},
-		"short":                  {good[:len(good)-1], "", Damaged, "ends too early"},
-		"short tar":              {plain[:9_000], "", Damaged, "ends too early"},
-		"rubbish after it":       {slices.Concat(good, noise(40)), "", Damaged, "corrupt"},
-		"empty":                  {nil, "", Damaged, "empty"},
-		"zip":                    {[]byte("PK\x03\x04"), "", Damaged, "zip"},
+		"a web page": {
+			[]byte("\ufeff\r\n<!doctype HTML><title>Sign in</title>"), digestOf(good), HTML, "HTML page in place of a.tar",
+		},
+		"flipped":          {flip(good, 9_000), "", Damaged, "damaged"},
+		"flipped header":   {flip(good, 14), "", Damaged, "corrupt"},
+		"flipped index":    {flip(good, -18), "", Damaged, "corrupt"},
+		"flipped gzip sum": {flip(gzipOf(plain), -6), "", Damaged, "checksum"},
+		"short":            {good[:len(good)-1], "", Damaged, "ends too early"},
+		"short tar":        {plain[:9_000], "", Damaged, "ends too early"},
+		"rubbish after it": {slices.Concat(good, noise(40)), "", Damaged, "corrupt"},
+		"empty":            {nil, "", Damaged, "empty"},
+		"zip":              {[]byte("PK\x03\x04"), "", Damaged, "zip"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			eachDecoder(t, func(t *testing.T, a Archive) {

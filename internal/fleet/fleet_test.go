@@ -29,7 +29,8 @@ func document(platform string, findings ...string) string {
 }
 
 func finding(severity, subject, command string) string {
-	return fmt.Sprintf(`{"kind": "missing-module", "severity": %q, "subject": %q, "summary": "no %[2]s", "commands": [%q]}`, severity, subject, command)
+	return fmt.Sprintf(`{"kind": "missing-module", "severity": %q, "subject": %q, "summary": "no %[2]s", "commands": [%q]}`,
+		severity, subject, command)
 }
 
 func write(t testing.TB, files map[string]string) string {
@@ -112,14 +113,17 @@ func TestDamagedFileIsNamedAndTheRestAreRead(t *testing.T) {
 	} {
 		dir := write(t, map[string]string{"bad.json": content, "good.json": healthy})
 		got := summarize(t, dir)
-		if len(got.Damaged) != 1 || got.Damaged[0].File != dir+"/bad.json" || !strings.Contains(got.Damaged[0].Error, want) || len(got.Healthy) != 1 {
+		if len(got.Damaged) != 1 || got.Damaged[0].File != dir+"/bad.json" ||
+			!strings.Contains(got.Damaged[0].Error, want) || len(got.Healthy) != 1 {
 			t.Errorf("%s: got %+v", want, got)
 		}
 	}
 }
 
 func TestPaths(t *testing.T) {
-	t.Chdir(write(t, map[string]string{"east/web.json": healthy, "west/web.json": healthy, "west/db.json": healthy, "empty/x": "", "saved": healthy}))
+	t.Chdir(write(t, map[string]string{
+		"east/web.json": healthy, "west/web.json": healthy, "west/db.json": healthy, "empty/x": "", "saved": healthy,
+	}))
 	if err := syscall.Mkfifo("west/pipe.json", 0o644); err != nil {
 		t.Fatal(err)
 	}
@@ -130,7 +134,8 @@ func TestPaths(t *testing.T) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
-	if _, err := Summarize(t.Context(), []string{"empty"}, ignoreNone); err == nil || !strings.Contains(err.Error(), "empty: it holds no .json file") {
+	_, err := Summarize(t.Context(), []string{"empty"}, ignoreNone)
+	if err == nil || !strings.Contains(err.Error(), "empty: it holds no .json file") {
 		t.Errorf("a directory with no report: %v", err)
 	}
 }

@@ -33,7 +33,8 @@ func TestLinksStayInsideTheRoot(t *testing.T) {
 func TestACommandRunsInAnEmptyEnvironmentAndItsErrorKeepsTheCause(t *testing.T) {
 	var lines []string
 	result, err := (&Host{}).Run(t.Context(), Cmd{
-		Args: []string{"sh", "-c", "echo out; echo https://a:secret@b >&2; exit 3"}, OnLine: func(line string) { lines = append(lines, line) },
+		Args:   []string{"sh", "-c", "echo out; echo https://a:secret@b >&2; exit 3"},
+		OnLine: func(line string) { lines = append(lines, line) },
 	})
 	if result.Code != 3 || result.Stdout != "out\n" || len(lines) != 2 {
 		t.Errorf("got %+v and %q", result, lines)
@@ -45,7 +46,8 @@ func TestACommandRunsInAnEmptyEnvironmentAndItsErrorKeepsTheCause(t *testing.T) 
 
 func TestATimeoutEndsACommandAndCancellingSparesOneThatMustFinish(t *testing.T) {
 	h := New("")
-	if _, err := h.Run(t.Context(), Cmd{Args: []string{"sleep", "600"}, Timeout: time.Millisecond}); !errors.Is(err, context.DeadlineExceeded) {
+	slow := Cmd{Args: []string{"sleep", "600"}, Timeout: time.Millisecond}
+	if _, err := h.Run(t.Context(), slow); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v", err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())

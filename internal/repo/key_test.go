@@ -32,7 +32,8 @@ func mustParse(t testing.TB, data []byte) Key {
 func TestKeyInEveryForm(t *testing.T) {
 	fingerprint, public, _ := makeKey(t)
 	armored := string(mustParse(t, public).Armored)
-	for _, form := range []string{string(public), armored, "\ufeff" + strings.ReplaceAll(armored, "\n", "\r\n"), "Our key:\n\n" + armored + "\n\n"} {
+	windows := "\ufeff" + strings.ReplaceAll(armored, "\n", "\r\n")
+	for _, form := range []string{string(public), armored, windows, "Our key:\n\n" + armored + "\n\n"} {
 		key, err := mirror(t, pages{"/api/security/keypair/SaltProjectKey/public": form}).Key(t.Context())
 		if err != nil || !bytes.Equal(key.Binary, public) || !slices.Equal(key.Fingerprints, []string{fingerprint}) {
 			t.Errorf("%.40q: got %v, %v", form, key.Fingerprints, err)
@@ -49,7 +50,8 @@ func TestOnlyDropsTheOtherKeys(t *testing.T) {
 			t.Errorf("got %v, %v", key.Fingerprints, err)
 		}
 	}
-	if _, err := mustParse(t, first).Only(fingerprint); err == nil || !strings.Contains(err.Error(), "expected "+fingerprint+", got "+stranger) {
+	mismatch := "expected " + fingerprint + ", got " + stranger
+	if _, err := mustParse(t, first).Only(fingerprint); err == nil || !strings.Contains(err.Error(), mismatch) {
 		t.Error(err)
 	}
 	if _, err := mustParse(t, first).Only(stranger[24:]); err == nil || !strings.Contains(err.Error(), "whole fingerprint") {

@@ -47,10 +47,13 @@ func mirror(t *testing.T, pages pages) *Repo {
 func TestVersions(t *testing.T) {
 	const want = "[3008.0rc1 3008.1 3008.1-1 3008.9 3008.10]"
 	const page = `<html><a href="../">..</a> <A HREF='3008.10/'>x</A> <a href=./3008.9/>x</a> <a href="/a/onedir/3008.1-1/?C=N">x</a>
-		<a href="https://mirror.example/onedir/3008.1">x</a> <a href="3008.0rc1/">x</a> <a href="3008.9/">again</a> <a href="3008/">line</a> <a href="latest/">3009.0</a>`
+		<a href="https://mirror.example/onedir/3008.1">x</a> <a href="3008.0rc1/">x</a> <a href="3008.9/">again</a>
+		<a href="3008/">line</a> <a href="latest/">3009.0</a>`
 	for name, pages := range map[string]pages{
-		"JSON": {api: "\ufeff" + `{"children": [{"uri": "/3008.10", "folder": true}, {"uri": "/3008.9", "folder": "true"}, {"uri": "/3008.1-1"},
-			{"uri": "/3008.1", "folder": true}, {"uri": "/3008.0rc1", "folder": true}, {"uri": "/3009.0", "folder": "false"}, {"uri": "/3009.1", "folder": false}]}`},
+		"JSON": {api: "\ufeff" + `{"children": [{"uri": "/3008.10", "folder": true}, {"uri": "/3008.9", "folder": "true"},
+			{"uri": "/3008.1-1"},
+			{"uri": "/3008.1", "folder": true}, {"uri": "/3008.0rc1", "folder": true},
+			{"uri": "/3009.0", "folder": "false"}, {"uri": "/3009.1", "folder": false}]}`},
 		"no API":             {index: page},
 		"API forbidden":      {api: "403", index: page},
 		"API down":           {api: "500", index: page},
@@ -84,12 +87,14 @@ func TestOnedirFindsTheDigest(t *testing.T) {
 		pages pages
 		size  int64
 	}{
-		"API":               {pages{api + archive: `{"checksums": {"sha256": "` + digest + `"}, "size": "12"}`}, 12},
-		"API, number":       {pages{api + archive: `{"checksums": {"sha256": "` + strings.ToUpper(digest) + `"}, "size": 12}`}, 12},
-		"bare file":         {pages{api + archive: `{"checksums": {"sha256": ""}}`, file + ".sha256": digest}, 0},
-		"sha256sum's file":  {pages{api + archive: "401", file + ".sha256": "\ufeff" + digest + " *" + archive + "\r\n\r\n"}, 0},
-		"BSD's, among many": {pages{file + ".sha256": "SHA256 (other) = " + strings.Repeat("a", 64) + "\nSHA256 (" + archive + ") = " + digest}, 0},
-		"header":            {pages{file + ".sha256": "<html>" + strings.Repeat("a", 64), file: "header"}, 6},
+		"API":              {pages{api + archive: `{"checksums": {"sha256": "` + digest + `"}, "size": "12"}`}, 12},
+		"API, number":      {pages{api + archive: `{"checksums": {"sha256": "` + strings.ToUpper(digest) + `"}, "size": 12}`}, 12},
+		"bare file":        {pages{api + archive: `{"checksums": {"sha256": ""}}`, file + ".sha256": digest}, 0},
+		"sha256sum's file": {pages{api + archive: "401", file + ".sha256": "\ufeff" + digest + " *" + archive + "\r\n\r\n"}, 0},
+		"BSD's, among many": {
+			pages{file + ".sha256": "SHA256 (other) = " + strings.Repeat("a", 64) + "\nSHA256 (" + archive + ") = " + digest}, 0,
+		},
+		"header": {pages{file + ".sha256": "<html>" + strings.Repeat("a", 64), file: "header"}, 6},
 	} {
 		r := mirror(t, c.pages)
 		got, err := r.Onedir(t.Context(), salt.Version{Line: 3006, Minor: 1}, "amd64")
@@ -100,11 +105,13 @@ func TestOnedirFindsTheDigest(t *testing.T) {
 }
 
 func TestNoDigestNeedsOneFromTheUser(t *testing.T) {
-	a, err := mirror(t, pages{api + archive: "503", onedirPath + archive: "data"}).Onedir(t.Context(), salt.Version{Line: 3006, Minor: 1}, "amd64")
+	a, err := mirror(t, pages{api + archive: "503", onedirPath + archive: "data"}).
+		Onedir(t.Context(), salt.Version{Line: 3006, Minor: 1}, "amd64")
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := a.Digest(""); fetch.CauseOf(err) != fetch.NoDigest || !strings.Contains(err.Error(), "Request.SHA256") || !strings.Contains(err.Error(), "503") {
+	if _, err := a.Digest(""); fetch.CauseOf(err) != fetch.NoDigest ||
+		!strings.Contains(err.Error(), "Request.SHA256") || !strings.Contains(err.Error(), "503") {
 		t.Error(err)
 	}
 	a.SHA256 = strings.Repeat("a", 64)

@@ -9,8 +9,8 @@ import (
 type Backend struct {
 	// Name is what users call it.
 	Name string
-	// Files are its names in Salt's loader, which goes by file and not by the
-	// public name: "dockermod" for docker.
+	// Files are its names in Salt's loader. The loader uses the file's name, which can differ from the public one:
+	// "dockermod" for docker.
 	Files []string
 	// Modules are the import names of the libraries, best first. Any one will do.
 	Modules []string
@@ -65,8 +65,8 @@ var backends = [][3]string{
 	{"keystore", "keystore", "jks"},
 }
 
-// BackendFor returns the backend behind a name as Salt prints it or as a
-// configuration gives it: "docker", "dockermod" or "mysql_user.present".
+// BackendFor returns the backend that a name refers to. The name may come from Salt's output or from a configuration
+// file, as in "docker", "dockermod" or "mysql_user.present".
 func BackendFor(name string) (Backend, bool) {
 	name, _, _ = strings.Cut(name, ".")
 	stem, _, _ := strings.Cut(name, "_")
@@ -90,7 +90,7 @@ func BackendOf(module string) (Backend, bool) {
 	return Backend{}, false
 }
 
-// programs gives the program without which a module does not load.
+// programs maps a Salt module to the program that must be installed for the module to load.
 var programs = map[string]string{
 	"postgres": "psql", "git": "git", "hg": "hg", "svn": "svn", "npm": "npm", "zfs": "zfs", "zpool": "zpool",
 	"lvm": "lvm", "iptables": "iptables", "nftables": "nft", "firewalld": "firewall-cmd", "ipset": "ipset",

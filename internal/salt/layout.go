@@ -23,8 +23,8 @@ const (
 // AUROnedirDir is where the AUR's package salt-onedir puts Salt.
 const AUROnedirDir = "/opt/salt"
 
-// PortOrigin is Salt's FreeBSD port. Its package is named after a Python flavour,
-// which changes with FreeBSD's default Python, so only the origin is known beforehand.
+// PortOrigin is the origin of Salt's FreeBSD port. We search by origin because the package's name includes a Python
+// flavour, such as py311, which changes with FreeBSD's default Python.
 const PortOrigin = "sysutils/py-salt"
 
 // The ports of a master.

@@ -26,7 +26,8 @@ type Module struct {
 	Loader, File string
 	// Names are what users call it: "docker" for the file dockermod. Several files may share a name, as those of "pkg" do.
 	Names []string
-	// Functions are all those of a state. An execution module has them only if it added them to a name that other files also have.
+	// Functions lists every function of a state module. For an execution module it is filled only if this file adds
+	// functions to a name that other files share.
 	Functions []string
 	// Needs is the file of the execution module without which this module does not work, or "".
 	Needs string
@@ -134,13 +135,13 @@ func ModulesNamed(loader, name string) []Module {
 	return nil
 }
 
-// Lacking returns the file for want of which a function of a module is not available. The function may be empty.
-// present says which files there are. The file is the module's own, or that of the execution module which it needs.
-// A name that Salt never had is not lacking: it is misspelt, or it is the user's own.
+// Lacking returns the missing file that makes a module's function unavailable. That is either the module's own file,
+// or the file of the execution module that it needs. function may be empty, and present reports whether a file exists.
+// Lacking returns false for a name that Salt never had, since such a name is misspelt or is the user's own module.
 func Lacking(loader, name, function string, present func(Module) bool) (Module, bool) {
 	named := ModulesNamed(loader, name)
 	if loader == ExecutionLoader {
-		// A function that only some of the name's files have depends on those files alone.
+		// When several files share a name and only some have the function, only those files matter.
 		adds := func(m Module) bool { return slices.Contains(m.Functions, function) }
 		if slices.ContainsFunc(named, adds) {
 			named = slices.DeleteFunc(slices.Clone(named), func(m Module) bool { return !adds(m) })
@@ -170,7 +171,8 @@ func Removed(v Version, loader, call string) (Module, bool) {
 	return m, true
 }
 
-// likeliestLoader matters where one loader lost a name that another kept: npm.installed is gone, and npm.list is not.
+// likeliestLoader guesses which loader a call belongs to. That matters where one loader lost a name that another kept:
+// the state npm.installed is gone, but the execution function npm.list is not.
 func likeliestLoader(name, function string) string {
 	if slices.ContainsFunc(ModulesNamed(StateLoader, name), func(m Module) bool { return slices.Contains(m.Functions, function) }) {
 		return StateLoader

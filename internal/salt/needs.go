@@ -13,8 +13,8 @@ func EntryPoints() []string {
 type Need struct {
 	// Module is its import name.
 	Module string
-	// Proof is what to import to test it. Where it can be, this is a submodule:
-	// an empty folder that was left behind imports under the bare name.
+	// Proof is the module to import in order to test the library. It is a submodule where possible, because the bare
+	// name imports even when only an empty folder is left.
 	Proof string
 	// Alternatives are other modules of which any one serves as well.
 	Alternatives []string
@@ -27,8 +27,8 @@ const (
 	noSignIn = "local calls work, but a minion cannot sign in to its master"
 )
 
-// Salt's metadata declares about 40 libraries, and a healthy Salt may lack most
-// of them. These are the ones whose removal stops it.
+// Salt's metadata declares about 40 libraries, and a healthy Salt may lack most of them. This table has only those
+// without which Salt stops working.
 var needs = []struct {
 	Need
 	span
@@ -72,8 +72,8 @@ func EverNeeds(module string) bool {
 	return false
 }
 
-// Bundles reports whether a onedir ships with a module, so that another copy
-// of it can only hide that one.
+// Bundles reports whether a onedir ships with a module. If so, any other copy of the module can only hide the bundled
+// one.
 func Bundles(module string) bool {
 	return (EverNeeds(module) && module != "M2Crypto" && module != "Crypto") || slices.Contains(bundled, module)
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/saltup/saltup/internal/plan"
 )
 
-// Record is what was asked of the Salt that saltup installed or adopted. It is
-// stored in the receipt, so its fields keep their names. Its URLs hold no password.
+// Record holds what the user asked for when saltup installed or adopted Salt. It is stored in the receipt, so its JSON
+// field names must not change. Its URLs hold no password.
 type Record struct {
 	Method  string `json:"method,omitempty"`
 	Version string `json:"version,omitempty"`
@@ -47,7 +47,8 @@ func RecordOf(receipt *plan.Receipt) (Record, error) {
 		return record, nil
 	}
 	if err := json.Unmarshal(receipt.Install, &record); err != nil {
-		return Record{}, fmt.Errorf("the receipt in %s is damaged (%w). Restore it, or move it away and run the command again", plan.StateDir, err)
+		return Record{}, fmt.Errorf("the receipt in %s is damaged (%w). Restore it, or move it away and run the command again",
+			plan.StateDir, err)
 	}
 	return record, nil
 }

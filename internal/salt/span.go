@@ -4,15 +4,15 @@ import "strings"
 
 // span is a range of Salt's releases, as the tables write it.
 type span struct {
-	// from is the first release in the range. Empty means all the way back.
+	// from is the first release in the range. If it is empty, the range has no lower bound.
 	from string
-	// fixed names the first release after the range, oldest first and with
-	// spaces between, once for each line that got the change.
+	// fixed names the first release after the range. If the change was made in several lines of Salt, it names one
+	// release for each line, oldest first and separated by spaces, as in "3006.12 3007.4".
 	fixed string
 }
 
 func (s span) holds(v Version) bool {
-	// A candidate has the code of the release that it leads to.
+	// A release candidate counts as the release that it leads to, since it has the same code.
 	v.Candidate = 0
 	if s.from != "" && v.Compare(LooseVersion(s.from)) < 0 {
 		return false

@@ -7,7 +7,7 @@ import (
 	"github.com/saltup/saltup/internal/versions"
 )
 
-// Support is the life of a line of releases.
+// Support says how long a line of releases is supported.
 type Support struct {
 	Line int
 	// LTS is true for a line with long-term support.
@@ -55,7 +55,7 @@ func Ended(v Version, now time.Time) bool {
 
 // Advisory is a set of vulnerabilities that were fixed together.
 type Advisory struct {
-	// CVEs names them, for a person.
+	// CVEs lists the vulnerabilities' IDs, as text to show.
 	CVEs string
 	// Fixed is the nearest release that has the fix.
 	Fixed Version
@@ -71,8 +71,8 @@ var advisories = []struct{ cves, fixed string }{
 	{"CVE-2025-62348 and CVE-2025-62349", "3006.17 3007.9"},
 }
 
-// Advisories returns the security fixes that a release lacks, oldest first: the
-// last one names the release to reach. A distribution may have backported them.
+// Advisories returns the security fixes that a release lacks, oldest first. The last one therefore names the release
+// to upgrade to. A distribution may have backported these fixes.
 func Advisories(v Version) []Advisory {
 	var list []Advisory
 	for _, a := range advisories {
@@ -83,7 +83,7 @@ func Advisories(v Version) []Advisory {
 	return list
 }
 
-// Newest first: the first row that a release has reached is its own.
+// pythons is sorted newest first. A release uses the first row whose from is not newer than the release.
 var pythons = []struct{ from, oldest, newest string }{
 	{"3008", "3.9", "3.14"},
 	{"3007.14", "3.9", "3.13"},
@@ -97,8 +97,8 @@ var pythons = []struct{ from, oldest, newest string }{
 	{"2014", "2.6", "3.6"},
 }
 
-// Pythons returns the oldest and the newest Python that a release was made
-// for, as "3.9". Both are empty for a release that the table does not reach.
+// Pythons returns the oldest and the newest Python that a release was made for, in the form "3.9". Both are empty for
+// a release that the table does not cover.
 func Pythons(v Version) (oldest, newest string) {
 	if v.Line > lifecycle[len(lifecycle)-1].Line {
 		return "", ""

@@ -96,7 +96,8 @@ func TestSupportsPython(t *testing.T) {
 }
 
 func TestBackends(t *testing.T) {
-	for name, want := range map[string]string{"mysql_user.present": "mysql", "dockermod": "docker", "git_pillar": "gitfs", "git.latest": ""} {
+	backendOf := map[string]string{"mysql_user.present": "mysql", "dockermod": "docker", "git_pillar": "gitfs", "git.latest": ""}
+	for name, want := range backendOf {
 		if got, _ := BackendFor(name); got.Name != want {
 			t.Errorf("the backend of %s: got %q, want %q", name, got.Name, want)
 		}

@@ -14,11 +14,11 @@ import (
 type Version struct {
 	// Line is 3008 in 3008.5, and 2018 in 2018.3.0.
 	Line, Minor int
-	// Patch is only in the releases that were named by date.
+	// Patch is used only by the old releases that were named by date, such as 2018.3.5.
 	Patch int
 	// Candidate is 1 in 3009.0rc1, and zero in a final release.
 	Candidate int
-	// Rebuild is 1 in 3008.1-1, which outranks 3008.1.
+	// Rebuild is 1 in 3008.1-1, which is newer than 3008.1.
 	Rebuild int
 }
 
@@ -33,35 +33,34 @@ func ParseVersion(s string) (Version, error) {
 	return v, nil
 }
 
-// LooseVersion reads the release at the start of a version that a package or a
-// source build has added to, such as 1:3004.1+dfsg-2 or 3006.9_1,1. It returns
-// the zero Version when there is none.
+// LooseVersion reads the release from a version that has extra parts added by a package or a source build, such as
+// 1:3004.1+dfsg-2 or 3006.9_1,1. It returns the zero Version when it finds no release.
 func LooseVersion(s string) Version {
 	v, rest := parsePrefix(epoch.ReplaceAllString(s, ""))
 	if IsDistributionBuild(s) || strings.HasPrefix(rest, "-g") {
-		// The number after the hyphen counts the packager's builds, or commits.
+		// Here the number after the hyphen counts a packager's builds or git's commits. It is not a rebuild by Salt.
 		return v.Upstream()
 	}
 	return v
 }
 
-// DevelopmentMark is the regular expression, in a form that apt also reads, for
-// what Salt's build adds to the last release: a count of commits, and a commit.
+// DevelopmentMark is a regular expression for the suffix of a development build: a count of commits since the last
+// release, and a commit's hash. It uses only syntax that apt's pins accept too.
 const DevelopmentMark = `[+][0-9]+[.]g[0-9a-f]+`
 
 var (
 	epoch = regexp.MustCompile(`^\d+:`)
-	// Before 3004 the mark was git's own, and a build without git has "0na" for its count.
+	// Before 3004 the suffix had the form of `git describe`. A build made without git has "0na" in place of the count.
 	developmentBuild  = regexp.MustCompile(DevelopmentMark + `|-\d+-g[0-9a-f]{7}|\+0na\b`)
 	distributionBuild = regexp.MustCompile(`\+(?:dfsg|ds)|-\d+(?:\.\d+)*[.+~]?[a-z]+\d+[\w.+~]*$`)
 )
 
-// IsDevelopmentBuild reports whether a version, such as 3008.10+205.g46fc3b1fb4, is
-// of a commit after a release. Package managers rank it above that release.
+// IsDevelopmentBuild reports whether a version, such as 3008.10+205.g46fc3b1fb4, was built from a commit after a
+// release. Package managers consider such a version newer than that release.
 func IsDevelopmentBuild(version string) bool { return developmentBuild.MatchString(version) }
 
-// IsDistributionBuild reports whether a package's version has the mark of a
-// distribution's own build, as 3006.4-1.fc43 and 3004.1+dfsg-2 do. Salt's have none.
+// IsDistributionBuild reports whether a package's version has a distribution's suffix, as 3006.4-1.fc43 and
+// 3004.1+dfsg-2 do. Salt's own packages have no such suffix.
 func IsDistributionBuild(version string) bool { return distributionBuild.MatchString(version) }
 
 func parsePrefix(s string) (Version, string) {
@@ -83,7 +82,7 @@ func parsePrefix(s string) (Version, string) {
 // IsZero reports whether the version is unknown.
 func (v Version) IsZero() bool { return v.Line == 0 }
 
-// Upstream returns v without its rebuild: what Salt itself reports.
+// Upstream returns v without its rebuild number. That is the version which Salt reports about itself.
 func (v Version) Upstream() Version {
 	v.Rebuild = 0
 	return v

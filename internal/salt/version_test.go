@@ -8,7 +8,10 @@ import (
 )
 
 func TestVersionsAreOrderedByNumber(t *testing.T) {
-	names := []string{"2018.3.0", "2018.3.10", "3006.9", "3008.0rc2", "3008.0rc10", "3008.0", "3008.1", "3008.1-1", "3008.9", "3008.10", "3009.0rc1"}
+	names := []string{
+		"2018.3.0", "2018.3.10", "3006.9", "3008.0rc2", "3008.0rc10",
+		"3008.0", "3008.1", "3008.1-1", "3008.9", "3008.10", "3009.0rc1",
+	}
 	for i := 1; i < len(names); i++ {
 		if a, b := LooseVersion(names[i-1]), LooseVersion(names[i]); a.Compare(b) >= 0 || b.Compare(a) <= 0 || b.String() != names[i] {
 			t.Errorf("%s is not below %s", a, b)
@@ -18,7 +21,8 @@ func TestVersionsAreOrderedByNumber(t *testing.T) {
 
 func TestPackagesSpellVersionsTheirOwnWay(t *testing.T) {
 	for given, want := range map[string]string{
-		"1:3004.1+dfsg-2": "3004.1", "3008.0~rc4": "3008.0rc4", "3008.2-0": "3008.2", "3008.5_1,1": "3008.5", "v3006.0": "3006.0", "1.2": "", "": "",
+		"1:3004.1+dfsg-2": "3004.1", "3008.0~rc4": "3008.0rc4", "3008.2-0": "3008.2", "3008.5_1,1": "3008.5",
+		"v3006.0": "3006.0", "1.2": "", "": "",
 	} {
 		if got := LooseVersion(given).String(); got != want {
 			t.Errorf("%q gives %q, want %q", given, got, want)
@@ -35,7 +39,10 @@ func TestPackagesSpellVersionsTheirOwnWay(t *testing.T) {
 func TestAVersionComesBackFromItsName(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		small := rapid.IntRange(0, 40)
-		v := Version{Line: 3000 + small.Draw(t, "line"), Minor: small.Draw(t, "minor"), Candidate: small.Draw(t, "rc"), Rebuild: small.Draw(t, "rebuild")}
+		v := Version{
+			Line: 3000 + small.Draw(t, "line"), Minor: small.Draw(t, "minor"),
+			Candidate: small.Draw(t, "rc"), Rebuild: small.Draw(t, "rebuild"),
+		}
 		if got, err := ParseVersion(v.String()); err != nil || got != v {
 			t.Fatalf("%s gives %+v, %v", v, got, err)
 		}
@@ -70,7 +77,8 @@ func TestBuildsThatAreNotSaltsReleases(t *testing.T) {
 	} {
 		if LooseVersion(version).String() != want.release || IsDevelopmentBuild(version) != want.development ||
 			IsDistributionBuild(version) != want.distribution {
-			t.Errorf("%s gives %s, %t, %t; want %+v", version, LooseVersion(version), IsDevelopmentBuild(version), IsDistributionBuild(version), want)
+			t.Errorf("%s gives %s, %t, %t; want %+v",
+				version, LooseVersion(version), IsDevelopmentBuild(version), IsDistributionBuild(version), want)
 		}
 	}
 }

@@ -52,7 +52,7 @@ func (w Want) String() string {
 // IsExact reports whether one release is named.
 func (w Want) IsExact() bool { return !w.Exact.IsZero() }
 
-// Allows reports whether v would do. A release candidate is allowed only by its exact name.
+// Allows reports whether v satisfies the request. A release candidate does so only when it is named exactly.
 func (w Want) Allows(v Version) bool {
 	switch {
 	case w.IsExact():
@@ -65,7 +65,8 @@ func (w Want) Allows(v Version) bool {
 	return !w.LTS || IsLTS(v.Line)
 }
 
-// Pick returns the newest of the versions that would do. The error names the nearest ones that source has.
+// Pick returns the newest version that satisfies the request. If none does, the error names the nearest versions that
+// are available. source says, for that message, where the versions came from.
 func (w Want) Pick(versions []Version, source string) (Version, error) {
 	allowed := slices.DeleteFunc(slices.Clone(versions), func(v Version) bool { return !w.Allows(v) })
 	if len(allowed) > 0 {

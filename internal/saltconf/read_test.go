@@ -67,7 +67,10 @@ func TestEachBadFileIsNamedAndTheRestStillCount(t *testing.T) {
 		t.Fatal(err)
 	}
 	c := Read(h, "/etc/salt", "api")
-	want := []string{"conf/1, line 2: ", "conf/2, line 1: the file must hold", "conf/3, line 1: /etc/salt/conf/3 includes itself", "conf/4: the file is saved as UTF-16", "conf/6: not a regular file"}
+	want := []string{
+		"conf/1, line 2: ", "conf/2, line 1: the file must hold", "conf/3, line 1: /etc/salt/conf/3 includes itself",
+		"conf/4: the file is saved as UTF-16", "conf/6: not a regular file",
+	}
 	if len(c.Errors) != len(want) || c.User() != "salt" {
 		t.Fatalf("user %q, errors %v", c.User(), c.Errors)
 	}
@@ -110,7 +113,9 @@ func TestPathsAndIDFollowTheRole(t *testing.T) {
 	minion, api, syndic := Read(h, "/etc/salt", "minion"), Read(h, "/etc/salt", "api"), Read(h, "/etc/salt", "syndic")
 	masters, _ := syndic.Masters()
 	got := []any{minion.ID(), minion.LogFile(), minion.PKIDir(), minion.Masterless(), api.LogFile(), api.PIDFile(), masters}
-	want := []any{"web1", "", "/etc/salt/pki/minion", true, "/srv/root/log/api", "/srv/root/var/run/salt-api.pid", []Master{{"top", 9, 4505}}}
+	want := []any{
+		"web1", "", "/etc/salt/pki/minion", true, "/srv/root/log/api", "/srv/root/var/run/salt-api.pid", []Master{{"top", 9, 4505}},
+	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}

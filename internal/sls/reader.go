@@ -109,7 +109,10 @@ func (r *reader) extend(node *yaml.Node) error {
 func (r *reader) calls(entry saltconf.Pair) ([]State, error) {
 	start := func(call string) State {
 		module, function, _ := strings.Cut(call, ".")
-		return State{Position: saltconf.Position{Path: r.path, Line: entry.Line}, ID: entry.Key, Module: module, Function: function, Args: map[string]any{}}
+		return State{
+			Position: saltconf.Position{Path: r.path, Line: entry.Line},
+			ID:       entry.Key, Module: module, Function: function, Args: map[string]any{},
+		}
 	}
 	if isFunction(entry.Value.Value) {
 		return []State{start(entry.Value.Value)}, nil
@@ -123,7 +126,8 @@ func (r *reader) calls(entry saltconf.Pair) ([]State, error) {
 			continue
 		}
 		if call.Value.Kind != yaml.SequenceNode && !isNull(call.Value) {
-			return nil, errorAt(r.path, call.Line, `the arguments of %s in the state %q must be a list: start each with "- "`, call.Key, entry.Key)
+			return nil, errorAt(r.path, call.Line,
+				`the arguments of %s in the state %q must be a list: start each with "- "`, call.Key, entry.Key)
 		}
 		s := start(call.Key)
 		for _, item := range call.Value.Content {

@@ -43,7 +43,8 @@ type File struct {
 // cannot be known without rendering, and else a *saltconf.Error.
 func Parse(path string, data []byte) (File, error) {
 	if len(data) > MaxSize {
-		return File{}, errorAt(path, 0, "the file is larger than %d MiB: give it the output of state.show_sls for fewer states", MaxSize>>20)
+		return File{}, errorAt(path, 0,
+			"the file is larger than %d MiB: give it the output of state.show_sls for fewer states", MaxSize>>20)
 	}
 	source := text.Decode(data)
 	r := reader{path: path}

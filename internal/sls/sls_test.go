@@ -49,17 +49,28 @@ var forms = map[string]struct {
 		[]string{`x pip.installed {"bin_env":"/v","name":"a"}`, `x pip.installed {"bin_env":"/w","name":"b"}`}},
 	"anchors": {"a:\n  pip.installed: &args\n    - bin_env: /v\nlib:\n  pip.installed: *args\n",
 		[]string{`a pip.installed {"bin_env":"/v","name":"a"}`, plain}},
-	"include and extend": {"include:\n  - base\nexclude:\n  - sls: x\nlib:\n  pip.installed\nextend:\n  lib:\n    pip:\n      - bin_env: /v\n  elsewhere:\n    pip.installed: []\n", []string{plain}},
-	"jinja comments":     {"{# one\n{{ two }} #}\nlib:\n  pip.installed:\n    - bin_env: /v {#- why #}\n", []string{plain}},
-	"raw block":          {"x:\n  cmd.run:\n    - name: {% raw %}'a {{ b }}'{% endraw %}\n", []string{`x cmd.run {"name":"a {{ b }}"}`}},
-	"no jinja renderer":  {"#!yaml\nx:\n  cmd.run:\n    - name: a {{ b }}\n", []string{`x cmd.run {"name":"a {{ b }}"}`}},
-	"only comments":      {"# nothing yet\n", nil},
-	"show_sls":           {`{"local": {"lib": {"pip": [{"bin_env": "/v"}, "installed"], "__sls__": "a", "__env__": "base"}}}`, []string{plain}},
+	"include and extend": {
+		"include:\n  - base\nexclude:\n  - sls: x\nlib:\n  pip.installed\n" +
+			"extend:\n  lib:\n    pip:\n      - bin_env: /v\n  elsewhere:\n    pip.installed: []\n",
+		[]string{plain},
+	},
+	"jinja comments":    {"{# one\n{{ two }} #}\nlib:\n  pip.installed:\n    - bin_env: /v {#- why #}\n", []string{plain}},
+	"raw block":         {"x:\n  cmd.run:\n    - name: {% raw %}'a {{ b }}'{% endraw %}\n", []string{`x cmd.run {"name":"a {{ b }}"}`}},
+	"no jinja renderer": {"#!yaml\nx:\n  cmd.run:\n    - name: a {{ b }}\n", []string{`x cmd.run {"name":"a {{ b }}"}`}},
+	"only comments":     {"# nothing yet\n", nil},
+	"show_sls": {
+		`{"local": {"lib": {"pip": [{"bin_env": "/v"}, "installed"], "__sls__": "a", "__env__": "base"}}}`,
+		[]string{plain},
+	},
 	"show_sls as YAML":   {"web1:\n  lib:\n    __sls__: a\n    pip:\n    - bin_env: /v\n    - installed\n", []string{plain}},
 	"without the minion": {`{"lib": {"pip": [{"bin_env": "\/v"}, "installed"], "__sls__": "a"}}`, []string{plain}},
-	"several minions": {"{\"a\": {\"lib\": {\"pip\": [{\"bin_env\": \"/v\"}, \"installed\"]}}}\n{\"b\": {}}\n{\"c\": {\"x\": {\"cmd\": [\"run\", {\"name\": \"{{ \\ud83d\\ude00\"}]}}}\n",
+	"several minions": {"{\"a\": {\"lib\": {\"pip\": [{\"bin_env\": \"/v\"}, \"installed\"]}}}\n{\"b\": {}}\n" +
+		"{\"c\": {\"x\": {\"cmd\": [\"run\", {\"name\": \"{{ \\ud83d\\ude00\"}]}}}\n",
 		[]string{plain, `x cmd.run {"name":"{{ 😀"}`}},
-	"show_highstate with an extension": {`{"local": {"__extend__": [{"lib": {"pip": [{"bin_env": "/v"}], "__sls__": "b"}}], "lib": {"pip": ["installed"], "__sls__": "a"}}}`, []string{plain}},
+	"show_highstate with an extension": {
+		`{"local": {"__extend__": [{"lib": {"pip": [{"bin_env": "/v"}], "__sls__": "b"}}], "lib": {"pip": ["installed"], "__sls__": "a"}}}`,
+		[]string{plain},
+	},
 	"show_lowstate": {`{"local": [{"__id__": "x", "state": "pip", "fun": "installed", "name": "lib"}]}`,
 		[]string{`x pip.installed {"__id__":"x","fun":"installed","name":"lib","state":"pip"}`}},
 }
@@ -165,7 +176,10 @@ func FuzzParse(f *testing.F) {
 func BenchmarkCompile(b *testing.B) {
 	for _, shape := range []struct{ name, state, end string }{
 		{"states", "lib%d:\n  pip.installed:\n    - bin_env: /v {# why #}\n", ""},
-		{"minions that extend one state", `{"m%d": {"__extend__": [{"lib": {"pip": [{"user": "a"}]}}], "lib": {"pip": ["installed"]}}}`, ""},
+		{
+			"minions that extend one state",
+			`{"m%d": {"__extend__": [{"lib": {"pip": [{"user": "a"}]}}], "lib": {"pip": ["installed"]}}}`, "",
+		},
 		{"blank lines at the end", `{"m%d": {"lib": {"pip": ["installed"]}}}`, "\n\n\n\n"},
 	} {
 		for _, n := range []int{2000, 16000} {

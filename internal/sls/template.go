@@ -70,7 +70,8 @@ func stripJinja(path, source string) (string, error) {
 		} else {
 			before := source[:len(source)-len(rest)]
 			line, _, _ := strings.Cut(source[strings.LastIndex(before, "\n")+1:], "\n")
-			return "", &TemplateError{saltconf.Position{Path: path, Line: 1 + strings.Count(before, "\n")}, "Jinja", strings.TrimSpace(line)}
+			position := saltconf.Position{Path: path, Line: 1 + strings.Count(before, "\n")}
+			return "", &TemplateError{position, "Jinja", strings.TrimSpace(line)}
 		}
 	}
 }

@@ -98,14 +98,16 @@ func RPMUnpinned(h *host.Host, found []Source, line int) []Source {
 	for _, b := range sections(h.ReadText("/etc/dnf/dnf.conf") + "\n" + h.ReadText("/etc/yum.conf")) {
 		everywhere = append(everywhere, excludes(b)...)
 	}
-	for _, lock := range []string{"/etc/dnf/plugins/versionlock.list", "/etc/dnf/versionlock.toml", "/etc/yum/pluginconf.d/versionlock.list"} {
+	locks := []string{"/etc/dnf/plugins/versionlock.list", "/etc/dnf/versionlock.toml", "/etc/yum/pluginconf.d/versionlock.list"}
+	for _, lock := range locks {
 		if slices.ContainsFunc(text.Lines(h.ReadText(lock)), func(l string) bool { return l[0] != '#' && strings.Contains(l, "salt") }) {
 			return nil
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(found), func(s Source) bool {
 		offers := func(line int) bool {
-			return !matchesRelease(slices.Concat(s.excludes, everywhere), line) && (len(s.includes) == 0 || matchesRelease(s.includes, line))
+			included := len(s.includes) == 0 || matchesRelease(s.includes, line)
+			return included && !matchesRelease(slices.Concat(s.excludes, everywhere), line)
 		}
 		return !offers(line+1) && !offers(line+2)
 	})

@@ -61,15 +61,20 @@ exclude=*3006*
 )
 
 func TestFindHoweverTheFileIsSaved(t *testing.T) {
-	for _, save := range []func(string) string{strings.Clone, func(s string) string { return "\ufeff" + strings.ReplaceAll(s, "\n", "\r\n") }} {
+	asOnWindows := func(s string) string { return "\ufeff" + strings.ReplaceAll(s, "\n", "\r\n") }
+	for _, save := range []func(string) string{strings.Clone, asOnWindows} {
 		h := machine(t, map[string]string{
-			"/etc/apt/sources.list": save(aptList), AptSource: save(deb822), "/etc/apt/sources.list.d/old.list.save": aptList, RPMSource: save(stockRepo),
+			"/etc/apt/sources.list": save(aptList), AptSource: save(deb822),
+			"/etc/apt/sources.list.d/old.list.save": aptList, RPMSource: save(stockRepo),
 		})
 		var got []string
 		for _, s := range slices.Concat(Find(h, "apt"), Find(h, "dnf"), Find(h, "pacman")) {
 			got = append(got, fmt.Sprint(filepath.Base(s.Path), " ", s.Line, "-", s.End, " ", s.Moved(), s.Keys))
 		}
-		want := []string{"sources.list 3-3 true [/k.gpg]", "salt.sources 6-9 false [/a.pgp]", "salt.repo 1-4 false [/key]", "salt.repo 10-13 false []"}
+		want := []string{
+			"sources.list 3-3 true [/k.gpg]", "salt.sources 6-9 false [/a.pgp]",
+			"salt.repo 1-4 false [/key]", "salt.repo 10-13 false []",
+		}
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Error(diff)
 		}

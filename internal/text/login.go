@@ -12,9 +12,9 @@ import (
 // on both sides of each "@".
 
 const (
-	// endsHost are the characters at which a parser ends the host's name.
+	// endsHost holds the characters at which a URL parser ends the host's name.
 	endsHost = "/?#"
-	// endsURL are those that usually end a URL inside other text.
+	// endsURL holds the characters that usually end a URL inside other text.
 	endsURL = " \t\"'<>`"
 )
 
@@ -65,10 +65,9 @@ func loginLength(scheme, rest string) int {
 	}
 }
 
-// belongsToLogin decides whether the text before an "@" is a login, or a host and
-// a path, as in git+https://host:8443/lib@v1. continued is true when an earlier
-// "@" has been taken for a part of the login, and serverFollows when this or a
-// later one stands before what is clearly a server's name and a path.
+// belongsToLogin decides whether the text before an "@" is part of a login. It could instead be a host and a path, as
+// in git+https://host:8443/lib@v1. continued is true when an earlier "@" was already taken as part of the login.
+// serverFollows is true when this "@", or a later one, is followed by what is clearly a server's name and a path.
 func belongsToLogin(scheme, before, after string, continued, serverFollows bool) bool {
 	stop := strings.IndexAny(before, endsHost+endsURL)
 	if stop < 0 {
@@ -84,7 +83,7 @@ func belongsToLogin(scheme, before, after string, continued, serverFollows bool)
 		// No parser would take this for a host, so it is the start of a login.
 		return !inSentence || strings.Contains(authority, ":") || (continued && (serverFollows || startsWithHostAndPath(after)))
 	}
-	// Both readings are possible. The side that looks more like a host is the host.
+	// The text could be read either way, so the side of the "@" that looks more like a host is taken as the host.
 	next, nextHasPort, _ := splitHost(after)
 	isBareWord := !strings.ContainsAny(host, ".[") && host != "localhost"
 	switch {

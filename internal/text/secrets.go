@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// hidden stands where a secret was.
+// hidden is shown in place of a secret.
 const hidden = "xxxxx"
 
 var (
@@ -26,8 +26,8 @@ func Redact(s string) string {
 	return privateKey.ReplaceAllString(s, "[private key]")
 }
 
-// RedactURL is Redact for a value that was meant to be one URL and has been
-// refused. Its form cannot be relied on, so all before its last "@" is hidden.
+// RedactURL is like Redact, for a value that was meant to be one URL but was refused as invalid. Such a value cannot
+// be parsed reliably, so everything before its last "@" is hidden.
 func RedactURL(raw string) string {
 	if at := strings.LastIndex(raw, "@"); at >= 0 {
 		start := urlStart.FindString(raw[:at])
@@ -39,12 +39,12 @@ func RedactURL(raw string) string {
 	return Redact(raw)
 }
 
-// WithoutCredentials makes a URL, or text that holds one, fit to store where
-// anyone can read it and to use again: what Redact would hide is left out.
+// WithoutCredentials removes from a URL, or from text that holds one, whatever Redact would hide. The result can be
+// stored where anyone can read it, and used as a URL again.
 func WithoutCredentials(s string) string {
 	s = replaceLogins(s, func(scheme, login string) string {
 		if isSSHUser(scheme, login) || strings.ContainsAny(login, endsHost) {
-			// The end of an unescaped login is a guess, so its place stays marked.
+			// We can only guess where an unescaped login ends, so it is masked instead of removed.
 			return hideLogin(scheme, login) + "@"
 		}
 		return ""
@@ -63,8 +63,8 @@ func HasUnescapedLogin(s string) (found bool) {
 	return found
 }
 
-// hideLogin keeps the user's name, unless that may itself be a token: it is long,
-// or it comes with no password or with one that only fills the place.
+// hideLogin hides the password of a login. It also hides the user name if that may be a token: if it is long, or if it
+// comes with no password or with a dummy one.
 func hideLogin(scheme, login string) string {
 	user, password, hasPassword := strings.Cut(login, ":")
 	switch {
@@ -83,22 +83,23 @@ func isSSHUser(scheme, login string) bool {
 }
 
 var (
-	// A query needs no scheme before it, since pip and servers log the path alone.
+	// query matches even without a scheme and a host before it, because pip and servers often log only the path.
 	query = regexp.MustCompile("[?#][^\\s\"'<>`]+")
-	// parameter is one part of a query or of a fragment, with the sign before it.
+	// parameter matches one part of a query or of a fragment, with the separator before it.
 	parameter  = regexp.MustCompile(`[?&#][^?&#]*`)
 	secretName = regexp.MustCompile(`(?i)token|secret|passw|pwd|key|auth|cred|sig|session|jwt|^(?:pass|pw|code|sas|otp)$`)
-	// publicName lists the parameters by which forges, mirrors and pip choose a file.
+	// publicName matches the parameters that git forges, mirrors and pip use to choose a file. Their values are not
+	// secret.
 	publicName = regexp.MustCompile(`(?i)^(?:arch|at|branch|commit|content|download|egg|file|filename|format|h|infra|job|` +
 		`md5|name|package|page|path|project|q|raw|ref|ref_type|release|repo|rev|sha\d*|subdirectory|tag|v|version)$`)
 	parameterName = regexp.MustCompile(`^[\w.%;\[\]-]+=`)
 )
 
-// shortestSecret is the length from which a value of unknown purpose is hidden.
+// shortestSecret is the length at which a parameter of unknown purpose starts to count as a secret.
 const shortestSecret = 6
 
-// replaceSecretParameters replaces each secret parameter with what replace makes
-// of its "name=". A parameter that becomes empty goes, with the sign before it.
+// replaceSecretParameters replaces each secret parameter with the result of replace, which is given the parameter's
+// "name=". If that result is empty, the parameter is removed together with the separator before it.
 func replaceSecretParameters(s string, replace func(name string) string) string {
 	if !strings.ContainsAny(s, "?#") {
 		return s
@@ -108,7 +109,7 @@ func replaceSecretParameters(s string, replace func(name string) string) string 
 	for _, at := range query.FindAllStringIndex(s, -1) {
 		before := s[done:at[0]]
 		inURL := strings.Contains(before[strings.LastIndexAny(before, " \t\n")+1:], "://")
-		// The punctuation of a sentence is no part of the URL in it.
+		// Punctuation after a URL belongs to the sentence around it.
 		found := strings.TrimRight(s[at[0]:at[1]], `.,:;)\`)
 		out.WriteString(before)
 		opened := false
@@ -130,9 +131,8 @@ func replaceSecretParameters(s string, replace func(name string) string) string 
 	return out.String() + s[done:]
 }
 
-// isSecretParameter takes a value for a secret unless it is known not to be one,
-// since every server names its tokens differently. A value with no name counts
-// only in a URL's query: elsewhere, a "?" is often a wildcard.
+// isSecretParameter treats a value as a secret unless it is known not to be one, because every server names its tokens
+// differently. A value with no name is a secret only inside a URL's query, since a "?" elsewhere is often a wildcard.
 func isSecretParameter(name, value string, inQuery bool) bool {
 	name = strings.TrimSuffix(name, "=")
 	switch {

@@ -7,7 +7,8 @@ import (
 )
 
 var (
-	// CSI, then the string sequences (OSC, DCS and the like), then the short ones.
+	// escapeSequence has three alternatives: CSI sequences, string sequences (OSC, DCS and the like), and short
+	// sequences.
 	escapeSequence = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])`)
 	shellSafe      = regexp.MustCompile(`^[A-Za-z0-9_@%+=:,./-]+$`)
 )
@@ -17,8 +18,8 @@ func StripEscapes(s string) string {
 	return escapeSequence.ReplaceAllString(s, "")
 }
 
-// Safe makes s fit to show: no secrets, no escape sequences, and no control
-// characters but line feed and tab.
+// Safe returns s in a form that is safe to show. It hides secrets, and removes escape sequences and all control
+// characters except line feed and tab.
 func Safe(s string) string {
 	return Redact(strings.Map(func(r rune) rune {
 		switch {
@@ -42,7 +43,7 @@ func Command(args ...string) string {
 	return strings.Join(words, " ")
 }
 
-// List joins words as a sentence does: "a, b and c", with "and" or "or" as last.
+// List joins words as a sentence does, as in "a, b and c". last is the word before the final item: "and" or "or".
 func List(words []string, last string) string {
 	if len(words) < 2 {
 		return strings.Join(words, "")

@@ -35,7 +35,9 @@ func reportOf(findings ...doctor.Finding) Report {
 func TestNoFormatShowsSecretsOrEscapes(t *testing.T) {
 	const dirty = "kept\x1b[2J\x1b]0;title\a\u009b\r https://me:SECRET@example.org/"
 	key := []string{"-----BEGIN RSA PRIVATE KEY-----", "SECRET", "-----END RSA PRIVATE KEY-----", "after the key"}
-	r := reportOf(doctor.Finding{Severity: doctor.Error, Subject: dirty, Summary: dirty, Advice: dirty, Evidence: key, Commands: []string{dirty}})
+	r := reportOf(doctor.Finding{
+		Severity: doctor.Error, Subject: dirty, Summary: dirty, Advice: dirty, Evidence: key, Commands: []string{dirty},
+	})
 	r.Program = &doctor.Program{Name: dirty}
 	r.Checks = []doctor.Check{{ID: dirty, Title: dirty, Status: doctor.Failed, Detail: dirty}}
 	r.Interpreters = []doctor.Interpreter{{Path: dirty, Commands: []string{dirty}, SearchPath: []doctor.SearchDir{{Path: dirty}}}}
@@ -140,7 +142,9 @@ func TestJUnitFailsWhatFailsTheRun(t *testing.T) {
 }
 
 func TestGitHubKeepsAFindingOnOneLine(t *testing.T) {
-	r := reportOf(doctor.Finding{Kind: doctor.Service, Subject: "a,b", Severity: doctor.Error, Summary: "100%", Evidence: []string{"::add-mask::x"}})
+	r := reportOf(doctor.Finding{
+		Kind: doctor.Service, Subject: "a,b", Severity: doctor.Error, Summary: "100%", Evidence: []string{"::add-mask::x"},
+	})
 	want := "::error title=service%3Aa%2Cb::100%25%0A::add-mask::x\n1 error.\n"
 	if diff := cmp.Diff(want, written(t, GitHub, r, nil)); diff != "" {
 		t.Error(diff)
@@ -150,7 +154,8 @@ func TestGitHubKeepsAFindingOnOneLine(t *testing.T) {
 func TestMarkdownRendersAsItReads(t *testing.T) {
 	r := reportOf(doctor.Finding{
 		Kind: doctor.MissingModule, Severity: doctor.Error, Subject: "pkg_resources", Summary: "<module> in __init__\nfails",
-		Evidence: []string{"```", "# not a heading"}, Advice: "Use `env_vars: <x>`, not [this](x):\n  env:\n    - A: b", Commands: []string{"true"},
+		Evidence: []string{"```", "# not a heading"}, Advice: "Use `env_vars: <x>`, not [this](x):\n  env:\n    - A: b",
+		Commands: []string{"true"},
 	})
 	want := strings.ReplaceAll(`# saltup doctor
 

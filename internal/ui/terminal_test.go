@@ -137,7 +137,8 @@ func TestProgressInALog(t *testing.T) {
 		observe(plan.Event{Status: plan.Failed})
 		return io.ErrUnexpectedEOF
 	})
-	want := "    Waiting\n[1/2] Download\n    250 KiB of 1000 KiB\n    500 KiB of 1000 KiB\n    | red\n    | [private key]\n[1/2] Download (failed)\n\n"
+	want := "    Waiting\n[1/2] Download\n    250 KiB of 1000 KiB\n    500 KiB of 1000 KiB\n" +
+		"    | red\n    | [private key]\n[1/2] Download (failed)\n\n"
 	if diff := cmp.Diff(want, out.String()); diff != "" || !errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Error(diff, err)
 	}

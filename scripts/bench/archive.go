@@ -16,12 +16,12 @@ import (
 //go:embed archive.sh
 var archiveScript string
 
-// dictionary is that of xz's default preset, which every archive here has.
+// dictionary is the size of the dictionary in xz's default preset. Every archive here is built with that size.
 const dictionary = 8 << 20
 
 // archives are the paths of the onedirs to measure.
 type archives struct {
-	// oneBlock is as xz 5.4 writes by default, and manyBlocks as 5.6 does.
+	// oneBlock is compressed as xz 5.4 does by default, and manyBlocks as xz 5.6 does. tenfold is ten times as large.
 	oneBlock, manyBlocks, tenfold string
 }
 
@@ -32,7 +32,8 @@ func buildArchives(cache string) (a archives, err error) {
 	if a.manyBlocks, err = buildArchive(cache, "1", "-T2"); err != nil {
 		return a, err
 	}
-	// The fastest preset, with the usual dictionary and so the usual blocks.
+	// The large archive uses xz's fastest preset, but keeps the default dictionary so that its blocks have the usual
+	// size.
 	a.tenfold, err = buildArchive(cache, "10", "-T2", fmt.Sprintf("--lzma2=preset=0,dict=%d", dictionary))
 	return a, err
 }

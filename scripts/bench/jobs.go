@@ -13,21 +13,21 @@ import (
 	"github.com/saltup/saltup/internal/sources"
 )
 
-// A job is one row of the table: a script for saltup, and one to hold it against.
+// A job is one row of the table: a script that uses saltup, and a script of bare commands to compare it with.
 type job struct {
 	name, against string
 	target        float64
 	archive       string
 	bitsPerSecond int
-	// setUp is not timed. A job that has it shares one machine among its runs;
-	// for any other, each run has a new one.
+	// setUp runs once and is not timed. All runs of a job that has a setUp share one machine. In any other job, each
+	// run gets a new machine.
 	setUp        string
 	bare, saltup side
 	// pureGo adds a third side: saltup on a host without xz.
 	pureGo bool
 }
 
-// A side is a script to time, after one that is not timed.
+// A side is one of the things that a job compares. Its script is timed, and before runs first and is not.
 type side struct{ before, script string }
 
 func installScript(version, flags string) string {
@@ -50,11 +50,13 @@ func archiveURL(archive string) string {
 func jobs(a archives) []job {
 	oneImport := salt.OnedirDir + "/bin/python3 -c 'import " + strings.Join(salt.EntryPoints(), ", ") + "'"
 	onedir := func(name, archive string, bitsPerSecond int, target float64) job {
-		// A real repository knows its digests; the lab's works them out when first asked.
+		// A real repository has its digests ready. The lab's computes each when first asked, so we ask before the
+		// clock starts.
 		before := "curl -fsS " + archiveURL(archive) + ".sha256"
 		return job{
 			name: name, against: "bare", target: target, archive: archive, bitsPerSecond: bitsPerSecond, pureGo: true,
-			bare:   side{before, "cd /opt; mkdir saltstack; curl -fsSo a " + archiveURL(archive) + "; sha256sum a; tar -C saltstack -xJf a; " + oneImport},
+			bare: side{before, "cd /opt; mkdir saltstack; curl -fsSo a " + archiveURL(archive) +
+				"; sha256sum a; tar -C saltstack -xJf a; " + oneImport},
 			saltup: side{before, onedirScript(archive)},
 		}
 	}
@@ -68,7 +70,8 @@ func jobs(a archives) []job {
 		onedir("Onedir install over loopback, several xz blocks", a.manyBlocks, 0, 1.15),
 		{
 			name: "Package install, `--settle 0`", against: "`apt-get update`, `apt-get install` and one import", target: 1.1,
-			bare:   side{addSource, "apt-get update; DEBIAN_FRONTEND=noninteractive apt-get install -y salt-minion=" + lab.Latest + " salt-common=" + lab.Latest + "; " + oneImport},
+			bare: side{addSource, "apt-get update; DEBIAN_FRONTEND=noninteractive apt-get install -y " +
+				"salt-minion=" + lab.Latest + " salt-common=" + lab.Latest + "; " + oneImport},
 			saltup: side{script: installScript(lab.Latest, "--method package")},
 		},
 		{
@@ -88,7 +91,7 @@ func jobs(a archives) []job {
 	return all
 }
 
-// measure times the sides in turn, and returns each one's median.
+// measure times the sides in turn, and returns the median time of each.
 func (j job) measure(cache string, rounds int) (medians []time.Duration, err error) {
 	sides := []side{j.bare, j.saltup}
 	if j.pureGo {
@@ -130,7 +133,7 @@ func (j job) onNewMachine(cache string, s side) (took time.Duration, err error) 
 		return 0, err
 	}
 	defer func() { err = errors.Join(err, m.close()) }()
-	// No run pays for what the last one left unwritten.
+	// The sync keeps this run from being charged for writing out the previous run's files.
 	if _, err := m.time(s.before + "\nsync -f /opt"); err != nil {
 		return 0, err
 	}

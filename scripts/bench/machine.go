@@ -11,8 +11,8 @@ import (
 	"github.com/saltup/saltup/internal/lab"
 )
 
-// A machine is a lab root whose /opt and /var/lib/saltup are on a real disk, so
-// that saltup pays for its syncs. The rest of a root is in memory.
+// A machine is a lab root whose /opt and /var/lib/saltup are on a real disk, so that saltup's syncs take their real
+// time. The rest of the root is in memory.
 type machine struct {
 	*lab.Root
 	disk string
@@ -42,12 +42,13 @@ func boot(cache, archive string) (*machine, error) {
 	return m, nil
 }
 
-// withoutXZ, in front of a command, hides the root's xz behind one that does not work.
+// withoutXZ is a prefix for a command. It puts a broken xz first on PATH, so that saltup uses its built-in decoder.
 const withoutXZ = "PATH=/srv/no-xz:$PATH "
 
 func (m *machine) close() error { return errors.Join(m.Close(), os.RemoveAll(m.disk)) }
 
-// time runs a shell script. The root's own clock leaves out the cost of entering it.
+// time runs a shell script and returns how long it took. It reads the clock inside the root, so that the time to enter
+// the root is not counted.
 func (m *machine) time(script string) (time.Duration, error) {
 	output, err := m.Command("bash", "-ec", "start=$EPOCHREALTIME\n"+script+"\necho; echo $start $EPOCHREALTIME").CombinedOutput()
 	if err != nil {
@@ -71,12 +72,12 @@ func (m *machine) throttle(bitsPerSecond int) {
 type slowWriter struct {
 	http.ResponseWriter
 	bitsPerSecond int
-	// free is when the link has sent all that it was given.
+	// free is the time at which the simulated link will have sent everything that was written so far.
 	free time.Time
 }
 
 func (w *slowWriter) Write(p []byte) (int, error) {
-	// A late wake-up is made up for, but the time that a link stood idle is lost.
+	// If a sleep ran a little long, the next writes may catch up. A longer pause earns no credit, as on a real link.
 	if idle := time.Now().Add(-20 * time.Millisecond); w.free.Before(idle) {
 		w.free = idle
 	}

@@ -48,7 +48,7 @@ func (o options) run() error {
 	if err := os.MkdirAll(cache, 0o755); err != nil {
 		return err
 	}
-	// A run that was interrupted has left its machine's disk.
+	// An interrupted benchmark leaves its machine's disk behind, so remove any such disks.
 	stale, _ := filepath.Glob(filepath.Join(cache, "disk*"))
 	for _, disk := range stale {
 		if err := os.RemoveAll(disk); err != nil {

@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// peakMemory installs an archive, and returns the most memory that saltup and its
-// xz processes held together, less one dictionary. Salt's Python does not count.
+// peakMemory installs an archive, and returns the peak memory of saltup and its xz processes together, minus the size
+// of one xz dictionary. Salt's Python is not counted.
 func peakMemory(cache, archive, prefix string) (peak int64, err error) {
 	m, err := boot(cache, archive)
 	if err != nil {
@@ -39,12 +39,12 @@ func peakMemory(cache, archive, prefix string) (peak int64, err error) {
 	}
 }
 
-// highWater adds up the kernel's high-water marks of saltup and xz, in a process and below it.
+// highWater adds up the peak memory (VmHWM) of every saltup and xz among a process and its descendants.
 func highWater(pid string, underSaltup bool) (total int64) {
 	status, _ := os.ReadFile("/proc/" + pid + "/status")
 	var name string
 	_, _ = fmt.Sscanf(string(status), "Name: %s", &name)
-	// A child that has yet to start its program shares saltup's name and memory.
+	// Between fork and exec, a child has saltup's name and shares its memory, so it must not be counted again.
 	if _, mark, found := strings.Cut(string(status), "VmHWM:"); found && (name == "xz" || (name == "saltup" && !underSaltup)) {
 		_, _ = fmt.Sscan(mark, &total)
 		total <<= 10

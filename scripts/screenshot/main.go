@@ -36,8 +36,8 @@ func main() {
 	fmt.Print(draw(strings.Split(strings.TrimSuffix(string(screen), "\n"), "\n"), *columns, colours))
 }
 
-// A token is a colour code, a run of printable ASCII, or any other character. The last are
-// placed one by one, since a font may lack them and its fallback have another width.
+// A token is a colour code, a run of printable ASCII, or any other single character. Those other characters are
+// positioned one by one, because the font may lack them, and a fallback font may have another width.
 var token = regexp.MustCompile(`\x1b\[([0-9;]*)m|[!-~]+|.`)
 
 func draw(lines []string, columns int, colours palette) string {
@@ -53,7 +53,8 @@ func draw(lines []string, columns int, colours palette) string {
 		for _, match := range token.FindAllStringSubmatch(line+" ", -1) {
 			s := match[0]
 			if s != "─" && rule > 0 {
-				fmt.Fprintf(&svg, `<rect x="%d" y="%d" width="%d" height="1"%s/>`, x-rule, y+cellHeight/2, rule, current.attributes(colours))
+				fmt.Fprintf(&svg, `<rect x="%d" y="%d" width="%d" height="1"%s/>`,
+					x-rule, y+cellHeight/2, rule, current.attributes(colours))
 				rule = 0
 			}
 			switch {

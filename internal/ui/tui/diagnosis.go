@@ -73,7 +73,9 @@ func (m *model) endDiagnosis(d diagnosis) tea.Cmd {
 // compare tells what the last repair changed among the findings.
 func (m *model) compare(before []doctor.Finding) {
 	remains := func(f doctor.Finding) bool {
-		return slices.ContainsFunc(m.report.Findings, func(g doctor.Finding) bool { return ui.Label(f) == ui.Label(g) && f.Summary == g.Summary })
+		return slices.ContainsFunc(m.report.Findings, func(g doctor.Finding) bool {
+			return ui.Label(f) == ui.Label(g) && f.Summary == g.Summary
+		})
 	}
 	for _, f := range before {
 		if f.Severity != doctor.Info && !remains(f) {

@@ -26,7 +26,10 @@ func healthyReport() doctor.Report {
 			Commands: []string{"/usr/bin/salt-minion", "/usr/bin/salt-call", "/usr/bin/python3"},
 			SearchPath: []doctor.SearchDir{
 				{Path: "/usr/lib/python3.11", Kind: "stdlib"},
-				{Path: "/usr/local/lib/python3.11/dist-packages", Kind: "local", Modules: []doctor.ModuleCopy{{Name: "jinja2", Version: "2.10"}}},
+				{
+					Path: "/usr/local/lib/python3.11/dist-packages", Kind: "local",
+					Modules: []doctor.ModuleCopy{{Name: "jinja2", Version: "2.10"}},
+				},
 				{Path: "/usr/lib/python3/dist-packages", Kind: "system", Modules: []doctor.ModuleCopy{
 					{Name: "salt", Version: "3006.9"}, {Name: "jinja2", Version: "3.1.2", Hidden: true},
 				}},
@@ -100,7 +103,11 @@ func (s *standIn) apply(ctx context.Context, _ doctor.Plan, observe func(plan.Ev
 	s.applied++
 	observe(plan.Event{Step: 0, Status: plan.Done})
 	observe(plan.Event{Step: 1, Status: plan.Running})
-	for _, line := range []string{"Reading package lists...", "The following NEW packages will be installed:", "  python3-tornado", "Unpacking python3-tornado (6.2.0-3) ..."} {
+	output := []string{
+		"Reading package lists...", "The following NEW packages will be installed:", "  python3-tornado",
+		"Unpacking python3-tornado (6.2.0-3) ...",
+	}
+	for _, line := range output {
 		observe(plan.Event{Step: 1, Line: line})
 	}
 	s.started <- struct{}{}

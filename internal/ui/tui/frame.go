@@ -27,7 +27,8 @@ func (m *model) render() string {
 		return ""
 	}
 	body := m.body()
-	lines := slices.Concat([]string{m.title(), m.tabBar()}, fill(body.lines, m.bodyRows()), []string{m.rule("", m.position(body))}, m.footer())
+	header, rule := []string{m.title(), m.tabBar()}, []string{m.rule("", m.position(body))}
+	lines := slices.Concat(header, fill(body.lines, m.bodyRows()), rule, m.footer())
 	lines = lines[:min(len(lines), m.height)]
 	for i, line := range lines {
 		if line != "" {

@@ -25,7 +25,8 @@ func TestGoldenFrames(t *testing.T) {
 			s.t.Cleanup(s.finish)
 		},
 		"failed": func(s *session) {
-			s.machine.failure = errors.New("`apt-get install python3-tornado` exited with status 100:\n  dpkg: error: No space left on device")
+			s.machine.failure = errors.New("`apt-get install python3-tornado` exited with status 100:\n" +
+				"  dpkg: error: No space left on device")
 			s.press("f y")
 			s.finish()
 		},

@@ -46,7 +46,10 @@ func newKeyMap(theme ui.Theme) keyMap {
 }
 
 func (k keyMap) listed() []key.Binding {
-	return []key.Binding{k.down, k.pageDown, k.lineDown, k.next, k.fix, k.fixAll, k.apply, k.back, k.recheck, k.copy, k.save, k.help, k.quit, k.interrupt}
+	return []key.Binding{
+		k.down, k.pageDown, k.lineDown, k.next, k.fix, k.fixAll, k.apply, k.back,
+		k.recheck, k.copy, k.save, k.help, k.quit, k.interrupt,
+	}
 }
 
 func (m *model) press(pressed tea.KeyPressMsg) tea.Cmd {
