@@ -9,7 +9,8 @@ import (
 	"github.com/saltup/saltup/internal/salt"
 )
 
-// judges are the functions that a rule can name.
+// inferences are the functions that a rule can name in its `infer` field. Each returns nil when the line shows no
+// fault.
 var inferences = map[string]func(lineContext) *draft{
 	"exception":          inferException,
 	"not-loaded":         inferNotLoaded,
@@ -27,7 +28,7 @@ var inferences = map[string]func(lineContext) *draft{
 	"not-found":          inferNotFound,
 }
 
-// judge gives a clue to each rule that it met, and takes the first answer.
+// explainLine returns the draft for a candidate line with its evidence, or nil when the line shows no fault.
 func (m *loggedMachine) explainLine(c *candidateLine) *draft {
 	lc := lineContext{machine: m, line: c, stack: c.stack}
 	if c.stack == nil {
@@ -42,9 +43,10 @@ func (m *loggedMachine) explainLine(c *candidateLine) *draft {
 	return d
 }
 
+// firstDraft tries each rule that the line has met, and then its exception. It returns the first draft that it gets.
 func (lc lineContext) firstDraft() *draft {
 	for _, m := range lc.line.matches {
-		// What the stack shows comes before any vague wording.
+		// A rule for an effect or a symptom is vague, so a cause that the stack shows is preferred to it.
 		if m.Rule.Rank != logs.Root && lc.line.stack != nil {
 			if d := inferException(lc); d != nil {
 				return d
@@ -86,8 +88,8 @@ func (lc lineContext) applyRule(m logs.Match) *draft {
 	return d
 }
 
-// value returns a field of a template. Beside those of the log, there are "etc"
-// for Salt's configuration and "python" for the failing interpreter.
+// templateValue returns the value of a placeholder in a rule's template. Beside the captures from the log, there are
+// "etc" for Salt's configuration directory and "python" for the failing interpreter.
 func (lc lineContext) templateValue(name string) string {
 	switch name {
 	case "etc":
@@ -103,7 +105,7 @@ func (lc lineContext) templateValue(name string) string {
 	return lc.capture(name)
 }
 
-// evidence quotes the clue, after the frame that is to blame.
+// evidence quotes the frame that is to blame, if there is one, and then the line itself.
 func (lc lineContext) evidence() []string {
 	var lines []string
 	if f := lc.stack.blamedFrame(); f.text != "" {

@@ -19,7 +19,8 @@ const (
 	lineEnd breakKind = iota
 	likelyLineEnd
 	unclear
-	// The other three mean that the line goes on. somewhere leaves it open whether a space was lost at the break.
+	// unclear means that the text does not decide. The three kinds after it mean that the line goes on, and somewhere
+	// leaves it open whether a space was lost at the break.
 	somewhere
 	insideWord
 	betweenWords
@@ -42,7 +43,7 @@ var (
 	frameEnd       = regexp.MustCompile(`", line \d+(?:, in [\w<>]+)?$`)
 )
 
-// breakJudge decides whether a line goes on across a break.
+// breakClassifier decides whether a line goes on across the break between two rows.
 type breakClassifier struct {
 	rows []string
 	// seen holds the words that stand whole inside the rows. It is made when first needed.
@@ -69,7 +70,7 @@ func surelyEnds(left, right string) bool {
 	return strings.HasPrefix(right, "\x1b[") || strings.HasPrefix(right, "^[[") || recordStart.MatchString(right)
 }
 
-// at judges the break between two rows, from the firmest sign to the weakest.
+// at classifies the break between two rows. It tries the firmest signs first.
 func (bc *breakClassifier) at(left, right string) breakKind {
 	if surelyEnds(left, right) {
 		return lineEnd
@@ -120,7 +121,8 @@ func (bc *breakClassifier) at(left, right string) breakKind {
 	return unclear
 }
 
-// insideOrBetween is for a line that is known to go on.
+// insideOrBetween decides where the break falls in a line that is known to go on. It can tell only inside a quoted
+// word.
 func (bc *breakClassifier) insideOrBetween(left, right string, twoWords bool) breakKind {
 	word := lastWord(left)
 	if strings.Count(word, `"`)%2 == 1 || strings.Count(word, "'")%2 == 1 {

@@ -21,33 +21,34 @@ const (
 	keptAtMost = 32
 )
 
-// A clue is a line that may show a fault. It is judged when the log has ended,
-// because a bug report gives its versions after its error.
+// candidateLine is a line that may show a fault. It is explained only when the log has ended, because a bug report
+// gives its versions after its error.
 type candidateLine struct {
 	text string
-	// matched is the part of the line that made it a clue.
+	// matched is the part of the line that the first of its matches covers.
 	matched string
 	matches []logs.Match
-	// trace is set when the line is that of an exception.
+	// stack is set when the line ends a traceback.
 	stack *locatedStack
 	// debug is true when Salt logged it at debug level or below.
 	debug bool
-	// before holds the fields that had been noted by then; after, the next lines.
+	// capturesBefore holds what the notes had captured by this line, and after holds the next few lines.
 	capturesBefore logs.Captures
 	after          []string
-	// first and last are line numbers.
+	// first and last are the numbers of the lines where the message first and last occurs, and count is how often it
+	// does.
 	first, last, count int
 }
 
-// stopsSalt reports whether the clue shows that Salt's core does not import, so that salt-pip cannot run either.
+// stopsSalt reports whether the line shows that Salt's core does not import, so that salt-pip cannot run either.
 func (c *candidateLine) stopsSalt() bool {
 	if c.stack == nil {
 		said := cause.Of(cause.Exception{Message: c.text}, cause.Context{Pairs: salt.KnownPairs(salt.Version{})})
 		needed := said.Module == "salt" || salt.EverNeeds(remedy.ByModule(said.Module).Module)
 		return (said.Kind == cause.KnownBadPair && !said.Pair.OnUse) || (said.LacksModule() && needed)
 	}
-	_, importing := c.stack.lastIn(func(f frame) bool { return f.at.pkg == "salt" && f.function == "<module>" })
-	_, optional := c.stack.lastIn(func(f frame) bool { return f.function == "_load_module" || pluginPath.MatchString(f.at.path) })
+	importing := c.stack.hasFrame(func(f frame) bool { return f.at.pkg == "salt" && f.function == "<module>" })
+	optional := c.stack.hasFrame(func(f frame) bool { return f.function == "_load_module" || pluginPath.MatchString(f.at.path) })
 	return (importing && !optional) || (c.stack.inLauncher() && slices.Contains(salt.Launchers(), c.stack.launcher().program))
 }
 
@@ -100,8 +101,8 @@ func (col *collector) add(text string) {
 	}
 }
 
-// volatile is what differs between repeats of one message: process ids,
-// addresses in memory, the names of temporary files.
+// volatile matches what differs between repeats of one message: process ids, addresses in memory, and the names of
+// temporary files.
 var volatile = regexp.MustCompile(`0x[0-9a-f]+|\d{5,}|/tmp/\S+`)
 
 // keep stores a line as a candidate, or counts it as a repeat of one.
@@ -140,8 +141,8 @@ func (col *collector) keep(line logs.Line) {
 	}
 }
 
-// finish returns the clues. Salt logs an exception's message alone as well as
-// under its traceback, and only the second is worth judging.
+// finish returns the candidates. Salt often logs an exception's message twice, alone and under its traceback. Only the
+// one with the traceback is returned, because it says more.
 func (col *collector) finish() []*candidateLine {
 	return slices.DeleteFunc(slices.Clone(col.kept), func(c *candidateLine) bool {
 		i := slices.IndexFunc(col.kept, func(full *candidateLine) bool {

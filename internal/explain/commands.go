@@ -22,8 +22,8 @@ var readOnly = regexp.MustCompile(`^(?:` + strings.Join([]string{
 
 func changesMachine(args []string) bool { return !readOnly.MatchString(strings.Join(args, " ")) }
 
-// vet is the last check of every verdict's commands. A judge knows whether its own clue establishes a command. This
-// looks at what the rest of the log can show against it.
+// checkCommands is the last check of every draft's commands. An inference knows only whether its own line establishes
+// a command. This withholds the commands when the rest of the log speaks against one.
 func (lc lineContext) checkCommands(d *draft) {
 	if slices.ContainsFunc(d.commands, func(args []string) bool { return changesMachine(args) && !lc.allows(args) }) {
 		d.withholdChanges(lc.doctorCommand())
@@ -47,7 +47,8 @@ func (lc lineContext) allows(args []string) bool {
 		// The package of another flavour would bring a second Python along, and mend nothing.
 		return t.Minor() != ""
 	case pipInstall.MatchString(command) && t.Root == "/opt/salt":
-		// That is the onedir's place on macOS, and a usual one for a venv elsewhere.
+		// That path is the onedir's on macOS and often a venv's elsewhere, so the log does not show which pip is
+		// right.
 		return false
 	case pipInstall.MatchString(command) && t.Owner == remedy.Onedir:
 		// When a onedir's pip changes the version of a bundled library, it deletes the bundled copy.
@@ -65,21 +66,8 @@ func (lc lineContext) mayBeConda() bool {
 	if home.kind != venvDir {
 		return lc.machine.has("conda") && home.kind != systemDir
 	}
-	_, ownLibrary := lc.stack.lastIn(func(f frame) bool { return f.at.kind == stdlibDir && f.at.root == home.root })
+	ownLibrary := lc.stack.hasFrame(func(f frame) bool { return f.at.kind == stdlibDir && f.at.root == home.root })
 	return lc.machine.has("conda") || ownLibrary || path.Base(path.Dir(home.root)) == "envs"
-}
-
-// rebuildVenv says how to replace a venv. Its directory is moved only when the name says that it is a venv and nothing
-// else, because people also run `python3 -m venv .` in a project or a home.
-func rebuildVenv(root string) remedy.Remedy {
-	if namedAsVenv(root) {
-		return remedy.RebuildVenv(root)
-	}
-	r := remedy.RebuildVenv("")
-	r.Advice += " The log does not prove that " + root + " is a venv, nor show what else it holds. A venv has a pyvenv.cfg, " +
-		"which names the Python that made it."
-	r.Commands = [][]string{{"cat", "--", path.Join(root, "pyvenv.cfg")}}
-	return r
 }
 
 // previewOnedir returns the command that shows what installing a onedir would do. It is only a preview, because a log
@@ -88,7 +76,7 @@ func previewOnedir() []string {
 	return []string{"saltup", "install", "--dry-run", "--method", "onedir"}
 }
 
-// forFamily rewrites a command of systemd's for FreeBSD.
+// forFamily rewrites a command for FreeBSD when the log comes from there. It returns nil if there is no equivalent.
 func (lc lineContext) forFamily(args []string) []string {
 	if lc.machine.family() != "freebsd" || args[0] == "systemctl" && args[1] == "unmask" {
 		return args

@@ -11,17 +11,19 @@ import (
 	"github.com/saltup/saltup/internal/versions"
 )
 
-// scene is a clue with all that is known around it. Judges work from one.
+// lineContext is one candidate line together with all that the log says about its machine. Every inference works from
+// one.
 type lineContext struct {
 	machine *loggedMachine
 	line    *candidateLine
-	// trace is never nil: a bare message has one with no frames.
+	// stack is never nil. For a message without a traceback it has no frames.
 	stack *locatedStack
-	// found holds the fields of the rule that matched.
+	// captures are those of the rule that is being applied.
 	captures logs.Captures
 }
 
-// get returns a field: the rule's own, or the last before the clue, or any after it.
+// capture returns a captured value. It prefers the rule's own, then the last one before the line, then one from after
+// it.
 func (lc lineContext) capture(name string) string {
 	return cmp.Or(lc.captures[name], lc.line.capturesBefore[name], lc.machine.captures[name])
 }
@@ -30,7 +32,7 @@ func (lc lineContext) saltVersion() salt.Version {
 	return salt.LooseVersion(lc.capture("salt_version"))
 }
 
-// home returns where the failing program is installed, as far as the log says.
+// programLocation returns where the failing program is installed, as far as the log says.
 func (lc lineContext) programLocation() location {
 	home := lc.stack.programLocation()
 	if home.pkg == "" && lc.machine.saltLocation.kind != otherDir && lc.aboutSalt() {
@@ -39,7 +41,7 @@ func (lc lineContext) programLocation() location {
 	return home
 }
 
-// program names what failed, or is empty.
+// program returns the name of the program that failed, or "" if the log does not show it.
 func (lc lineContext) program() string {
 	home, launcher := lc.stack.programLocation(), lc.stack.launcher().program
 	switch {
@@ -55,7 +57,7 @@ func (lc lineContext) program() string {
 
 func (lc lineContext) aboutSalt() bool { return lc.program() == "salt" }
 
-// who names the failing program at the start of a sentence.
+// programInSentence returns the name of the failing program as it stands at the start of a sentence.
 func (lc lineContext) programInSentence() string {
 	if lc.aboutSalt() {
 		return "Salt"
@@ -63,19 +65,20 @@ func (lc lineContext) programInSentence() string {
 	return cmp.Or(lc.program(), "The program")
 }
 
-// target describes the failing Python to the remedy tables. Where the log does
-// not show who owns it, the owner stays unknown and the advice covers each.
+// target describes the failing Python to package remedy. Where the log does not show who owns that Python, the owner
+// stays unknown, and the advice covers each possible owner.
 func (lc lineContext) target() remedy.Target {
 	home := lc.programLocation()
 	t := remedy.Target{Family: cmp.Or(home.family(), lc.machine.family()), SaltBroken: lc.machine.has("salt-broken")}
-	t.PythonVersion = cmp.Or(lc.stack.pythonVersion(), versions.Minor(home.python), lc.capture("report_version"), dotted(lc.capture("salt_flavour_number")), lc.capture("python_version"), home.python)
+	t.PythonVersion = cmp.Or(lc.stack.pythonVersion(), versions.Minor(home.python), lc.capture("report_version"),
+		dotted(lc.capture("salt_flavour_number")), lc.capture("python_version"), home.python)
 	if t.Family == "rhel" && lc.machine.has("yum") {
 		t.Manager = "yum"
 	}
 	switch {
 	case home.kind == onedirDir, home.kind == extrasDir:
 		t.Owner = remedy.Onedir
-		// At the usual place, salt-pip is on PATH.
+		// The root is left empty for a onedir at the usual place, because its salt-pip is on PATH.
 		if !strings.Contains(home.root, salt.OnedirDir) && strings.HasPrefix(home.root, "/") {
 			t.Root = home.root
 		}
@@ -86,7 +89,8 @@ func (lc lineContext) target() remedy.Target {
 	case home.kind == standaloneDir:
 		t.Owner = remedy.Pip
 	case home.kind == localDir && t.Family == "debian" && strings.HasSuffix(home.site, "/site-packages"):
-		// Debian's own Python says dist-packages, so this one was built by hand or is a container's.
+		// Debian's own Python calls this directory dist-packages, so this Python was built from source or is a
+		// container's.
 		t.Owner = remedy.Pip
 	case home.kind == systemDir && (home.pkg != "" || !lc.machine.has("onedir")):
 		t.Owner = remedy.Distribution
@@ -101,8 +105,8 @@ func (lc lineContext) target() remedy.Target {
 	return t
 }
 
-// onSystemPython reports whether a Salt of which no path shows must be the
-// distribution's: on Debian and RHEL it may as well be a onedir.
+// onSystemPython reports whether Salt must run on the distribution's Python, although the log shows none of its paths.
+// On Debian and RHEL, a Salt from 3005 on may as well be a onedir.
 func (lc lineContext) onSystemPython(family string) bool {
 	if v := lc.saltVersion(); !v.IsZero() && v.Line < 3005 {
 		return true
@@ -132,7 +136,8 @@ func pythonName(t remedy.Target) string {
 	return name
 }
 
-// doctorCommand returns the command that settles, on the machine itself, what a log cannot.
+// doctorCommand returns the command that runs the doctor on the failing program. It is given where a log cannot
+// decide.
 func (lc lineContext) doctorCommand(args ...string) []string {
 	command := []string{"saltup", "doctor"}
 	if launcher := lc.stack.launcher(); launcher.program != "" && !lc.aboutSalt() && strings.HasPrefix(launcher.path, "/") {

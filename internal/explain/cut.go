@@ -9,7 +9,7 @@ import (
 	"github.com/saltup/saltup/internal/logs"
 )
 
-// cuts counts the lines of a log that have lost their end.
+// cutLines counts the lines of a log that have lost their end.
 type cutLines struct {
 	lines int
 	// example is the first of them.
@@ -17,7 +17,8 @@ type cutLines struct {
 }
 
 var (
-	// ownBracket matches a line whose last ">" may be its own, and surelyOwn one where it is.
+	// ownBracket matches a line whose last ">" may be a part of its text, and surelyOwn matches a line where it
+	// certainly is.
 	ownBracket = regexp.MustCompile(`<[^<>]*>$|[-=>]>$`)
 	surelyOwn  = regexp.MustCompile(`<(?:module|lambda|\w+comp|genexpr|/\w+|\S+@\S+)>$|^\s*<.*>$|^PS \S+>$`)
 	cutFrame   = regexp.MustCompile(`, in <\w*>$`)
@@ -55,7 +56,8 @@ func (c *cutLines) mark(rows []string) bool {
 			// Many full rows show a terminal that wraps, and now and then it does so after a ">".
 			continue
 		}
-		// One such line is enough at the edge of the screen. Among wider lines it takes two of the same width.
+		// One cut row is proof enough when it is as wide as the screen. If there are wider rows, it takes two of the
+		// same width.
 		if atEdge := width == widest; sure[width] >= 2 || (sure[width] == 1 && (atEdge || usualWidth(width))) ||
 			(atEdge && usualWidth(width)) {
 			rows[i], found = withoutLastWord(strings.TrimSuffix(shown, ">"))+logs.CutMark, true
@@ -81,8 +83,8 @@ func withoutLastWord(line string) string {
 	return strings.TrimSuffix(line, word)
 }
 
-// apply takes the commands that change the machine away from a cut log's verdicts, since what was cut off could speak
-// against them, and adds a remark that the log looks cut.
+// apply adds a remark that the log looks cut. It also withholds every command that changes the machine, since what was
+// cut off could speak against it.
 func (c cutLines) apply(drafts []*draft) []*draft {
 	if c.lines == 0 {
 		return drafts

@@ -8,13 +8,13 @@ import (
 	"github.com/saltup/saltup/internal/remedy"
 )
 
-// A verdict is a finding before it is ranked among the others.
+// draft is a finding that may still be changed, merged or dropped, once the other findings of the log are known.
 type draft struct {
 	finding finding.Finding
-	// commands become the finding's Commands when the verdicts are folded.
+	// commands are argument lists. foldRepeats turns them into the finding's Commands.
 	commands [][]string
 	rank     logs.Rank
-	// grave marks a fault that no healthy machine logs, even at debug level.
+	// neverHarmless marks a fault that no healthy machine logs, so it counts even at debug level.
 	neverHarmless bool
 	line          *candidateLine
 }
@@ -39,13 +39,13 @@ func (d *draft) ranked(r logs.Rank) *draft {
 	return d
 }
 
-// dismiss keeps a finding as information only.
+// downgrade keeps a finding as information only, and puts the reason before its advice.
 func (d *draft) downgrade(why string) {
 	d.finding.Severity, d.commands, d.finding.Advice = finding.Info, nil, why+" If it does matter: "+d.finding.Advice
 }
 
-// unproven takes away a verdict's commands that change the machine, because the log does not establish that they are
-// right. The command that decides, on the machine itself, takes their place.
+// withholdChanges takes away the commands that change the machine, because the log does not establish that they are
+// right. It puts a command in their place that decides the question on the machine itself.
 func (d *draft) withholdChanges(decides []string) *draft {
 	if !slices.ContainsFunc(d.commands, changesMachine) {
 		return d

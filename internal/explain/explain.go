@@ -2,9 +2,10 @@
 // reads only the log: it looks at no file and runs nothing.
 //
 // The log is decoded (input.go), the rows of wrapped lines are joined (rejoin.go), and JSON and colours are taken off
-// (unwrap.go). Each line is then scanned for tracebacks, for facts about the machine, and for the messages in rules/
-// (scan.go). When the log ends, each clue is judged in the light of all the facts (judge.go), its commands are checked
-// against them (commands.go), and the verdicts are folded and ranked here.
+// (unwrap.go). Package logs then recognises tracebacks and known messages, and collect.go keeps what they say about
+// the machine and the lines that may show a fault. When the log ends, each of those lines becomes a draft finding
+// (apply.go), and its commands are checked against the rest of the log (commands.go). Last, the drafts are ordered and
+// merged (order.go).
 package explain
 
 import (
@@ -35,8 +36,7 @@ func Read(r io.Reader) ([]finding.Finding, error) {
 	return foldRepeats(rejoined.cuts.apply(rootCausesFirst(drafts))), nil
 }
 
-// Merge joins the findings of several logs, the worst first. Findings that say
-// the same become one.
+// Merge joins the findings of several logs, the worst first. Findings that say the same thing become one.
 func Merge(lists ...[]finding.Finding) []finding.Finding {
 	var all []finding.Finding
 	for _, f := range slices.Concat(lists...) {

@@ -67,7 +67,8 @@ func TestAFaultIsFoundWhereverItHides(t *testing.T) {
 		"in curly quotes":             strings.NewReplacer(`"`, "”", "'", "’").Replace(noTornado),
 	}
 	for shift := -60; shift < 0; shift += 10 {
-		hidden[fmt.Sprint("across a cut, at ", shift)] = strings.Repeat("x", pieceSize+shift) + " No module named 'tornado' " + strings.Repeat("y", 3*pieceSize)
+		hidden[fmt.Sprint("across a cut, at ", shift)] = strings.Repeat("x",
+			pieceSize+shift) + " No module named 'tornado' " + strings.Repeat("y", 3*pieceSize)
 	}
 	for name, log := range hidden {
 		if got := labels(explain(t, log)); !slices.Equal(got, []string{"missing-module:tornado"}) {
@@ -159,7 +160,8 @@ func FuzzRead(f *testing.F) {
 			t.Fatal(err)
 		}
 		for _, f := range findings {
-			if !slices.Contains(finding.Kinds(), f.Kind) || f.Subject == "" || f.Summary == "" || f.Advice == "" || len(f.Evidence) == 0 || f.Fixable {
+			if !slices.Contains(finding.Kinds(), f.Kind) || f.Subject == "" || f.Summary == "" || f.Advice == "" ||
+				len(f.Evidence) == 0 || f.Fixable {
 				t.Errorf("not a whole finding: %+v", f)
 			}
 			for _, s := range slices.Concat(f.Evidence, f.Commands, []string{f.Subject, f.Summary, f.Advice}) {
@@ -188,7 +190,8 @@ func (l *endlessLog) Read(p []byte) (int, error) {
 		var b strings.Builder
 		for range 100 {
 			l.records++
-			fmt.Fprintf(&b, "2026-03-04 09:12:31,004 [salt.state       :2345][INFO    ][%d] Completed state [/srv/www/f%d] at time 09:12:31.004 (duration_in_ms=1.2)%s", l.records%9999, l.records, l.end)
+			fmt.Fprintf(&b, "2026-03-04 09:12:31,004 [salt.state       :2345][INFO    ][%d] Completed state [/srv/www/f%d] "+
+				"at time 09:12:31.004 (duration_in_ms=1.2)%s", l.records%9999, l.records, l.end)
 		}
 		// Every fault is a new one, so that folding alone cannot keep memory flat.
 		b.WriteString(strings.NewReplacer("tornado", fmt.Sprintf("m%x", l.records), "\n", l.end).Replace(noTornado))

@@ -81,8 +81,8 @@ func utf16Order(head []byte) (unicode.Endianness, bool) {
 	return unicode.LittleEndian, false
 }
 
-// isBinary goes by the share of control characters, about a tenth in random
-// data. A run of zeros counts once: a crash leaves those in real logs.
+// isBinary decides by the share of control characters, which is about a tenth in random data. A run of zeros counts
+// only once, because a crash leaves such runs in real logs.
 func isBinary(sample []byte) bool {
 	controls, total := 0, 0
 	for i, b := range sample {
@@ -113,7 +113,7 @@ func eachLine(r io.Reader, visit func(line string, first bool)) error {
 			if end = bytes.LastIndex(piece, []byte(`\n`)); end > pieceSize/2 {
 				return end + 2, piece[:end+2], nil
 			}
-			// Half a word could pass for another name.
+			// The piece ends at a space if it can, because half a word could pass for another name.
 			if end = bytes.LastIndexByte(piece, ' '); end > pieceSize-overlap/2 {
 				piece = piece[:end]
 			}

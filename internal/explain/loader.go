@@ -3,6 +3,7 @@ package explain
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"regexp"
 	"strings"
 
@@ -19,18 +20,19 @@ var (
 	onlyUnavailable = regexp.MustCompile(`^'(\w+\.\w+)' is not available`)
 	wrongPlatform   = regexp.MustCompile(`(?i)\bonly\b|windows|macos|darwin|solaris|not (?:supported|enabled|` +
 		`configured)|unsupported (?:os|platform)|proxy minion|configur|superseded|deprecated`)
-	wantsLibrary = regexp.MustCompile(`(?i)import|librar|python|dependenc|install|missing|require|upgrade|version is|available|too old|not found|binary|binaries|in the path|\bcommand\b`)
+	wantsLibrary = regexp.MustCompile(`(?i)import|librar|python|dependenc|install|missing|require|upgrade|version is|` +
+		`available|too old|not found|binary|binaries|in the path|\bcommand\b`)
 	wantsProgram = regexp.MustCompile(`(?i)binary|binaries|executable|in (?:the |\$)?path|\bcommand\b`)
-	wrongVersion = regexp.MustCompile(`(?i)insufficient .*version|too old|removed in|newer version|should upgrade|version is earlier|at least \d|version.*(?:less than|or newer|or later|at least)`)
+	wrongVersion = regexp.MustCompile(`(?i)insufficient .*version|too old|removed in|newer version|should upgrade|` +
+		`version is earlier|at least \d|version.*(?:less than|or newer|or later|at least)`)
 )
 
-// judgeNotLoaded explains a module, state or backend that Salt's loader left
-// out. A name that is merely misspelt is no fault of the install, so it takes a
-// known backend or a stated reason.
+// inferNotLoaded explains a module, state or backend that Salt's loader left out. A name that is merely misspelt is no
+// fault of the install, so there is a finding only for a known backend or a stated reason.
 func inferNotLoaded(lc lineContext) *draft {
 	name, reason := strings.ToLower(lc.captures["name"]), strings.TrimSpace(lc.captures["reason_text"])
 	if m := onlyUnavailable.FindStringSubmatch(reason); m != nil {
-		// That gives no reason, but may name the backend that this module builds on.
+		// That wording gives no reason, but it may name the backend that this module builds on.
 		if _, known := salt.BackendFor(name); !known {
 			name = m[1]
 		}
@@ -60,12 +62,17 @@ func inferNotLoaded(lc lineContext) *draft {
 	summary := "Salt's " + subject + " support did not load"
 	switch {
 	case wrongVersion.MatchString(reason):
-		return newDraft(finding.IncompatibleDependency, subject, summary+": "+reason, advise("Install a version of the library that this Salt accepts, for the Python that Salt runs on.", lc.doctorCommand("--module", module)))
+		return newDraft(finding.IncompatibleDependency, subject, summary+": "+reason,
+			advise("Install a version of the library that this Salt accepts, for the Python that Salt runs on.",
+				lc.doctorCommand("--module", module)))
 	case wantsProgram.MatchString(reason) && !library.Known:
-		return newDraft(finding.OptionalDependency, subject, summary+": "+reason, advise("Install that program with the system's package manager, and see that it is on the daemon's PATH. Then restart Salt, or add `reload_modules: true` to the state that installs it."))
+		return newDraft(finding.OptionalDependency, subject, summary+": "+reason,
+			advise("Install that program with the system's package manager, and see that it is on the daemon's PATH. "+
+				"Then restart Salt, or add `reload_modules: true` to the state that installs it."))
 	case !known && reason == "" && salt.ProgramFor(name) != "":
 		return newDraft(finding.OptionalDependency, subject, summary, advise("Likely causes, in order: the program "+salt.ProgramFor(name)+
-			" is not installed, or is not on the daemon's PATH; the function's name is misspelt. After installing it, restart Salt, or add `reload_modules: true` to the state that does so.",
+			" is not installed, or is not on the daemon's PATH; the function's name is misspelt. "+
+			"After installing it, restart Salt, or add `reload_modules: true` to the state that does so.",
 			lc.doctorCommand("--module", module))).ranked(logs.Effect)
 	case known:
 		library = remedy.ByModule(backend.Modules[0])
@@ -74,8 +81,10 @@ func inferNotLoaded(lc lineContext) *draft {
 		if reason != "" {
 			summary += ": " + reason
 		}
-		return newDraft(finding.OptionalDependency, subject, summary, advise("It loads only when what it depends on is installed: a program, or a library for the Python that Salt runs on (salt-pip in a onedir). "+
-			"On that machine, the doctor asks Salt's loader for the reason.", lc.doctorCommand("--module", module))).ranked(logs.Effect)
+		return newDraft(finding.OptionalDependency, subject, summary,
+			advise("It loads only when what it depends on is installed: a program, "+
+				"or a library for the Python that Salt runs on (salt-pip in a onedir). "+
+				"On that machine, the doctor asks Salt's loader for the reason.", lc.doctorCommand("--module", module))).ranked(logs.Effect)
 	default:
 		return nil
 	}
@@ -105,7 +114,8 @@ func inferNotLoaded(lc lineContext) *draft {
 	if removed, left := salt.Removed(salt.LooseVersion(salt.NewestTabledRelease), "", name); left && version.IsZero() {
 		r.Advice += " From 3008 on it also takes an extension" + strings.TrimSuffix(", "+removed.PublishedExtension(), ", ") + "."
 	}
-	d := newDraft(finding.OptionalDependency, subject, summary+": it needs "+text.List(names, "or")+", which Salt's Python does not import", r)
+	d := newDraft(finding.OptionalDependency, subject, summary+": it needs "+text.List(names,
+		"or")+", which Salt's Python does not import", r)
 	// Salt says "is not available" of a misspelt function too, and a module can refuse to load for other reasons.
 	misspelt := reason == "" && strings.Contains(lc.captures["name"], ".") && lc.captures["refused"] == ""
 	if misspelt || (reason != "" && !wantsLibrary.MatchString(reason)) {
@@ -114,8 +124,8 @@ func inferNotLoaded(lc lineContext) *draft {
 	return d.ranked(logs.Effect)
 }
 
-// noProvider names the modules for which Salt picks one of several by the
-// system, and their common functions, which cannot be misspellings.
+// noProvider matches the modules of which Salt picks one of several to suit the system. It also matches their common
+// functions, since those are certainly not misspelt.
 var noProvider = regexp.MustCompile(`^(?:pkg(?:\.(?:installed|install|list_pkgs))?|service(?:\.(?:running|status|restart|start))?)$`)
 
 func providerMissing(module string) *draft {
@@ -123,24 +133,28 @@ func providerMissing(module string) *draft {
 	if module == "service" {
 		kind, what = finding.Service, "init system"
 	}
-	return newDraft(kind, module, "Salt has no "+module+" module for this machine", advise("Salt picks it by the "+what+", which it does not recognise or which is not running. "+
-		"Upgrade Salt, or name the module under `providers:` in the minion's configuration.", []string{"salt-call", "--local", "grains.item", "os", "os_family", "init"})).ranked(logs.Symptom)
+	return newDraft(kind, module, "Salt has no "+module+" module for this machine",
+		advise("Salt picks it by the "+what+", which it does not recognise or which is not running. "+
+			"Upgrade Salt, or name the module under `providers:` in the minion's configuration.", []string{"salt-call", "--local",
+			"grains.item", "os", "os_family", "init"})).ranked(logs.Symptom)
 }
 
 var errorMarker = regexp.MustCompile(`\[(?:WARNING|ERROR|CRITICAL) *\]|\b(?:ERROR|error|Comment|\w+(?:Error|Exception|Exit)):`)
 
-// judgeWantsLibrary is for a complaint, in any words, that names a library which Salt's features use.
+// inferWantsLibrary explains an error, in any words, that names a library which one of Salt's features uses.
 func inferWantsLibrary(lc lineContext) *draft {
 	said := logs.Message(lc.line.text)
 	library := libraryIn(said)
-	if !library.Known || !lc.machine.has("salt") || !errorMarker.MatchString(lc.line.text) || strings.Contains(said, "Warning:") || strings.Contains(said, "/") {
+	if !library.Known || !lc.machine.has("salt") || !errorMarker.MatchString(lc.line.text) ||
+		strings.Contains(said, "Warning:") || strings.Contains(said, "/") {
 		return nil
 	}
 	if wrongVersion.MatchString(said) {
 		return newDraft(finding.IncompatibleDependency, library.Project, "Salt does not accept the installed version of "+library.Project,
 			advise("Install a version that it accepts, for the Python that Salt runs on.", lc.doctorCommand()))
 	}
-	if !strings.Contains(strings.ToLower(said), "python") && !libraryWord.MatchString(said) && !strings.HasPrefix(strings.ToLower(library.Project), "py") {
+	if !strings.Contains(strings.ToLower(said), "python") && !libraryWord.MatchString(said) &&
+		!strings.HasPrefix(strings.ToLower(library.Project), "py") {
 		return nil
 	}
 	d := libraryNotInstalled(lc, library, library.Module)
@@ -170,8 +184,10 @@ func libraryIn(reason string) remedy.Library {
 		return remedy.Library{}
 	}
 	for _, word := range reasonWord.FindAllString(reason, -1) {
-		for _, l := range []remedy.Library{remedy.ByProject(word), remedy.ByModule(word), remedy.ByProject(packagePrefix.ReplaceAllString(word, ""))} {
-			// These are also the names of programs and systems.
+		for _, l := range []remedy.Library{remedy.ByProject(word), remedy.ByModule(word),
+			remedy.ByProject(packagePrefix.ReplaceAllString(word, ""))} {
+			// These libraries share their names with programs and systems, so the word counts only when it also says
+			// "python".
 			ambiguous := strings.Contains(" git apt debian systemd selinux acme pip wheel rich click magic serial dns ", " "+l.Module+" ")
 			if l.Known && (!ambiguous || strings.Contains(strings.ToLower(word), "python")) {
 				return l
@@ -181,12 +197,14 @@ func libraryIn(reason string) remedy.Library {
 	return remedy.Library{}
 }
 
+// movedToExtension explains a module that this release of Salt no longer ships. The extension may be unknown.
 func movedToExtension(lc lineContext, t remedy.Target, module string, removed salt.Module) *draft {
 	extension := removed.PublishedExtension()
 	summary := fmt.Sprintf("Salt %d no longer has %s: it left the core", lc.saltVersion().Line, module)
 	if extension == "" {
-		return newDraft(finding.OptionalDependency, module, summary, advise("Salt 3008 moved its community modules out into extensions. Look for a saltext extension that has "+module+
-			", or copy the module from 3007 into your file roots, or stay on 3006. A library alone will not bring it back."))
+		return newDraft(finding.OptionalDependency, module, summary,
+			advise("Salt 3008 moved its community modules out into extensions. Look for a saltext extension that has "+module+
+				", or copy the module from 3007 into your file roots, or stay on 3006. A library alone will not bring it back."))
 	}
 	if version := lc.machine.libraryVersions[python.Normalize(extension)]; version != "" {
 		return newDraft(finding.OptionalDependency, module, summary, advise(
@@ -199,14 +217,14 @@ func movedToExtension(lc lineContext, t remedy.Target, module string, removed sa
 	return newDraft(finding.OptionalDependency, module, summary, because(cause, lc.installRemedy(t, library)))
 }
 
-// reportedConflict looks in the log's own list of versions for a known-bad pair.
-func reportedConflict(lc lineContext, t remedy.Target, library remedy.Library) *draft {
-	installed := func(project string) string { return lc.machine.libraryVersions[python.Normalize(project)] }
-	for _, pair := range cause.InstalledPairs(salt.PairsBreaking(lc.saltVersion()), installed) {
-		if pair.Module == library.Module {
-			return newDraft(finding.IncompatibleDependency, pair.Project, fmt.Sprintf("%s %s does not work with this %s", pair.Project, installed(pair.Project), cmp.Or(pair.Other, "Salt")),
-				because(pair.Why+" That breaks "+pair.Breaks+".", remedy.Resolve(t, pair)))
-		}
+// brokenBackend explains one of Salt's optional modules that uses its library
+// without checking that the import worked.
+func brokenBackend(lc lineContext, _ cause.Cause) *draft {
+	blamed := lc.stack.blamedFrame()
+	name := strings.TrimSuffix(path.Base(blamed.at.path), ".py")
+	if _, known := salt.BackendFor(name); !known || lc.stack.exception.Type != "NameError" || !pluginPath.MatchString(blamed.at.path) {
+		return nil
 	}
-	return nil
+	lc.captures = logs.Captures{"name": name}
+	return inferNotLoaded(lc)
 }

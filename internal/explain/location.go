@@ -9,32 +9,32 @@ import (
 	"github.com/saltup/saltup/internal/salt"
 )
 
-// zone is the kind of directory that a Python file lies in.
+// dirKind is the kind of directory that a Python file lies in.
 type dirKind int
 
 const (
-	// elsewhere is a script, a checkout, or a directory on PYTHONPATH.
+	// otherDir is that of a script or a checkout, or a directory on PYTHONPATH.
 	otherDir dirKind = iota
 	stdlibDir
-	// system is the distribution's own directory.
+	// systemDir is the distribution's own directory.
 	systemDir
-	// local is /usr/local: pip's directory on Linux, and pkg's on FreeBSD.
+	// localDir is in /usr/local, which is pip's directory on Linux and pkg's on FreeBSD.
 	localDir
-	// user is a user's own site directory.
+	// userDir is a user's own site directory.
 	userDir
 	onedirDir
-	// extras is where salt-pip installs.
+	// extrasDir is where salt-pip installs.
 	extrasDir
 	venvDir
-	// standalone is a Python that is not the system's, such as pyenv's.
+	// standaloneDir belongs to a Python that is not the system's, such as pyenv's.
 	standaloneDir
-	// conda is an environment that conda manages.
+	// condaDir is in an environment that conda manages.
 	condaDir
-	// thin is the copy of Salt that salt-ssh unpacks on its target.
+	// thinDir holds the copy of Salt that salt-ssh unpacks on its target.
 	thinDir
 )
 
-// place is what a path gives away.
+// location is what the path of a file shows about the Python and the install that it belongs to.
 type location struct {
 	path string
 	kind dirKind
@@ -49,7 +49,8 @@ type location struct {
 }
 
 var (
-	sitePath   = regexp.MustCompile(`(?i)^((.*?)(?:/local)??(?:/lib(?:64|32)?)?(?:/python(\d(?:\.\d+)?)?t?)?/(?:site|dist|vendor)-packages)(?:/(.*))?$`)
+	sitePath = regexp.MustCompile(`(?i)^((.*?)(?:/local)??(?:/lib(?:64|32)?)?(?:/python(\d(?:\.\d+)?)?t?)?` +
+		`/(?:site|dist|vendor)-packages)(?:/(.*))?$`)
 	extrasPath = regexp.MustCompile(`^((.*)/extras-(3\.\d+))(?:/(.*))?$`)
 	thinPath   = regexp.MustCompile(`^((.*_salt)/py(?:all|(\d)))/(.*)$`)
 	wheelPath  = regexp.MustCompile(`^((.*)/share/python-wheels/[^/]+)()/(.*)$`)
@@ -64,6 +65,7 @@ var (
 	venvName   = regexp.MustCompile(`/(?:\.?(?:venvs|virtualenvs)/\w[\w.-]*|\.?env|(?:\w[\w.-]*[-_.]|\.)?(?:venv|virtualenv)[\d.]*)$`)
 )
 
+// locate reads what it can from the path of a file, without looking at any machine.
 func locate(name string) location {
 	p := location{path: name}
 	if len(name) > 2 && name[1] == ':' {
@@ -74,7 +76,10 @@ func locate(name string) location {
 		marker string
 		re     *regexp.Regexp
 		kind   dirKind
-	}{{"/extras-", extrasPath, extrasDir}, {"_salt/py", thinPath, thinDir}, {"-packages", sitePath, otherDir}, {"/python-wheels/", wheelPath, otherDir}} {
+	}{
+		{"/extras-", extrasPath, extrasDir}, {"_salt/py", thinPath, thinDir},
+		{"-packages", sitePath, otherDir}, {"/python-wheels/", wheelPath, otherDir},
+	} {
 		if !strings.Contains(name, layout.marker) {
 			continue
 		}
@@ -147,7 +152,8 @@ func namedAsVenv(root string) bool {
 	return kindOfRoot(root) == venvDir && venvName.MatchString(root) && !strings.Contains(inPipx, "/")
 }
 
-// mayBeVenv reports whether the place's prefix could be a venv. For a launcher, that is less than its zone says.
+// mayBeVenv reports whether the prefix could be a venv. That is also true of some launchers whose kind is otherDir,
+// because locate wants more proof before it says venvDir.
 func (p location) mayBeVenv() bool {
 	return kindOfRoot(p.root) == venvDir || (!path.IsAbs(p.root) && venvName.MatchString("/"+p.root))
 }
@@ -157,7 +163,7 @@ func (p location) isLoader() bool {
 	return p.pkg == "pkg_resources" || p.pkg == "importlib_metadata" || p.pkg == "_distutils_hack"
 }
 
-// dir returns the file or folder of the place's top-level module.
+// dir returns the file or folder of the top-level module.
 func (p location) dir() string {
 	top, _, _ := strings.Cut(strings.TrimPrefix(path.Clean(p.path), p.site+"/"), "/")
 	return path.Join(p.site, top)

@@ -12,24 +12,24 @@ import (
 	"github.com/saltup/saltup/internal/versions"
 )
 
-// maxLibraries bounds the libraries and directories that the facts remember.
+// maxLibraries limits how many libraries and directories a loggedMachine remembers.
 const maxLibraries = 512
 
-// facts are what a log tells of its machine, apart from any fault.
+// loggedMachine is what a log says about the machine that it comes from, apart from any fault.
 type loggedMachine struct {
 	// notes gives the last line at which each note was made.
 	notes logs.Notes
-	// fields holds the latest value of each field that a note has.
+	// captures holds the latest value that the notes have captured under each name.
 	captures logs.Captures
-	// These three are keyed by a project's normalised name.
+	// These three maps are keyed by a project's normalised name.
 	libraryLocations map[string]location
 	libraryVersions  map[string]string
 	pipInstalled     map[string]bool
-	// salt is where Salt is installed.
+	// saltLocation is where Salt is installed.
 	saltLocation location
-	// onedirs holds the versions of Python that a onedir's paths name.
+	// onedirPythons holds the versions of Python that a onedir's paths name.
 	onedirPythons map[string]bool
-	// layout is the family that the paths suggest.
+	// familyByPaths is the family of distributions that the paths suggest.
 	familyByPaths string
 }
 
@@ -42,6 +42,7 @@ func newLoggedMachine() *loggedMachine {
 
 func (m *loggedMachine) has(note string) bool { return m.notes.Has(note) }
 
+// note stores a note's captures. Those that describe one library among many are kept by project.
 func (m *loggedMachine) note(name string, found logs.Captures) {
 	switch project := python.Normalize(found["project"]); name {
 	case "path":
@@ -94,8 +95,8 @@ func (m *loggedMachine) notePath(p location) {
 	}
 }
 
-// family goes by the firmest evidence: a name given outright, then the layout
-// of paths, then a package manager's output, then a mention.
+// family returns the family of the distribution, or "". It prefers a name that the log gives outright, then the layout
+// of paths, then a package manager's output, and last a mere mention.
 func (m *loggedMachine) family() string {
 	latest := func(suffix string) string {
 		names := []string{"debian", "rhel", "arch", "freebsd", "alpine", "suse"}

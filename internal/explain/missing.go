@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -14,21 +15,21 @@ import (
 	"github.com/saltup/saltup/internal/salt"
 )
 
-// compiled matches the names of the modules that libraries commonly build from C.
+// compiledModule matches the names of the modules that libraries commonly build from C.
 var compiledModule = regexp.MustCompile(`\._\w+$|^apt_pkg$|^_\w+_bindings$|\.backend\.`)
 
-// missingModule explains "No module named", and what stands for it.
+// missingModule explains "No module named", and the other messages that mean the same.
 func missingModule(lc lineContext, c cause.Cause) *draft {
-	t, library, blame := lc.target(), remedy.ByModule(c.Module), lc.stack.blamedFrame()
+	t, library, blamed := lc.target(), remedy.ByModule(c.Module), lc.stack.blamedFrame()
 	// A package that imports its own compiled part by name reports it as a circular import.
-	if strings.Contains(lc.stack.exception.Message, "partially initialized") && library.Known && (strings.HasPrefix(c.Name, "_") || compiledModule.MatchString(c.Module)) {
+	if lc.stack.says("partially initialized") && library.Known && (strings.HasPrefix(c.Name, "_") || compiledModule.MatchString(c.Module)) {
 		return compiledPartMissing(lc, library)
 	}
 	if c.Module == "" || c.Name != "" {
 		return nil
 	}
 	nested := c.Module != library.Module && !cause.IsNamespace(c.Package()) &&
-		(strings.Contains(lc.stack.exception.Message, "'") || !strings.Contains(lc.stack.exception.Message, "named "+c.Package()))
+		(lc.stack.says("'") || !lc.stack.says("named "+c.Package()))
 	switch split := remedy.SplitOff(t, c.Module); {
 	case c.Module == "_contextvars":
 		// Salt tries this first, and falls back to contextvars.
@@ -36,7 +37,8 @@ func missingModule(lc lineContext, c cause.Cause) *draft {
 	case c.Module == "ensurepip":
 		return inferNoEnsurepip(lc)
 	case split != "":
-		return newDraft(finding.MissingModule, c.Package(), lc.programInSentence()+" needs "+c.Module+", which this distribution ships apart from Python",
+		return newDraft(finding.MissingModule, c.Package(),
+			lc.programInSentence()+" needs "+c.Module+", which this distribution ships apart from Python",
 			advise("Install "+split+".", t.InstallPackages(split)))
 	case c.Kind == cause.UnbuiltModule, c.Kind == cause.Python2Module:
 		return lc.describe(c, remedy.Remedy{})
@@ -44,7 +46,7 @@ func missingModule(lc lineContext, c cause.Cause) *draft {
 		return changedSalt(lc, c)
 	case c.Package() == "salt", lc.stack.inLauncher() && c.Package() != "pkg_resources" && !lc.aboutSalt() && lc.ownsLauncher(library):
 		return programGone(lc, c.Package())
-	case compiledModule.MatchString(c.Module) && (blame.at.pkg == c.Package() || (c.Module == "apt_pkg" && blame.at.kind == systemDir)):
+	case compiledModule.MatchString(c.Module) && (blamed.at.pkg == c.Package() || (c.Module == "apt_pkg" && blamed.at.kind == systemDir)):
 		return compiledPartMissing(lc, library)
 	case c.Kind == cause.AbsentStandardModule:
 		return standardMissing(lc, c)
@@ -52,7 +54,8 @@ func missingModule(lc lineContext, c cause.Cause) *draft {
 		// The library is there, since Python got as far as a part of it.
 		return nil
 	case nested && library.Known:
-		d := newDraft(finding.MissingModule, library.Module, "The files of "+library.Project+" are gone, though its folder is there", remedy.Reinstall(t, library))
+		d := newDraft(finding.MissingModule, library.Module,
+			"The files of "+library.Project+" are gone, though its folder is there", remedy.Reinstall(t, library))
 		d.neverHarmless = true
 		return d
 	}
@@ -65,26 +68,19 @@ func missingModule(lc lineContext, c cause.Cause) *draft {
 }
 
 func compiledPartMissing(lc lineContext, library remedy.Library) *draft {
-	return newDraft(finding.InterpreterMismatch, library.Project, fmt.Sprintf("The compiled part of %s does not load in %s", library.Project, pythonName(lc.target())),
-		advise("Likely causes, in order: it was built for another version of Python, as after python3 is pointed at a new one; its files are damaged. Run the Python that it was installed for, or reinstall it for this one.", lc.doctorCommand()))
+	return newDraft(finding.InterpreterMismatch, library.Project, fmt.Sprintf("The compiled part of %s does not load in %s",
+		library.Project, pythonName(lc.target())),
+		advise("Likely causes, in order: it was built for another version of Python, "+
+			"as after python3 is pointed at a new one; its files are damaged. Run the Python that it was installed for, "+
+			"or reinstall it for this one.", lc.doctorCommand()))
 }
 
-// ownsLauncher reports whether a launcher's failed import is that of its own
-// program, and not that of a library which a plain script wants.
-func (lc lineContext) ownsLauncher(library remedy.Library) bool {
-	name, module := python.Normalize(lc.stack.launcher().program), python.Normalize(library.Module)
-	source := lc.stack.launcherSource()
-	if strings.HasPrefix(source, "import ") && name != module {
-		// The launchers that pip writes say "from MODULE import FUNCTION".
-		return false
-	}
-	return name != "" && (strings.HasPrefix(name, module) || strings.HasPrefix(module, name) || strings.Contains(source, "import main"))
-}
-
+// provesLibrary reports whether a module is the part of one of Salt's libraries that every whole copy of it has.
 func provesLibrary(module string) bool {
 	return slices.ContainsFunc(salt.Needs(salt.LooseVersion("3008")), func(n salt.Need) bool { return n.Proof == module })
 }
 
+// standardMissing explains a module of the standard library that is not there.
 func standardMissing(lc lineContext, c cause.Cause) *draft {
 	switch c.Package() {
 	case "fcntl", "pwd", "grp", "resource", "termios":
@@ -94,29 +90,34 @@ func standardMissing(lc lineContext, c cause.Cause) *draft {
 		return tooOldPython(lc, c).ranked(logs.Effect)
 	}
 	return newDraft(finding.MissingModule, c.Module, "The standard module "+c.Module+" is missing from "+pythonName(lc.target()),
-		advise("Likely causes, in order: Python was upgraded or removed under a running program or a venv; only a minimal Python is installed. Restart the program, then reinstall Python or make the venv again.", lc.doctorCommand()))
+		advise("Likely causes, in order: Python was upgraded or removed under a running program or a venv; "+
+			"only a minimal Python is installed. "+
+			"Restart the program, then reinstall Python or make the venv again.", lc.doctorCommand()))
 }
 
-// absent explains a library that the failing Python does not have.
+// libraryNotInstalled explains a library that the failing Python does not have.
 func libraryNotInstalled(lc lineContext, library remedy.Library, module string) *draft {
 	t := lc.target()
 	if d := installedElsewhere(lc, t, library); d != nil {
 		return d
 	}
 	needed := salt.EverNeeds(library.Module) && lc.aboutSalt()
-	summary := fmt.Sprintf("%s cannot import %s: %s is not installed for %s", lc.programInSentence(), module, library.Project, pythonName(t))
+	summary := fmt.Sprintf("%s cannot import %s: %s is not installed for %s", lc.programInSentence(), module, library.Project,
+		pythonName(t))
 	r := lc.installRemedy(t, library)
 	switch {
 	case t.Owner == remedy.Onedir && salt.Bundles(library.Module):
 		r = reinstallOnedir()
 	case library.Module == "pkg_resources" && (t.Owner == remedy.Venv || t.Owner == remedy.Pip):
-		r = advise("pkg_resources comes with setuptools, which new environments lack and which dropped it in release 82. Install an older setuptools.", t.Pip("install", "setuptools<81"))
+		r = advise("pkg_resources comes with setuptools, which new environments lack and which dropped it in release 82. "+
+			"Install an older setuptools.", t.Pip("install", "setuptools<81"))
 	case lc.machine.has("no-dependencies") && t.Owner == remedy.Venv && lc.saltVersion().String() == "3008.0":
 		r.Advice += " Salt 3008.0 on PyPI declares no dependencies, so the others are missing too: 3008.1 mends that."
 		r.Commands = append(r.Commands, t.Pip("install", "--upgrade", "salt>=3008.1,<3009"))
 	}
 	d := newDraft(finding.MissingModule, library.Module, summary, r)
-	if d.neverHarmless = needed && library.Module != "psutil" && lc.machine.has("failure"); lc.aboutSalt() && !needed && !salt.Bundles(library.Module) && lc.inPlugin(library) {
+	d.neverHarmless = needed && library.Module != "psutil" && lc.machine.has("failure")
+	if lc.aboutSalt() && !needed && !salt.Bundles(library.Module) && lc.inPlugin(library) {
 		d.finding.Kind = finding.OptionalDependency
 	}
 	return d
@@ -127,16 +128,19 @@ func reinstallOnedir() remedy.Remedy {
 	return remedy.ReinstallOnedir(remedy.Target{Owner: remedy.Onedir})
 }
 
-// install is remedy.Install, with what to run where the log leaves the owner open.
+// installRemedy returns remedy.Install, with advice and a command added for a log that does not show who owns the
+// Python.
 func (lc lineContext) installRemedy(t remedy.Target, library remedy.Library) remedy.Remedy {
 	r := remedy.Install(t, library)
 	switch {
 	case !library.Known:
 	case t.Owner == "" && lc.programLocation().kind == thinDir:
-		r.Advice = "salt-ssh runs Salt with the target's own Python. Install " + library.Project + " on the target, or send it along with thin_extra_mods."
+		r.Advice = "salt-ssh runs Salt with the target's own Python. Install " + library.Project + " on the target, " +
+			"or send it along with thin_extra_mods."
 	case t.Owner == "" && lc.programLocation().kind == localDir:
 		t.Owner, t.Family = remedy.Distribution, "freebsd"
-		r.Advice = fmt.Sprintf("Install %s the way that this Python's other packages came. /usr/local is pkg's directory on FreeBSD (`pkg install %s`), and pip's elsewhere (`%s`).",
+		r.Advice = fmt.Sprintf("Install %s the way that this Python's other packages came. "+
+			"/usr/local is pkg's directory on FreeBSD (`pkg install %s`), and pip's elsewhere (`%s`).",
 			library.Project, library.Package(t), strings.Join(t.Pip("install", library.Project), " "))
 	}
 	if at := lc.machine.libraryLocations[python.Normalize(library.Project)]; at.site != "" && at.site == lc.programLocation().site {
@@ -149,52 +153,46 @@ func (lc lineContext) installRemedy(t remedy.Target, library remedy.Library) rem
 	return r
 }
 
-var pluginPath = regexp.MustCompile(`/(?:extmods|saltext|_?(?:modules|states|pillar|returners|beacons|engines|grains|runners|renderers|proxy|clouds|netapi|auth|sdb|cache))/`)
+var pluginPath = regexp.MustCompile(`/(?:extmods|saltext|_?(?:modules|states|pillar|returners|beacons|engines|` +
+	`grains|runners|renderers|proxy|clouds|netapi|auth|sdb|cache))/`)
 
 // inPlugin reports whether the import was that of one feature, and not of Salt's core.
 func (lc lineContext) inPlugin(library remedy.Library) bool {
 	_, backend := salt.BackendOf(library.Module)
-	_, loaded := lc.stack.lastIn(func(f frame) bool { return pluginPath.MatchString(f.at.path) })
+	loaded := lc.stack.hasFrame(func(f frame) bool { return pluginPath.MatchString(f.at.path) })
 	return backend || loaded || lc.line.debug
 }
 
-// plainRequirement is a project's name and a range of versions, with nothing else.
-var plainRequirement = regexp.MustCompile(`^[A-Za-z][\w.-]*(?:[<>=!~]=?[\w.*]+,?)+$`)
+// libraryOfName gives the library behind each name that Salt imports inside a try block.
+var libraryOfName = map[string]string{
+	"rsa": "cryptography", "serialization": "cryptography", "hashes": "cryptography", "padding": "cryptography",
+	"algorithms": "cryptography", "Cipher": "cryptography", "default_backend": "cryptography", "x509": "cryptography",
+	"RSA": "Cryptodome", "AES": "Cryptodome", "PKCS1_OAEP": "Cryptodome", "PKCS1_v1_5": "Cryptodome", "Random": "Cryptodome",
+	"ZMQDefaultLoop": "zmq",
+}
 
-// unmetRequirement explains the check that a launcher makes of its program's metadata.
-func unmetRequirement(lc lineContext, c cause.Cause) *draft {
-	t := lc.target()
-	own := func(project string) bool {
-		return project == "salt" || (lc.stack.launcher().program != "" && lc.ownsLauncher(remedy.ByProject(project)))
+// swallowedImport explains the NameError that follows an import whose error Salt discarded.
+func swallowedImport(lc lineContext, c cause.Cause) *draft {
+	var name string
+	switch {
+	case c.Kind == cause.UndefinedName:
+		name = c.Symbol
+	case c.Module == "salt.utils.msgpack" && c.Name != "":
+		name = "msgpack"
+	case lc.stack.says("'NoneType' object has no attribute") && strings.Contains(lc.stack.blamedFrame().source, "zmq."):
+		name = "zmq"
 	}
-	if c.Kind == cause.WrongProjectVersion {
-		at := locate(c.Path)
-		at.pkg = remedy.ByProject(c.Project).Module
-		at.path = at.site + "/" + at.pkg
-		if lc.stack.launcher().kind == systemDir && (at.kind == localDir || at.kind == userDir) {
-			// The log names a project, and the name of its folder is only our guess.
-			return lc.hidingCopy(at, t).withholdChanges(lc.doctorCommand())
-		}
-		d := newDraft(finding.IncompatibleDependency, c.Project, fmt.Sprintf("%s %s is installed in %s, but %s is required", c.Project, c.Version, c.Path, c.Requirement),
-			remedy.Resolve(t, cause.Pair{Project: c.Requirement}))
-		// The project may be a private one, and the requirement may hold a URL or an option.
-		if !remedy.ByProject(projectName.FindString(c.Requirement)).Known || !plainRequirement.MatchString(c.Requirement) {
-			d.withholdChanges(lc.doctorCommand())
-		}
-		return d
-	}
-	if c.Kind != cause.AbsentProject {
+	library := remedy.ByModule(cmp.Or(libraryOfName[name], name))
+	if blamed := lc.stack.blamedFrame(); !library.Known || !lc.aboutSalt() || (blamed.at.pkg != "salt" && blamed.at.path != "") {
 		return nil
 	}
-	project := c.Project
-	if own(project) {
-		return programGone(lc, project)
-	}
-	library := remedy.ByProject(project)
 	d := libraryNotInstalled(lc, library, library.Module)
-	if d.neverHarmless = true; d.finding.Kind == finding.MissingModule || d.finding.Kind == finding.OptionalDependency {
-		d.finding.Kind, d.finding.Summary = finding.MissingModule, fmt.Sprintf("%s requires %s, which is not installed for %s", lc.programInSentence(), c.Requirement, pythonName(t))
-		d.finding.Advice = "The check goes by the installed metadata, so it fails even where the module itself would import. " + d.finding.Advice
+	d.finding.Advice = fmt.Sprintf("Salt discards the error from importing %s, and fails later on the name %s. ",
+		library.Module, name) + d.finding.Advice +
+		" If it is installed, `saltup doctor` shows why it does not import."
+	if lc.stack.blamedFrame().at.pkg != "salt" {
+		// Without the stack, the name may as well be a mistake in the user's own code.
+		d.withholdChanges(lc.doctorCommand())
 	}
 	return d
 }

@@ -1,9 +1,6 @@
 package explain
 
 import (
-	"cmp"
-	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/saltup/saltup/finding"
@@ -11,7 +8,7 @@ import (
 	"github.com/saltup/saltup/internal/remedy"
 )
 
-// judgeLinker explains a message of the dynamic linker's.
+// inferLinker explains a message of the dynamic linker's.
 func inferLinker(lc lineContext) *draft {
 	c := cause.OfLinker(lc.line.text)
 	if c.Kind == cause.AbsentLibrary {
@@ -29,7 +26,7 @@ func inferLinker(lc lineContext) *draft {
 	return lc.describe(c, advise("", look))
 }
 
-// judgeSharedLibrary explains a program's own complaint that it cannot find a shared library.
+// inferSharedLibrary explains a program's own complaint that it cannot find a shared library.
 func inferSharedLibrary(lc lineContext) *draft {
 	return sharedLibraryNotFound(lc, cause.Cause{Kind: cause.AbsentLibrary, Library: lc.captures["library"]})
 }
@@ -42,30 +39,4 @@ func sharedLibraryNotFound(lc lineContext, c cause.Cause) *draft {
 	d := lc.describe(c, remedy.Native(lc.target(), c.Library))
 	d.neverHarmless = lc.machine.has("failure")
 	return d
-}
-
-// headers gives the packages of a C header on Debian and on RHEL.
-var buildPackages = map[string][2]string{
-	"python.h": {"python3-dev", "python3-devel"}, "ffi.h": {"libffi-dev", "libffi-devel"}, "opensslv.h": {"libssl-dev", "openssl-devel"},
-	"git2.h": {"libgit2-dev", "libgit2-devel"}, "zmq.h": {"libzmq3-dev", "zeromq-devel"}, "yaml.h": {"libyaml-dev", "libyaml-devel"},
-	"lber.h": {"libldap2-dev", "openldap-devel"}, "sasl.h": {"libsasl2-dev", "cyrus-sasl-devel"}, "libpq-fe.h": {"libpq-dev", "libpq-devel"},
-	"pg_config": {"libpq-dev", "libpq-devel"}, "mysql_config": {"default-libmysqlclient-dev", "mariadb-connector-c-devel"},
-	"gcc": {"gcc", "gcc"}, "cc": {"gcc", "gcc"}, "g++": {"g++", "gcc-c++"}, "swig": {"swig", "swig"},
-	"pkg-config": {"pkg-config", "pkgconf-pkg-config"}, "patchelf": {"patchelf", "patchelf"}, "rust": {"cargo", "cargo"},
-}
-
-// judgeBuild explains a library that pip could not compile.
-func inferBuild(lc lineContext) *draft {
-	need, t := strings.TrimPrefix(lc.captures["need"], "x86_64-linux-gnu-"), lc.target()
-	project := cmp.Or(lc.capture("built_project"), "a library")
-	r := advise("pip found no wheel for this Python and compiled the source. Install " + need + " with its development package, or choose a release that has a wheel.")
-	if names, ok := buildPackages[strings.ToLower(need)]; ok {
-		r.Advice += fmt.Sprintf(" The package is %s on Debian and %s on RHEL.", names[0], names[1])
-		// The distribution's headers of Python serve only the distribution's Python.
-		ownHeaders := strings.EqualFold(need, "python.h") && (lc.machine.has("onedir") || t.Owner == remedy.Pip || t.Owner == remedy.Conda)
-		if i := slices.Index([]string{"debian", "rhel"}, t.Family); i >= 0 && !ownHeaders {
-			r.Commands = [][]string{t.InstallPackages(names[i])}
-		}
-	}
-	return newDraft(finding.NativeLibrary, need, "pip cannot build "+project+" without "+need, r)
 }

@@ -21,7 +21,7 @@ func severityOrder(f finding.Finding) int {
 	return slices.Index([]finding.Severity{finding.Error, finding.Warning, finding.Info}, f.Severity)
 }
 
-// rank drops what another finding explains, and puts the rest in order.
+// rootCausesFirst drops each draft that another one explains, and puts the rest in order.
 func rootCausesFirst(drafts []*draft) []*draft {
 	downgradeDebugNoise(drafts)
 	explained := func(d *draft) bool {
@@ -32,26 +32,29 @@ func rootCausesFirst(drafts []*draft) []*draft {
 	}
 	ranked := slices.DeleteFunc(slices.Clone(drafts), explained)
 	slices.SortStableFunc(ranked, func(a, b *draft) int {
-		return cmp.Or(severityOrder(a.finding)-severityOrder(b.finding), int(a.rank-b.rank), dependencyOrder(a.finding.Kind)-dependencyOrder(b.finding.Kind), a.line.first-b.line.first)
+		return cmp.Or(severityOrder(a.finding)-severityOrder(b.finding), int(a.rank-b.rank),
+			dependencyOrder(a.finding.Kind)-dependencyOrder(b.finding.Kind), a.line.first-b.line.first)
 	})
 	return ranked
 }
 
-// quieten deals with what Salt logs at debug level on any machine: a line for
-// each of its several hundred modules that it cannot use.
+// downgradeDebugNoise turns into information what Salt logs at debug level on any machine, which is a line for each of
+// the several hundred modules that it cannot use.
 func downgradeDebugNoise(drafts []*draft) {
 	const why = "Salt logs this at debug level, also on healthy machines, for every module that it cannot use."
 	noise := slices.DeleteFunc(slices.Clone(drafts), func(d *draft) bool { return !d.line.debug || d.neverHarmless })
 	for _, d := range noise {
 		d.rank = logs.Symptom
 		if d.downgrade(why); len(noise) > maxNoise {
-			d.finding.Kind, d.finding.Subject, d.finding.Summary = finding.OptionalDependency, "debug log", "Salt left out modules whose dependencies are not installed"
-			d.finding.Advice = why + " It matters only for a module that you need: `saltup doctor --module NAME` on that machine says what it lacks."
+			d.finding.Kind, d.finding.Subject = finding.OptionalDependency, "debug log"
+			d.finding.Summary = "Salt left out modules whose dependencies are not installed"
+			d.finding.Advice = why + " It matters only for a module that you need: " +
+				"`saltup doctor --module NAME` on that machine says what it lacks."
 		}
 	}
 }
 
-// layer orders the kinds by what rests on what: a Salt that cannot import
+// dependencyOrder orders the kinds so that each comes after those that can cause it. A Salt that does not import
 // cannot load a backend, stay up, or reach its master.
 func dependencyOrder(kind finding.Kind) int {
 	switch kind {
@@ -65,21 +68,22 @@ func dependencyOrder(kind finding.Kind) int {
 	return 1
 }
 
-// fold makes one finding of all the verdicts with one kind and subject.
+// foldRepeats makes one finding of all the drafts that have the same kind and subject.
 func foldRepeats(drafts []*draft) []finding.Finding {
 	var findings []finding.Finding
 	var counts []int
 	for _, d := range drafts {
-		d.finding.Subject, d.finding.Summary, d.finding.Advice = text.Safe(d.finding.Subject), text.Safe(d.finding.Summary), text.Safe(d.finding.Advice)
+		f := d.finding
+		f.Subject, f.Summary, f.Advice = text.Safe(f.Subject), text.Safe(f.Summary), text.Safe(f.Advice)
 		for _, args := range d.commands {
-			d.finding.Commands = append(d.finding.Commands, text.Safe(text.Command(args...)))
+			f.Commands = append(f.Commands, text.Safe(text.Command(args...)))
 		}
-		i := slices.IndexFunc(findings, func(f finding.Finding) bool { return f.Kind == d.finding.Kind && f.Subject == d.finding.Subject })
+		i := slices.IndexFunc(findings, func(old finding.Finding) bool { return old.Kind == f.Kind && old.Subject == f.Subject })
 		if i < 0 {
-			findings, counts = append(findings, d.finding), append(counts, d.line.count)
+			findings, counts = append(findings, f), append(counts, d.line.count)
 			continue
 		}
-		findings[i].Evidence, counts[i] = addEvidence(findings[i].Evidence, d.finding.Evidence), max(counts[i], d.line.count)
+		findings[i].Evidence, counts[i] = addEvidence(findings[i].Evidence, f.Evidence), max(counts[i], d.line.count)
 	}
 	for i, n := range counts {
 		if n > 1 {

@@ -22,7 +22,7 @@ type rejoiner struct {
 	// window holds the rows that have been read and not yet written.
 	window []string
 	size   int
-	// last is the layout of the window before, which a short window cannot show by itself.
+	// last is how the window before was wrapped. It is kept because a short window cannot show that by itself.
 	last wrapping
 	// joined is the end of the line that is being written.
 	joined string

@@ -8,7 +8,7 @@ import (
 	"github.com/saltup/saltup/internal/salt"
 )
 
-// judgeOldRelease remarks on a Salt that gets no more fixes. That is no fault in the log.
+// inferOldRelease remarks on a Salt that gets no more fixes, although that is not the fault that the log shows.
 func inferOldRelease(lc lineContext) *draft {
 	v := salt.LooseVersion(lc.captures["version"])
 	if !salt.Ended(v, time.Now()) {
@@ -18,7 +18,7 @@ func inferOldRelease(lc lineContext) *draft {
 		advise("It gets no more security fixes. Upgrade to a supported line, the master first."))
 }
 
-// judgeOtherVersion explains a Salt that is not the one that bootstrap was asked for.
+// inferOtherVersion explains a Salt that is not the one that bootstrap was asked for.
 func inferOtherVersion(lc lineContext) *draft {
 	asked, got := lc.line.capturesBefore["asked_version"], lc.captures["version"]
 	// A report that follows a failed run shows the Salt that was there before.

@@ -15,28 +15,32 @@ import (
 
 var (
 	// These old backports take the name of a standard module, and break it.
-	backportSign = regexp.MustCompile(`'(enum)' has no attribute 'IntFlag'|no attribute '_abc_registry'|'(typing)' has no attribute '_ClassVar'`)
-	notAPackage  = regexp.MustCompile(`'(\w+)' is not a package`)
+	backportSign = regexp.MustCompile(`'(enum)' has no attribute 'IntFlag'|no attribute '_abc_registry'|` +
+		`'(typing)' has no attribute '_ClassVar'`)
+	notAPackage = regexp.MustCompile(`'(\w+)' is not a package`)
 )
 
 // shadowed looks for a module that was loaded from outside the program's own install.
 func shadowed(lc lineContext, c cause.Cause) *draft {
 	if name := utilityAsStandard(lc.stack); name != "" {
 		return newDraft(finding.ShadowedPackage, name, "Salt's own utils/"+name+".py hides Python's "+name,
-			advise("Salt's loader has put a utils directory in front of the standard library. Upgrade Salt; if the file is one of yours, in _utils, rename it and sync again."))
+			advise("Salt's loader has put a utils directory in front of the standard library. Upgrade Salt; "+
+				"if the file is one of yours, in _utils, rename it and sync again."))
 	}
 	if c.Kind != cause.KnownBadPair && !lc.stack.changedInterface() {
 		return nil
 	}
 	t := lc.target()
-	blame := lc.stack.blamedFrame().at
-	for _, p := range []location{locate(c.Path), blame} {
+	blamed := lc.stack.blamedFrame().at
+	for _, p := range []location{locate(c.Path), blamed} {
 		if p = lc.withModule(p, c); lc.hides(p) {
 			return lc.hidingCopy(p, t)
 		}
 	}
-	if f, ok := lc.stack.lastIn(func(f frame) bool { return f.at.kind == stdlibDir && f.at.python != "" }); ok && lc.programLocation().kind == onedirDir && kindOfRoot(f.at.root) != onedirDir && !strings.Contains(f.at.root, "build") {
-		return newDraft(finding.ShadowedPackage, "PYTHONPATH", "The onedir loads the standard library of another Python, in "+f.at.root+", and not its own",
+	f, ok := lc.stack.standardFrame()
+	if ok && lc.programLocation().kind == onedirDir && kindOfRoot(f.at.root) != onedirDir && !strings.Contains(f.at.root, "build") {
+		return newDraft(finding.ShadowedPackage, "PYTHONPATH",
+			"The onedir loads the standard library of another Python, in "+f.at.root+", and not its own",
 			advise("Unset PYTHONPATH and PYTHONHOME in the shell and in the service's unit, then restart.", lc.doctorCommand()))
 	}
 	if m := backportSign.FindStringSubmatch(lc.stack.exception.Message); m != nil {
@@ -46,7 +50,8 @@ func shadowed(lc lineContext, c cause.Cause) *draft {
 	}
 	if m := notAPackage.FindStringSubmatch(lc.stack.exception.Message); m != nil {
 		return newDraft(finding.ShadowedPackage, m[1], "A file named "+m[1]+".py hides the package "+m[1],
-			advise("Python looks in the script's directory and on PYTHONPATH first. Rename that file, and remove its .pyc.", lc.doctorCommand()))
+			advise("Python looks in the script's directory and on PYTHONPATH first. Rename that file, and remove its .pyc.",
+				lc.doctorCommand()))
 	}
 	return nil
 }
@@ -55,15 +60,16 @@ func shadowed(lc lineContext, c cause.Cause) *draft {
 func utilityAsStandard(t *locatedStack) string {
 	for i := 1; i < len(t.frames); i++ {
 		name, ok := strings.CutPrefix(t.frames[i-1].source, "import ")
-		if ok && cause.IsStandard(name) && strings.Contains(t.frames[i].at.path, "salt/") && strings.HasSuffix(t.frames[i].at.path, "/utils/"+name+".py") {
+		if ok && cause.IsStandard(name) && strings.Contains(t.frames[i].at.path, "salt/") &&
+			strings.HasSuffix(t.frames[i].at.path, "/utils/"+name+".py") {
 			return name
 		}
 	}
 	return ""
 }
 
-// identify names the module of a file that lies in no site directory, as one on
-// PYTHONPATH does: a known library's folder, or a lone file that was imported.
+// withModule fills in the module of a file that lies in no site directory, as one on PYTHONPATH does. It recognises a
+// known library's folder, and a lone file that the stack imports.
 func (lc lineContext) withModule(p location, c cause.Cause) location {
 	if p.kind != otherDir || p.pkg != "" || p.program != "" || !path.IsAbs(p.path) {
 		return p
@@ -74,7 +80,7 @@ func (lc lineContext) withModule(p location, c cause.Cause) location {
 	parts := strings.Split(strings.TrimSuffix(p.path, ".py"), "/")
 	for i, part := range parts {
 		named := p.path == c.Path && part == c.Package()
-		imported := slices.ContainsFunc(lc.stack.frames, func(f frame) bool {
+		imported := lc.stack.hasFrame(func(f frame) bool {
 			words := strings.FieldsFunc(f.source, func(r rune) bool { return r == ' ' || r == '.' })
 			return len(words) > 1 && (words[0] == "import" || words[0] == "from") && words[1] == part
 		})
@@ -102,7 +108,8 @@ func (lc lineContext) hides(p location) bool {
 	case p.site == home.site:
 		return false
 	}
-	// What only pip has installed hides nothing.
+	// A library that only pip has installed hides nothing, so the library must be one that the install is likely to
+	// have too.
 	_, optional := salt.BackendOf(p.pkg)
 	common := salt.Bundles(p.pkg) || (!optional && home.kind == systemDir && remedy.ByModule(p.pkg).Known)
 	switch home.kind {
@@ -118,6 +125,7 @@ func (lc lineContext) hides(p location) bool {
 	return false
 }
 
+// hidingCopy returns the draft for a copy of a module that hides the right one.
 func (lc lineContext) hidingCopy(p location, t remedy.Target) *draft {
 	project := remedy.ByModule(p.pkg).Project
 	hidden := "the distribution's"
@@ -139,12 +147,15 @@ func (lc lineContext) hidingCopy(p location, t remedy.Target) *draft {
 			"Do not just remove it: salt-pip may have deleted the onedir's own copy as it installed this one. "+
 			"On that machine, the doctor sees whether Salt must be reinstalled too.", lc.doctorCommand())
 	case (p.kind == localDir || p.kind == userDir) && t.Owner != remedy.Onedir:
-		r = advise("pip installed it there, and Python looks there first. Move it aside: pip may refuse to uninstall from this Python, and a move is easy to undo. "+
+		r = advise("pip installed it there, and Python looks there first. "+
+			"Move it aside: pip may refuse to uninstall from this Python, and a move is easy to undo. "+
 			"`saltup doctor --fix` on that machine does so with a backup, once it has seen that the other copy works.", aside)
 	case p.kind == otherDir && !lc.machine.has("pythonpath"):
-		r = advise("Python looks in the script's directory and on PYTHONPATH before its own directories. Rename the file, or take its directory off PYTHONPATH.", lc.doctorCommand())
+		r = advise("Python looks in the script's directory and on PYTHONPATH before its own directories. "+
+			"Rename the file, or take its directory off PYTHONPATH.", lc.doctorCommand())
 	default:
-		r = advise("That directory does not belong to this Python: PYTHONPATH, the user's site or a .pth file brings it in. Unset PYTHONPATH in the shell and in the service's unit, then restart.", lc.doctorCommand())
+		r = advise("That directory does not belong to this Python: PYTHONPATH, the user's site or a .pth file brings it "+
+			"in. Unset PYTHONPATH in the shell and in the service's unit, then restart.", lc.doctorCommand())
 	}
 	if c := lc.classify(); c.Kind == cause.KnownBadPair {
 		r = because(c.Pair.Why, r)

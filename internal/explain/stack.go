@@ -41,14 +41,21 @@ func (t *locatedStack) lastIn(test func(frame) bool) (frame, bool) {
 	return frame{}, false
 }
 
-// blame returns the last frame that is not Python's own. The name in an
-// exception misleads: an old urllib3 fails on "collections".
+func (t *locatedStack) hasFrame(test func(frame) bool) bool {
+	return slices.ContainsFunc(t.frames, test)
+}
+
+// says reports whether the exception's message contains some words.
+func (t *locatedStack) says(words string) bool { return strings.Contains(t.exception.Message, words) }
+
+// blamedFrame returns the last frame that is not Python's own. That frame shows the library at fault better than the
+// exception does: an old urllib3 fails with a message about "collections".
 func (t *locatedStack) blamedFrame() frame {
 	f, _ := t.lastIn(func(f frame) bool { return f.at.kind != stdlibDir && f.at.pkg != "_distutils_hack" })
 	return f
 }
 
-// home returns where the program itself is installed.
+// programLocation returns where the program itself is installed.
 func (t *locatedStack) programLocation() location {
 	tests := []func(frame) bool{
 		func(f frame) bool { return f.at.pkg == "salt" },
@@ -80,7 +87,7 @@ func (t *locatedStack) launcherSource() string {
 
 // inLauncher reports whether the program failed before any of its own code ran.
 func (t *locatedStack) inLauncher() bool {
-	return t.launcher().program != "" && !slices.ContainsFunc(t.frames, func(f frame) bool {
+	return t.launcher().program != "" && !t.hasFrame(func(f frame) bool {
 		return f.at.program == "" && f.at.kind != stdlibDir && !f.at.isLoader()
 	})
 }
@@ -88,14 +95,19 @@ func (t *locatedStack) inLauncher() bool {
 // importing reports whether the blamed code was being imported when it failed.
 func (t *locatedStack) importing() bool {
 	pkg := t.blamedFrame().at.pkg
-	return pkg != "" && slices.ContainsFunc(t.frames, func(f frame) bool {
+	return pkg != "" && t.hasFrame(func(f frame) bool {
 		return f.at.pkg == pkg && f.function == "<module>" && !strings.HasSuffix(f.at.path, "__main__.py")
 	})
 }
 
-// python returns the version of Python that the paths give away.
+// standardFrame returns the last frame in the standard library whose path shows the version of Python.
+func (t *locatedStack) standardFrame() (frame, bool) {
+	return t.lastIn(func(f frame) bool { return f.at.kind == stdlibDir && f.at.python != "" })
+}
+
+// pythonVersion returns the version of Python that the paths show, or "".
 func (t *locatedStack) pythonVersion() string {
-	if f, ok := t.lastIn(func(f frame) bool { return f.at.kind == stdlibDir && f.at.python != "" }); ok {
+	if f, ok := t.standardFrame(); ok {
 		return f.at.python
 	}
 	if v := t.programLocation().python; strings.Contains(v, ".") {

@@ -14,7 +14,7 @@ import (
 // have made of them: JSON strings, escaped line ends, colours, curly quotes.
 type unwrapper struct {
 	emit func(line string)
-	// inJSON lasts through the pieces of one long line.
+	// inJSON stays true through all the pieces of one long line of JSON.
 	inJSON bool
 }
 
@@ -26,7 +26,7 @@ func (u *unwrapper) line(s string, first bool) {
 	}
 }
 
-// unwrap peels up to depth layers: JSON can hold a repr that holds a traceback.
+// unwrap takes off up to depth layers of quoting, since JSON can hold a repr that holds a traceback.
 func (u *unwrapper) unwrap(s string, isJSON bool, depth int) {
 	if depth == 0 || (!isJSON && !hasEscapedLines(s)) {
 		if s = tidy(s); s != "" {
@@ -78,8 +78,8 @@ func jsonTexts(s string) []string {
 	return texts
 }
 
-// worthReading keeps prose, code, paths and the names of packages and states. Bare
-// keys and times would come between the lines of a traceback.
+// worthReading reports whether a part of some JSON is prose, code, a path, or the name of a package or state. Bare
+// keys and times are dropped, because they would come between the lines of a traceback.
 func worthReading(s string) bool {
 	return strings.ContainsAny(s, ` (\`) || (strings.ContainsAny(s, "/-") && (s[0] < '0' || s[0] > '9'))
 }
@@ -106,10 +106,11 @@ func unescape(s string) string {
 }
 
 var (
-	// What is left of a colour code after a pager, syslog or a web form.
+	// brokenColour matches what is left of a colour code after a pager, syslog or a web form.
 	brokenColour = regexp.MustCompile(`(?:\^\[|#033|\\033|\\x1[bB]|\\u001[bB]|\\e|ESC|\x{FFFD}|\x{241B}|←)?\[\d{1,2}(?:;\d{1,3}){0,4}m`)
 	entity       = regexp.MustCompile(`&(?:#x?[0-9a-f]+|quot|apos|lt|gt|amp|nbsp);`)
-	typography   = strings.NewReplacer("‘", "'", "’", "'", "“", `"`, "”", `"`, "\u00a0", " ", "\u202f", " ", "\ufeff", "", "\u200b", "", "\x00", "", "\t", " ")
+	typography   = strings.NewReplacer("‘", "'", "’", "'", "“", `"`, "”", `"`, "\u00a0", " ", "\u202f", " ", "\ufeff", "",
+		"\u200b", "", "\x00", "", "\t", " ")
 )
 
 // tidy removes colours and the secrets in URLs, and undoes what editors and web pages do to text.
@@ -138,7 +139,7 @@ func withoutColour(s string) string {
 	return s
 }
 
-// hasBrokenColour spares most lines the regular expression.
+// hasBrokenColour is a cheap test, so that most lines need not meet the regular expression.
 func hasBrokenColour(s string) bool {
 	for part := range strings.SplitSeq(s, "[") {
 		if rest := strings.TrimLeft(part, "0123456789;"); len(rest) < len(part) && strings.HasPrefix(rest, "m") {

@@ -12,7 +12,7 @@ import (
 // Nothing narrower or wider than this is taken for a screen.
 const minWidth, maxWidth = 40, 400
 
-// Judging a break is slow, so a layout is taken as proven at enoughSigns.
+// enoughSigns is how many breaks prove a wrapping. The count stops there, because classifying a break is slow.
 const enoughSigns = 12
 
 // usualWidth reports whether terminals and mail programs often have this width, so that one full row is a sign of them.
@@ -37,19 +37,19 @@ func columns(row string) int {
 // and some count bytes.
 var measures = []func(string) int{columns, utf8.RuneCountInString, func(row string) int { return len(row) }}
 
-// layout says how some rows were wrapped. The zero value says that they were not.
+// wrapping says how some rows were wrapped. The zero value says that they were not.
 type wrapping struct {
 	width   int
 	measure func(string) int
 	// byWord is true when lines were broken between words, and false when at the last column, as a terminal does.
 	byWord bool
-	// signs counts the breaks that show this layout.
+	// signs counts the breaks that show this wrapping.
 	signs  int
 	breaks *breakClassifier
 }
 
-// guessLayout tries the widths that the rows suggest, and takes the one with the most breaks that cannot be the end of
-// a line. The widest row of any log fits some width, so its length alone shows nothing.
+// guessWrapping tries the widths that the rows suggest, and takes the one with the most breaks that cannot be the end
+// of a line. The length of the widest row alone proves nothing, since every log has a widest row.
 func guessWrapping(rows []string, last wrapping) wrapping {
 	breaks := &breakClassifier{rows: rows}
 	lastFits := last.signs > 0 && !slices.ContainsFunc(rows, func(row string) bool { return last.measure(row) > last.width })
@@ -79,7 +79,7 @@ func guessWrapping(rows []string, last wrapping) wrapping {
 	return best
 }
 
-// layoutsOf returns the layouts that could have made rows of these widths.
+// wrappingsOf returns the wrappings that could have made rows of these widths.
 func wrappingsOf(rows []string, widths []int, breaks *breakClassifier) []wrapping {
 	widest, widestOfWords := slices.Max(widths), minWidth
 	counts := map[int]int{}

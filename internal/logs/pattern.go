@@ -17,13 +17,14 @@ var placeholder = regexp.MustCompile(`\{([a-z_]+)(?:\|([^}]*))?\}`)
 // shapes says what a placeholder matches, by the last word of its name. No shape for a name or a path starts with a
 // dash, so that a capture cannot become an option in a command.
 var shapes = map[string]string{
-	"path":    `/[^\s'"(),:;]*[^\s'"(),:;.?!]`,
-	"url":     `(?:https?|ftp|pkg\+https?)://[^\s'"]*[^\s'".,:;)\]]`,
-	"unit":    `(?:\w[\w-]*-)?salt[-_](?:minion|master|syndic|api|proxy(?:@[\w-]+)?)`,
-	"version": `\d+(?:\.\d+)*(?:rc\d+)?`,
-	"number":  `\d+`,
-	"text":    `\S.{0,200}`,
-	"":        `\w(?:[\w.+-]*[\w+])?`,
+	"path":     `/[^\s'"(),:;]*[^\s'"(),:;.?!]`,
+	"url":      `(?:https?|ftp|pkg\+https?)://[^\s'"]*[^\s'".,:;)\]]`,
+	"unit":     `(?:\w[\w-]*-)?salt[-_](?:minion|master|syndic|api|proxy(?:@[\w-]+)?)`,
+	"launcher": `salt(?:-(?:api|call|cloud|cp|key|master|minion|pip|proxy|run|ssh|syndic))?`,
+	"version":  `\d+(?:\.\d+)*(?:rc\d+)?`,
+	"number":   `\d+`,
+	"text":     `\S.{0,200}`,
+	"":         `\w(?:[\w.+-]*[\w+])?`,
 }
 
 var unitName = regexp.MustCompile(shapes["unit"])

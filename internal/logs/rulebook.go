@@ -80,7 +80,8 @@ func (b *Rulebook) add(r *Rule) (err error) {
 	timeMatters := r.Cause != cause.Unknown || slices.ContainsFunc(b.rules, func(other *Rule) bool { return other.Cured == r.Note })
 	for line := range strings.Lines(r.Match) {
 		expression := expand(line)
-		parsed, err := syntax.Parse(expression, syntax.Perl)
+		// The sieve works in lower case anyway, and parsing is several times faster when case need not be folded.
+		parsed, err := syntax.Parse(strings.ReplaceAll(expression, "(?i)", ""), syntax.Perl)
 		if err != nil {
 			return err
 		}

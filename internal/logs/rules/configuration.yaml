@@ -59,7 +59,8 @@
     (?P<reason_text>The \S+ algorithm '.*' is not valid|Invalid \w+_provider '\S+'|SSL option '\w+' must be set|Invalid transport.*)
     (?P<reason_text>No "proxy" configuration key found|salt-proxy requires --proxyid|Not loading \S+ 'port' not specified)
     (?P<reason_text>Failed to load configuration: .*|Did not find any netapi configurations|CONFIG '\S+' directory does not exist)
-    (?P<reason_text>The required '\w+' configuration setting is missing from the '\S+' (?:driver|profile)|There are no cloud providers configured)
+    (?P<reason_text>The required '\w+' configuration setting is missing from the '\S+' (?:driver|profile))
+    (?P<reason_text>There are no cloud providers configured)
   subject: "{etc}"
   summary: "Salt rejects its configuration: {reason_text}"
   advice: Mend the setting in {etc}, and restart Salt.
@@ -75,8 +76,10 @@
 
 - kind: configuration
   match: |
-    ERROR\W+(?P<reason_text>Installation type ".*" is not known|Option does not exist.*|Too many arguments|Don't pass a .*|options are only allowed before install arguments)
-    ERROR\W+(?P<reason_text>The (?:configuration directory or archive|pre-seed keys directory) \S+ does not exist|No minion keys were uploaded|pip based installations were not allowed.*|The -x option must.*)
+    ERROR\W+(?P<reason_text>Installation type ".*" is not known|Option does not exist.*|Too many arguments)
+    ERROR\W+(?P<reason_text>Don't pass a .*|options are only allowed before install arguments)
+    ERROR\W+(?P<reason_text>The (?:configuration directory or archive|pre-seed keys directory) \S+ does not exist)
+    ERROR\W+(?P<reason_text>No minion keys were uploaded|pip based installations were not allowed.*|The -x option must.*)
   subject: bootstrap
   summary: "Bootstrap rejects its command line: {reason_text}"
   advice: Options come first, then the install type and its version, as in `-M stable 3006`.

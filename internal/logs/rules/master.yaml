@@ -14,7 +14,8 @@
 - kind: master-connection
   cured: connected
   match: |
-    (?:DNS lookup (?:or connection check )?of|Master hostname:|Master address:) '?(?P<master>\w[^\s']*)'? (?:failed|not found|could not be resolved)
+    DNS lookup (?:or connection check )?of '?(?P<master>\w[^\s']*)'? failed
+    Master (?:hostname|address): '?(?P<master>\w[^\s']*)'? (?:not found|could not be resolved)
   subject: "{master}"
   summary: The master's name, {master}, does not resolve, or the master does not answer there
   advice: >-

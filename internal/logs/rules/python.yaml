@@ -181,6 +181,7 @@
 - infer: wants-library
   rank: symptom
   match: |
-    not installed|not available|unavailable|please install|must be installed|missing dependenc|is required|requires |(?:could not|unable to|cannot|failed to) import
+    not installed|not available|unavailable|please install|must be installed|missing dependenc|is required|requires\s
+    (?:could not|unable to|cannot|failed to) import
     should upgrade|too old
     missing python|consider installing|version is earlier|please upgrade

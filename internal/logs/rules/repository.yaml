@@ -2,7 +2,7 @@
 
 - kind: repository
   match: |
-    (?:Err\b|Fail|Error|Could not|Unable|curl: |[EW]: ).*?(?P<host>(?:archive\.)?repo\.salt(?:project\.io|stack\.com)|bootstrap\.salt(?:project\.io|stack\.com)|debian\.saltstack\.com)
+    (?:Err\b|Fail|Error|Could not|Unable|curl: |[EW]: ).*?(?P<host>(?:(?:archive\.)?repo|bootstrap|debian)\.salt(?:project\.io|stack\.com))
     (?P<host>(?:archive\.)?repo\.salt(?:project\.io|stack\.com)).*(?:404|403|fail|not found|not known|resol|error|Release file)
   subject: "{host}"
   summary: "{host} no longer exists: Salt's repository moved to packages.broadcom.com in late 2024"
@@ -24,7 +24,8 @@
 - kind: repository
   cured: unlocked
   match: |
-    (?:E|Error): (?:Could not get lock|Unable to (?:acquire the dpkg frontend lock|lock (?:the administration )?directory)).*(?:held by|temporarily unavailable|another process)
+    (?:E|Error): Could not get lock.*(?:held by|temporarily unavailable)
+    (?:E|Error): Unable to (?:acquire the dpkg frontend lock|lock (?:the administration )?directory).*another process
     dpkg (?:frontend|status database|frontend lock) (?:is|was) locked by another process|dpkg process is taking too long
     unable to lock database|Cannot get an? \w+ lock on a database|System management is locked|Existing lock /var/run/yum
     still holds \w+'s lock after
@@ -100,7 +101,8 @@
 - kind: repository
   match: |
     line 1: .(?:<!DOCTYPE|<html|<meta |<\?xml)|!DOCTYPE: No such file
-    \.sh: (?:line )?[1-9]: (?:Syntax error: (?:newline|redirection) unexpected|syntax error near unexpected token .(?:newline|<)'|(?:404:?|Not|Moved): (?:command )?not found)
+    \.sh: (?:line )?[1-9]: (?:Syntax error: (?:newline|redirection) unexpected|syntax error near unexpected token .(?:newline|<)')
+    \.sh: (?:line )?[1-9]: (?:404:?|Not|Moved): (?:command )?not found
     \bsh: (?:line )?[1-9]: (?:Syntax error: (?:newline|redirection) unexpected|syntax error near unexpected token .(?:newline|<)')
   subject: script
   summary: What was run as a script is an HTML or error page

@@ -133,7 +133,8 @@
   cured: running
   match: |
     {unit} was not found running|Failed to (?:re)?start (?:The Salt|{unit})|Job for {unit}\.service failed
-    {unit}\.service:? (?:Failed with result|Start request repeated too quickly|entered failed state|Main process exited, code=(?:exited, status=[1-9]|dumped))
+    {unit}\.service:? (?:Failed with result|Start request repeated too quickly|entered failed state)
+    {unit}\.service:? Main process exited, code=(?:exited, status=[1-9]|dumped)
     {unit} dead but|Failed to run (?:daemons_running\w*|\w+_(?:restart_daemons|check_services|post))\(\)
   subject: "{unit|salt-minion}"
   summary: "{unit|Salt's daemon} did not start, or did not stay up"
@@ -155,15 +156,15 @@
   rank: effect
   cured: bootstrapped
   match: |
-    (?:^|[\s/])(?P<program>salt(?:-(?:api|call|cloud|cp|key|master|minion|pip|proxy|run|ssh|syndic))?): (?:command not found|not found|No such file or directory)
-    (?:command not found: |Command ')(?P<program>salt(?:-[a-z]+)?)(?:$|' not found)
-    The program '(?P<program>salt(?:-[a-z]+)?)' is currently not installed
-    No such file or directory: '(?:\S*/bin/)?(?P<program>salt-(?:call|minion|master))'
-    \W(?P<program>salt-[a-z]+)\W+ executable file not found
+    (?:^|[\s/]){launcher}: (?:command not found|not found|No such file or directory)
+    (?:command not found: |Command ')(?P<launcher>salt(?:-[a-z]+)?)(?:$|' not found)
+    The program '(?P<launcher>salt(?:-[a-z]+)?)' is currently not installed
+    No such file or directory: '(?:\S*/bin/)?(?P<launcher>salt-(?:call|minion|master))'
+    \W(?P<launcher>salt-[a-z]+)\W+ executable file not found
 
 - infer: not-found
   rank: symptom
   cured: unlocked
   match: |
-    package '?(?P<program>salt(?:-(?:minion|master))?)'? (?:is not installed|was not found)
-    Package\(s\) not found: (?P<program>salt)$
+    package '?(?P<launcher>salt(?:-(?:minion|master))?)'? (?:is not installed|was not found)
+    Package\(s\) not found: (?P<launcher>salt)$

@@ -20,8 +20,10 @@ import (
 func installedElsewhere(lc lineContext, t remedy.Target, library remedy.Library) *draft {
 	if old, now := lc.onedirPythons(); old != now && t.Owner == remedy.Onedir && !salt.Bundles(library.Module) {
 		return newDraft(finding.OrphanedSitePackages, library.Module,
-			fmt.Sprintf("%s is missing since the onedir moved to Python %s: what salt-pip had installed was left in extras-%s", library.Project, now, old),
-			because("Each Python has its own extras directory, and an upgrade does not carry packages across.", lc.installRemedy(t, library)))
+			fmt.Sprintf("%s is missing since the onedir moved to Python %s: "+
+				"what salt-pip had installed was left in extras-%s", library.Project, now, old),
+			because("Each Python has its own extras directory, and an upgrade does not carry packages across.",
+				lc.installRemedy(t, library)))
 	}
 	at, ok := lc.whereIs(library, t)
 	differs := at.python != "" && t.PythonVersion != "" && !samePython(at.python, t.PythonVersion)
@@ -56,7 +58,7 @@ func (lc lineContext) whereIs(library remedy.Library, t remedy.Target) (location
 	return location{site: "the Python of the system's pip", kind: systemDir}, t.Owner == remedy.Onedir && lc.machine.has("system-pip")
 }
 
-// samePython compares as much of two versions as both give.
+// samePython reports whether two versions of Python agree in the parts that both give, as "3" and "3.11" do.
 func samePython(a, b string) bool {
 	a, b = cmp.Or(versions.Minor(a), a)+".", cmp.Or(versions.Minor(b), b)+"."
 	return strings.HasPrefix(a, b) || strings.HasPrefix(b, a)
@@ -79,39 +81,6 @@ func (lc lineContext) onedirPythons() (oldest, newest string) {
 	return oldest, newest
 }
 
-// programGone explains a launcher whose Python does not have the program itself.
-func programGone(lc lineContext, module string) *draft {
-	t, launcher := lc.target(), lc.stack.launcher()
-	// Where Salt lies is no sign of the Python that cannot find it.
-	t.PythonVersion = cmp.Or(lc.stack.pythonVersion(), lc.capture("python_version"), t.PythonVersion)
-	python := strings.Replace(pythonName(t)+",", "its Python,", "a Python", 1)
-	switch {
-	case launcher.kind == venvDir:
-		return newDraft(finding.BrokenVenv, launcher.root, "The venv "+launcher.root+" no longer has "+module, rebuildVenv(launcher.root))
-	case launcher.mayBeVenv():
-		return newDraft(finding.BrokenVenv, launcher.root, launcher.root+", which may be a venv, no longer has "+module,
-			rebuildVenv(launcher.root))
-	case launcher.program == "" && lc.machine.has("onedir"):
-		return newDraft(finding.InterpreterMismatch, module, "This Python cannot import salt, which is installed in a onedir",
-			advise("A onedir has its own Python. Run the script with "+salt.OnedirDir+"/bin/python3."))
-	case launcher.program == "" && len(lc.stack.frames) > 0:
-		return newDraft(finding.InterpreterMismatch, module, "salt is not installed for the Python that runs "+lc.stack.frames[0].at.path,
-			advise("Likely causes, in order: Salt is installed for another Python, such as a onedir's "+salt.OnedirDir+"/bin/python3, so run the script with that; Salt is not installed.", lc.doctorCommand()))
-	}
-	name := cmp.Or(launcher.path, "The launcher")
-	advice := "Likely causes, in order: Python was upgraded, and " + module + " is stranded in the old version's site-packages, so reinstall or rebuild it for the new one; " +
-		"the launcher's first line, or the python3 link, leads to another interpreter than the one it was installed for; " + module + " was removed and the launcher left behind. " +
-		"On that machine, the doctor shows which Python has it."
-	d := newDraft(finding.OrphanedSitePackages, module, name+" runs on "+python+" for which "+module+" is not installed", advise(advice, lc.doctorCommand()))
-	if at := cmp.Or(lc.machine.libraryLocations[module], lc.machine.saltLocation); at.pkg == module || at.site != "" {
-		d.finding.Summary += "; it is in " + at.site
-	}
-	if lc.machine.has("alternatives") {
-		d.finding.Kind = finding.InterpreterMismatch
-	}
-	return d
-}
-
 var onedirLibrary = regexp.MustCompile(`/saltstack/salt/lib/python(\d\.\d+)/`)
 
 // staleOnedir explains a daemon whose onedir has been replaced under it: the
@@ -121,9 +90,11 @@ func staleOnedir(lc lineContext, c cause.Cause) *draft {
 	home := lc.stack.programLocation()
 	_, newest := lc.onedirPythons()
 	shipped := c.Name == "" && (c.Package() == "salt" || cause.IsStandard(c.Package()) || salt.Bundles(c.Package()))
-	if m := onedirLibrary.FindStringSubmatch(lc.stack.exception.Message); m != nil && (strings.Contains(lc.stack.exception.Message, "No such file") || strings.Contains(lc.stack.exception.Message, "invalid path")) {
+	replaced := cause.IsStandard(c.Package()) || home.python != newest || lc.machine.has("salt-upgrade")
+	m := onedirLibrary.FindStringSubmatch(lc.stack.exception.Message)
+	if m != nil && (lc.stack.says("No such file") || lc.stack.says("invalid path")) {
 		python = m[1]
-	} else if home.kind == onedirDir && shipped && lc.stack.blamedFrame().at.kind == onedirDir && (cause.IsStandard(c.Package()) || home.python != newest || lc.machine.has("salt-upgrade")) {
+	} else if home.kind == onedirDir && shipped && lc.stack.blamedFrame().at.kind == onedirDir && replaced {
 		python = home.python
 	}
 	if python == "" {
@@ -139,20 +110,4 @@ func staleOnedir(lc lineContext, c cause.Cause) *draft {
 			"Restart that daemon (for a minion, `systemctl restart salt-minion`). "+
 			"What salt-pip installed stays behind in extras-"+python+": install it again for the new Python.",
 			command))
-}
-
-// judgeNotFound explains a Salt program that the shell or the init system cannot find.
-func inferNotFound(lc lineContext) *draft {
-	program := lc.captures["program"]
-	if program == "salt-pip" {
-		return newDraft(finding.PipUnusable, program, "There is no salt-pip: it comes only with a onedir, from 3006 on",
-			advise("In a onedir it is /opt/saltstack/salt/salt-pip, which may not be on PATH. Any other Salt takes its libraries from the distribution or from its venv's own pip.", lc.doctorCommand()))
-	}
-	role := cmp.Or(map[string]string{"salt": "master", "salt-key": "master", "salt-run": "master", "salt-cp": "master", "salt-call": "minion", "salt-proxy": "minion"}[program],
-		strings.TrimPrefix(program, "salt-"))
-	return newDraft(finding.NotInstalled, program, program+" is not installed, or is not on PATH",
-		advise("Likely causes, in order: Salt's "+role+" is not installed, or an install failed earlier; "+
-			"it is in /usr/local/bin, /opt/saltstack/salt or a venv, which sudo and cron leave off PATH. "+
-			"On that machine, the doctor finds every copy. If there is none, `saltup install --role "+role+"` installs it.",
-			lc.doctorCommand()))
 }

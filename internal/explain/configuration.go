@@ -1,0 +1,30 @@
+package explain
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/saltup/saltup/finding"
+	"github.com/saltup/saltup/internal/cause"
+	"github.com/saltup/saltup/internal/logs"
+)
+
+var numberOption = regexp.MustCompile(`\bint\((?:self\.)?(?:opts|config)\[['"](\w+)`)
+
+var configReader = regexp.MustCompile(`^(?:_read_conf_file|load_config|include_config|apply_(?:minion|master)_config|_validate_\w+)$`)
+
+// badConfiguration explains a crash of Salt's while it reads its own configuration.
+func badConfiguration(lc lineContext, _ cause.Cause) *draft {
+	if m := numberOption.FindStringSubmatch(lc.stack.blamedFrame().source); m != nil && lc.aboutSalt() && lc.stack.says("int()") {
+		return newDraft(finding.Configuration, m[1], "The option "+m[1]+" is not a number",
+			advise("Mend it in "+lc.templateValue("etc")+".", []string{"grep", "-rn", m[1], lc.templateValue("etc")}))
+	}
+	f, ok := lc.stack.lastIn(func(f frame) bool { return strings.Contains(f.at.path, "salt/config") })
+	if !ok || !configReader.MatchString(f.function) || lc.stack.changedInterface() {
+		return nil
+	}
+	etc := lc.templateValue("etc")
+	return newDraft(finding.Configuration, etc, "Salt crashes as it reads its configuration",
+		advise("A file in "+etc+" is not a YAML mapping, or an option has a value of the wrong type. "+
+			"On that machine, the doctor names the file and the line.", lc.doctorCommand())).ranked(logs.Effect)
+}

@@ -1,0 +1,70 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/saltup/saltup/finding"
+	"github.com/saltup/saltup/internal/cause"
+	"github.com/saltup/saltup/internal/logs"
+	"github.com/saltup/saltup/internal/python"
+	"github.com/saltup/saltup/internal/remedy"
+	"github.com/saltup/saltup/internal/salt"
+)
+
+// knownConflict explains an exception that the classifier traces to a known-bad pair of versions.
+func knownConflict(lc lineContext, c cause.Cause) *draft {
+	if c.Kind != cause.KnownBadPair {
+		return nil
+	}
+	pair := c.Pair
+	t, kind := lc.target(), finding.IncompatibleDependency
+	if pair.Module == "pip" {
+		kind = finding.PipUnusable
+	}
+	summary := fmt.Sprintf("The installed %s does not work with this %s", pair.Project,
+		cmp.Or(pair.Other, strings.TrimPrefix(lc.programInSentence(), "The ")))
+	r := pairRemedy(t, pair)
+	if len(r.Commands) == 0 {
+		r.Commands = [][]string{lc.doctorCommand()}
+	}
+	d := newDraft(kind, pair.Project, summary, r)
+	// A script or a plug-in can raise the same exception, and pinning the library for its sake could break the program.
+	if blamed := lc.stack.blamedFrame(); pair.Other == "" && blamed.at.pkg == "" && (blamed.at.path != "" || !lc.aboutSalt()) {
+		d.withholdChanges(lc.doctorCommand())
+	}
+	return d
+}
+
+// conflictByVersions explains a crash in a library that the log's own list of
+// versions shows to be one of a known-bad pair.
+func conflictByVersions(lc lineContext, _ cause.Cause) *draft {
+	if len(lc.stack.frames) == 0 {
+		return nil
+	}
+	last := lc.stack.frames[len(lc.stack.frames)-1]
+	for _, module := range []string{last.at.pkg, strings.Split(last.function, ".")[0], calledLibrary(last.source)} {
+		if d := reportedConflict(lc, lc.target(), remedy.ByModule(module)); d != nil {
+			return d.ranked(logs.Effect)
+		}
+	}
+	return nil
+}
+
+// reportedConflict looks in the log's own list of versions for a known-bad pair.
+func reportedConflict(lc lineContext, t remedy.Target, library remedy.Library) *draft {
+	installed := func(project string) string { return lc.machine.libraryVersions[python.Normalize(project)] }
+	for _, pair := range cause.InstalledPairs(salt.PairsBreaking(lc.saltVersion()), installed) {
+		if pair.Module == library.Module {
+			return newDraft(finding.IncompatibleDependency, pair.Project, fmt.Sprintf("%s %s does not work with this %s",
+				pair.Project, installed(pair.Project), cmp.Or(pair.Other, "Salt")),
+				pairRemedy(t, pair))
+		}
+	}
+	return nil
+}
+
+func pairRemedy(t remedy.Target, pair cause.Pair) remedy.Remedy {
+	return because(pair.Why+" That breaks "+pair.Breaks+".", remedy.Resolve(t, pair))
+}

@@ -1,0 +1,114 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/saltup/saltup/finding"
+	"github.com/saltup/saltup/internal/remedy"
+	"github.com/saltup/saltup/internal/salt"
+)
+
+var (
+	projectName = regexp.MustCompile(`^[A-Za-z][\w.-]*`)
+	takesValue  = regexp.MustCompile(`^(?:-[rcite]|--(?:requirement|constraint|index-url|extra-index-url|target|proxy|trusted-host))$`)
+)
+
+// requestedLibraries returns the libraries that the last pip command or state asked for.
+func (lc lineContext) requestedLibraries() []remedy.Library {
+	var libraries []remedy.Library
+	words := strings.Fields(strings.NewReplacer("'", "", `"`, "", ",", " ", "]", " ;", ". ",
+		" ; ").Replace(cmp.Or(lc.captures["wanted_text"], lc.line.capturesBefore["wanted_text"])))
+	for i, word := range words {
+		if strings.ContainsAny(word[:1], ";&|#2") {
+			break
+		}
+		name := strings.TrimRight(projectName.FindString(word), ".")
+		if name != "" && !strings.Contains(word, "/") && (i == 0 || !takesValue.MatchString(words[i-1])) {
+			libraries = append(libraries, remedy.ByProject(name))
+		}
+	}
+	return libraries
+}
+
+// inferExternallyManaged explains pip's refusal to change a distribution's Python (PEP 668).
+func inferExternallyManaged(lc lineContext) *draft {
+	libraries := lc.requestedLibraries()
+	t := remedy.Target{Owner: remedy.Distribution, Family: lc.machine.family(),
+		PythonVersion: cmp.Or(lc.capture("marker_version"), lc.capture("python_version"), lc.capture("pip_python_version"))}
+	r := remedy.ExternallyManaged(t, libraries...)
+	if slices.ContainsFunc(libraries, func(l remedy.Library) bool { return l.Module == "salt" }) {
+		r = because("For Salt itself, `saltup install` gives it a Python of its own.", remedy.ExternallyManaged(t))
+	}
+	if lc.machine.has("pip-state") {
+		r.Advice += " In a state, use pkg.installed, or point pip.installed at a venv with bin_env."
+	}
+	// The libraries were meant for a onedir only if Salt has a use for each of them.
+	notForSalt := func(l remedy.Library) bool {
+		_, backend := salt.BackendOf(l.Module)
+		return !backend || salt.Bundles(l.Module)
+	}
+	if lc.machine.has("onedir") && len(libraries) > 0 && !lc.machine.has("pip-state") && !slices.ContainsFunc(libraries, notForSalt) {
+		t.Owner, t.SaltBroken = remedy.Onedir, lc.machine.has("salt-broken")
+		r = because("The distribution marks its Python as externally managed (PEP 668), and Salt does not run on it anyway.",
+			remedy.Install(t, libraries...))
+	}
+	return newDraft(finding.ExternallyManaged, "pip", "pip refuses to change the system's Python, which is externally managed (PEP 668)", r)
+}
+
+// inferIndex explains the many messages with which pip fails to reach an index.
+func inferIndex(lc lineContext) *draft {
+	if !lc.machine.has("pip") && lc.captures["sure"] == "" {
+		return nil
+	}
+	index := lc.capture("index_url")
+	summary := "pip cannot reach its package index" + strings.TrimSuffix(", "+index, ", ")
+	advice := "Check the route, DNS and proxy from that machine, with the daemon's environment and not a login shell's. " +
+		"Behind a mirror or a proxy, set index-url or proxy in /etc/pip.conf."
+	switch {
+	case lc.machine.has("certificate"):
+		summary = "pip does not trust the certificate of its package index"
+		advice = "A proxy that inspects TLS, a wrong clock or old CA certificates cause this. " +
+			"Add the issuing CA to the system's store, or name it with cert in /etc/pip.conf or with PIP_CERT."
+	case strings.Contains(lc.line.text, "'Retry'"):
+		advice = "The TypeError is a decoy: an old pip raises it when it retries a connection. " + advice
+	}
+	if lc.machine.has("virtualenv") {
+		advice += " virtualenv.managed does not pass env_vars to the creation of the environment: " +
+			"give PIP_INDEX_URL or the proxy under `env:` instead. " +
+			"Move the half-made environment aside first, or the next run will take it for finished."
+	}
+	t := lc.target()
+	return newDraft(finding.IndexUnreachable, "package index", summary, advise(advice, t.Pip("config", "list")))
+}
+
+// buildPackages gives the package that has a C header or a build tool, on Debian and on RHEL.
+var buildPackages = map[string][2]string{
+	"python.h": {"python3-dev", "python3-devel"}, "ffi.h": {"libffi-dev", "libffi-devel"}, "opensslv.h": {"libssl-dev", "openssl-devel"},
+	"git2.h": {"libgit2-dev", "libgit2-devel"}, "zmq.h": {"libzmq3-dev", "zeromq-devel"}, "yaml.h": {"libyaml-dev", "libyaml-devel"},
+	"lber.h": {"libldap2-dev", "openldap-devel"}, "sasl.h": {"libsasl2-dev", "cyrus-sasl-devel"}, "libpq-fe.h": {"libpq-dev",
+		"libpq-devel"},
+	"pg_config": {"libpq-dev", "libpq-devel"}, "mysql_config": {"default-libmysqlclient-dev", "mariadb-connector-c-devel"},
+	"gcc": {"gcc", "gcc"}, "cc": {"gcc", "gcc"}, "g++": {"g++", "gcc-c++"}, "swig": {"swig", "swig"},
+	"pkg-config": {"pkg-config", "pkgconf-pkg-config"}, "patchelf": {"patchelf", "patchelf"}, "rust": {"cargo", "cargo"},
+}
+
+// inferBuild explains a library that pip could not compile.
+func inferBuild(lc lineContext) *draft {
+	need, t := strings.TrimPrefix(lc.captures["need"], "x86_64-linux-gnu-"), lc.target()
+	project := cmp.Or(lc.capture("built_project"), "a library")
+	r := advise("pip found no wheel for this Python and compiled the source. Install " + need + " with its development " +
+		"package, or choose a release that has a wheel.")
+	if names, ok := buildPackages[strings.ToLower(need)]; ok {
+		r.Advice += fmt.Sprintf(" The package is %s on Debian and %s on RHEL.", names[0], names[1])
+		// The distribution's headers of Python serve only the distribution's Python.
+		ownHeaders := strings.EqualFold(need, "python.h") && (lc.machine.has("onedir") || t.Owner == remedy.Pip || t.Owner == remedy.Conda)
+		if i := slices.Index([]string{"debian", "rhel"}, t.Family); i >= 0 && !ownHeaders {
+			r.Commands = [][]string{t.InstallPackages(names[i])}
+		}
+	}
+	return newDraft(finding.NativeLibrary, need, "pip cannot build "+project+" without "+need, r)
+}

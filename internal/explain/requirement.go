@@ -1,0 +1,55 @@
+package explain
+
+import (
+	"fmt"
+	"regexp"
+
+	"github.com/saltup/saltup/finding"
+	"github.com/saltup/saltup/internal/cause"
+	"github.com/saltup/saltup/internal/remedy"
+)
+
+// plainRequirement is a project's name and a range of versions, with nothing else.
+var plainRequirement = regexp.MustCompile(`^[A-Za-z][\w.-]*(?:[<>=!~]=?[\w.*]+,?)+$`)
+
+// unmetRequirement explains the check that a launcher makes of its program's metadata.
+func unmetRequirement(lc lineContext, c cause.Cause) *draft {
+	t := lc.target()
+	own := func(project string) bool {
+		return project == "salt" || (lc.stack.launcher().program != "" && lc.ownsLauncher(remedy.ByProject(project)))
+	}
+	if c.Kind == cause.WrongProjectVersion {
+		at := locate(c.Path)
+		at.pkg = remedy.ByProject(c.Project).Module
+		at.path = at.site + "/" + at.pkg
+		if lc.stack.launcher().kind == systemDir && (at.kind == localDir || at.kind == userDir) {
+			// The log names a project, and the name of its folder is only our guess.
+			return lc.hidingCopy(at, t).withholdChanges(lc.doctorCommand())
+		}
+		d := newDraft(finding.IncompatibleDependency, c.Project, fmt.Sprintf("%s %s is installed in %s, but %s is required",
+			c.Project, c.Version, c.Path, c.Requirement),
+			remedy.Resolve(t, cause.Pair{Project: c.Requirement}))
+		// The project may be a private one, and the requirement may hold a URL or an option.
+		if !remedy.ByProject(projectName.FindString(c.Requirement)).Known || !plainRequirement.MatchString(c.Requirement) {
+			d.withholdChanges(lc.doctorCommand())
+		}
+		return d
+	}
+	if c.Kind != cause.AbsentProject {
+		return nil
+	}
+	project := c.Project
+	if own(project) {
+		return programGone(lc, project)
+	}
+	library := remedy.ByProject(project)
+	d := libraryNotInstalled(lc, library, library.Module)
+	if d.neverHarmless = true; d.finding.Kind == finding.MissingModule || d.finding.Kind == finding.OptionalDependency {
+		d.finding.Kind = finding.MissingModule
+		d.finding.Summary = fmt.Sprintf("%s requires %s, which is not installed for %s", lc.programInSentence(),
+			c.Requirement, pythonName(t))
+		d.finding.Advice = "The check goes by the installed metadata, " +
+			"so it fails even where the module itself would import. " + d.finding.Advice
+	}
+	return d
+}
