@@ -114,3 +114,11 @@ func TestDnfLock(t *testing.T) {
 	installPastLocks(t, r, map[string]func(){"Waiting for dnf's lock": busy})
 	wantVersion(t, r, lab.Latest)
 }
+
+func TestARepairKeepsAPackageOnHold(t *testing.T) {
+	t.Parallel()
+	r := lab.Start(t, lab.Options{NoInit: true})
+	r.Sh(t, "apt-mark hold yamllint && rm /usr/lib/python3/dist-packages/yamllint/linter.py && ! yamllint --version")
+	r.Sh(t, "saltup doctor --program yamllint --fix --yes && yamllint --version")
+	r.Sh(t, `test "$(apt-mark showhold)" = yamllint`)
+}

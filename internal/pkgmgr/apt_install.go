@@ -52,6 +52,7 @@ func (a apt) attempt(ctx context.Context, s session, op Op, names []string) erro
 	if err != nil {
 		return err
 	}
+	defer a.restoreHolds(ctx, s, namesWhere(entries, func(e dpkgEntry) bool { return e.held }))
 	verb, flags := "install", []string{"--no-remove", "--allow-downgrades"}
 	broken := namesWhere(entries, dpkgEntry.unfinished)
 	if len(broken) > 0 {
@@ -81,6 +82,23 @@ func (a apt) attempt(ctx context.Context, s session, op Op, names []string) erro
 		return err
 	}
 	return a.judge(ctx, s, names, broken, cmp.Or(err, cureErr))
+}
+
+// restoreHolds puts packages back on hold. dpkg drops the hold of a package that it installs again, even in the same
+// version, and the user's next `apt upgrade` would then move that package on.
+func (a apt) restoreHolds(ctx context.Context, s session, held []string) {
+	if len(held) == 0 {
+		return
+	}
+	ctx = context.WithoutCancel(ctx)
+	released := namesWhere(a.entries(ctx, held...), func(e dpkgEntry) bool { return !e.held })
+	if len(released) == 0 {
+		return
+	}
+	args := append([]string{"apt-mark", "hold"}, released...)
+	if _, err := s.run(ctx, a.dpkgLock(), host.Cmd{Args: args, Env: a.environment(), Finish: true}); err != nil {
+		s.tx.Notify("dpkg dropped a hold, and it could not be set again. Run `" + text.Command(args...) + "`")
+	}
 }
 
 // judge goes by dpkg's database after a run among broken packages: apt exits 0

@@ -17,7 +17,9 @@ type dpkgEntry struct {
 	// state is the second letter of `dpkg -l`, and reinstall its R flag.
 	state     byte
 	reinstall bool
-	version   string
+	// held is true after `apt-mark hold`.
+	held    bool
+	version string
 }
 
 // usable counts a package that only waits for triggers: its files are in place.
@@ -38,7 +40,7 @@ func (a apt) entries(ctx context.Context, names ...string) map[string]dpkgEntry 
 		}
 		// A name stands once for each CPU, and the leftovers of one must not hide another.
 		if _, seen := entries[name]; !seen || status[1] != 'c' {
-			entries[name] = dpkgEntry{state: status[1], reinstall: strings.HasSuffix(status, "R"), version: row[2]}
+			entries[name] = dpkgEntry{held: status[0] == 'h', state: status[1], reinstall: strings.HasSuffix(status, "R"), version: row[2]}
 		}
 	}
 	return entries
