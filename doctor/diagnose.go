@@ -1,12 +1,13 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
-	"sync"
 
+	"github.com/saltup/saltup/doctor/internal/check"
+	"github.com/saltup/saltup/doctor/internal/pycheck"
+	"github.com/saltup/saltup/doctor/internal/saltcheck"
 	"github.com/saltup/saltup/internal/host"
 )
 
@@ -41,64 +42,60 @@ type Options struct {
 type InputError struct{ Err error }
 
 func (e *InputError) Error() string { return e.Err.Error() }
+
 func (e *InputError) Unwrap() error { return e.Err }
 
-func badInput(format string, args ...any) error {
-	return &InputError{fmt.Errorf(format, args...)}
+// inputErrorIn returns the bad input among the errors in err as an *InputError, or nil if there is none.
+func inputErrorIn(err error) error {
+	if input, ok := errors.AsType[*check.InputError](err); ok {
+		return &InputError{input.Err}
+	}
+	return nil
 }
 
 // Diagnose examines the machine and changes nothing on it. A fault is a finding,
 // never an error: the error is an *InputError, or that of the context.
 func Diagnose(ctx context.Context, opts Options) (Report, error) {
-	f, err := gather(ctx, opts)
+	machine, err := check.NewMachine(ctx, cmp.Or(opts.Host, host.New("")))
 	if err != nil {
-		return Report{}, err
+		return Report{}, inputErrorIn(err)
 	}
-	return diagnose(ctx, f, checks())
+	return diagnose(ctx, machine, opts, checks)
 }
 
-func diagnose(ctx context.Context, f *facts, list []check) (Report, error) {
-	results, faults, err := runChecks(ctx, f, list)
+// checkList returns the checks to run.
+type checkList func(Options, *pycheck.Program, *saltcheck.Setup) []check.Check
+
+func diagnose(ctx context.Context, machine *check.Machine, opts Options, list checkList) (Report, error) {
+	setup := saltcheck.ReadSetup(ctx, machine, saltcheck.Request{
+		Program: opts.Program, Python: opts.Python, States: opts.States, Roles: opts.Roles, ImportsOnly: opts.ImportsOnly,
+	})
+	profile := setup.PlainProfile()
+	if setup.IsSalt {
+		profile = setup.SaltProfile()
+	}
+	program, err := pycheck.Find(ctx, machine, pycheck.Request{
+		Program: opts.Program, Python: opts.Python, Modules: opts.Modules, ImportsOnly: opts.ImportsOnly,
+		CanRebuild: opts.Reinstall != nil,
+	}, profile)
+	if err != nil {
+		return Report{}, inputErrorIn(err)
+	}
+	setup.Attach(program)
+
+	results, issues, err := runChecks(ctx, list(opts, program, setup), opts.Progress)
 	if err != nil {
 		return Report{}, err
 	}
-	report := Report{Host: f.platform, Checks: results, Findings: []Finding{}}
-	faults = rootCauseFirst(faults)
-	installTogether(f.packages, faults)
-	report.mender = &mender{facts: f, faults: faults}
-	for _, fault := range faults {
-		report.Findings = append(report.Findings, fault.Finding)
+	issues = rootCauseFirst(issues)
+	check.InstallTogether(machine.Packages, issues)
+	report := Report{Host: machine.Platform, Checks: results, Findings: []Finding{}, Interpreters: []Interpreter{}}
+	report.repairs = &repairs{machine: machine, issues: issues, reinstall: opts.Reinstall, restarts: setup.RestartSteps()}
+	for _, issue := range issues {
+		report.Findings = append(report.Findings, issue.Finding)
 	}
-	report.Program, report.Interpreters = picture(ctx, f, faults)
+	if !opts.MasterOnly {
+		report.Program, report.Interpreters = describeProgram(ctx, program), describeInterpreters(ctx, program, issues)
+	}
 	return report, ctx.Err()
-}
-
-// runChecks runs the checks side by side, and returns their results in the order of the list.
-func runChecks(ctx context.Context, f *facts, list []check) ([]Check, []fault, error) {
-	list = slices.DeleteFunc(list, func(c check) bool { return !c.wanted(f) })
-	results, found, errs := make([]Check, len(list)), make([][]fault, len(list)), make([]error, len(list))
-	var lock sync.Mutex
-	tell := func(c Check) {
-		lock.Lock()
-		defer lock.Unlock()
-		if f.opts.Progress != nil {
-			f.opts.Progress(c)
-		}
-	}
-	for _, c := range list {
-		tell(Check{ID: c.id, Title: c.title, Status: Running})
-	}
-	var running sync.WaitGroup
-	for i, c := range list {
-		running.Go(func() {
-			found[i], errs[i] = guard(func() ([]fault, error) { return c.run(ctx, f) })
-			results[i] = c.result(found[i], errs[i])
-			tell(results[i])
-		})
-	}
-	running.Wait()
-	if input, ok := errors.AsType[*InputError](errors.Join(errs...)); ok {
-		return nil, nil, input
-	}
-	return results, slices.Concat(found...), nil
 }

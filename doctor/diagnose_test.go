@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -9,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/saltup/saltup/doctor/internal/check"
 	"github.com/saltup/saltup/internal/host"
-	"github.com/saltup/saltup/internal/plan"
 )
 
 func TestBadInput(t *testing.T) {
@@ -27,7 +28,7 @@ func TestBadInput(t *testing.T) {
 		"not the name of a module":    {Modules: []string{"os; print(1)"}},
 	} {
 		_, err := Diagnose(t.Context(), opts)
-		if _, ok := errors.AsType[*InputError](err); !ok || !strings.Contains(err.Error(), want) {
+		if _, ok := errors.AsType[*InputError](err); !ok || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), " --") {
 			t.Errorf("%+v: got %v, want %q", opts, err, want)
 		}
 	}
@@ -49,11 +50,10 @@ func TestTheProofTakesOneStart(t *testing.T) {
 func TestAPanicFailsOneCheckOnly(t *testing.T) {
 	t.Parallel()
 	var told []string
-	f := &facts{opts: Options{Progress: func(c Check) { told = append(told, c.ID+" "+string(c.Status)) }}}
-	_, _, err := runChecks(t.Context(), f, []check{
-		{id: "a", run: func(context.Context, *facts) ([]fault, error) { panic("oops") }},
-		{id: "b", run: func(context.Context, *facts) ([]fault, error) { return nil, skip("needs root") }},
-	})
+	_, _, err := runChecks(t.Context(), []check.Check{
+		{ID: "a", Run: func(context.Context) ([]check.Issue, error) { panic("oops") }},
+		{ID: "b", Run: func(context.Context) ([]check.Issue, error) { return nil, check.Skip("needs root") }},
+	}, func(c Check) { told = append(told, c.ID+" "+string(c.Status)) })
 	slices.Sort(told)
 	if want := []string{"a failed", "a running", "b running", "b skipped"}; err != nil || !slices.Equal(told, want) {
 		t.Errorf("got %q, %v", told, err)
@@ -61,10 +61,10 @@ func TestAPanicFailsOneCheckOnly(t *testing.T) {
 }
 
 func reportOf(subjects ...string) Report {
-	report := Report{mender: &mender{facts: &facts{}}}
+	report := Report{repairs: &repairs{machine: &check.Machine{}}}
 	for _, subject := range subjects {
-		f := fault{Finding: Finding{Subject: subject, Fixable: true}, repair: repair{steps: []plan.Step{{Title: "Mend " + subject}}}}
-		report.Findings, report.mender.faults = append(report.Findings, f.Finding), append(report.mender.faults, f)
+		issue := check.Issue{Finding: Finding{Subject: subject, Fixable: true}, Repair: check.OneStep("Mend "+subject, nil)}
+		report.Findings, report.repairs.issues = append(report.Findings, issue.Finding), append(report.repairs.issues, issue)
 	}
 	return report
 }
@@ -88,6 +88,20 @@ func TestRepairGoesOnWhileItUncoversFaults(t *testing.T) {
 	})
 	if want := []string{"Mend first", "Mend stubborn", "Mend second"}; err != nil || !slices.Equal(ran, want) || len(last.Findings) != 1 {
 		t.Errorf("ran %q and left %v, %v", ran, last.Findings, err)
+	}
+}
+
+func TestAReportFromJSONCannotBeRepaired(t *testing.T) {
+	t.Parallel()
+	var read Report
+	data, err := json.Marshal(reportOf("first"))
+	if err := errors.Join(err, json.Unmarshal(data, &read)); err != nil {
+		t.Fatal(err)
+	}
+	_, planErr := read.Plan(t.Context(), read.Findings...)
+	_, repairErr := Repair(t.Context(), read, nil, nil)
+	if !errors.Is(planErr, ErrNotRepairable) || !errors.Is(repairErr, ErrNotRepairable) {
+		t.Errorf("got %v and %v", planErr, repairErr)
 	}
 }
 
@@ -116,11 +130,13 @@ func (b *freebsd) run(_ context.Context, c host.Cmd) host.Result {
 // probe answers as an interpreter would on which all but an absent pip imports.
 func (b *freebsd) probe(name string, tasks []string) string {
 	lib := "/usr/local/lib/" + name
-	lines := []string{fmt.Sprintf(`{"info": {"executable": "/usr/local/bin/%s", "version": "%s.9", "prefix": "/usr/local", "stdlib": %[3]q, "path": [%[3]q, "%[3]s/site-packages"]}}`,
+	lines := []string{fmt.Sprintf(`{"info": {"executable": "/usr/local/bin/%s", "version": "%s.9", "prefix": "/usr/local", `+
+		`"stdlib": %[3]q, "path": [%[3]q, "%[3]s/site-packages"]}}`,
 		name, strings.TrimPrefix(name, "python"), lib)}
 	for task := range slices.Chunk(tasks, 2) {
 		if task[1] == "pip" && !(&host.Host{Root: b.top}).Exists(lib+"/site-packages/pip") {
-			lines = append(lines, `{"result": {"module": "pip", "failure": {"type": "ModuleNotFoundError", "message": "No module named 'pip'"}}}`)
+			lines = append(lines, `{"result": {"module": "pip", "failure": `+
+				`{"type": "ModuleNotFoundError", "message": "No module named 'pip'"}}}`)
 		}
 		lines = append(lines, `{"done": true}`)
 	}

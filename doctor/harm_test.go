@@ -142,28 +142,6 @@ func TestPipLeavesCondasPackagesAlone(t *testing.T) {
 	}
 }
 
-func TestAMasterThatIsNotTrustedForAnotherReason(t *testing.T) {
-	const general = "[CRITICAL] The Salt Master server's public key did not authenticate!"
-	config := fmt.Sprintf("master: 127.0.0.1\npublish_port: %d\nmaster_port: %d\n", loopbackPort(t, true), loopbackPort(t, true))
-	for want, line := range map[string]string{
-		"does not sign its key": "The master did not send its public-key signature, but signature verification is enabled on the minion.",
-		"does not set verify_":  "The masters sent its public-key signature, but signature verification is not enabled on the minion.",
-		"cannot verify":         "Received signed public-key from master 127.0.0.1 but signature verification failed!",
-		"does not trust the":    "The master failed to decrypt the random minion token",
-		"has changed":           logChanged,
-	} {
-		journal := journalOf(logPending, line, general, "Invalid master key")
-		s := scene{
-			files:   map[string]string{"/etc/salt/minion": config, "/etc/salt/pki/minion/minion_master.pub": ""},
-			answers: map[string]string{"show salt-minion": unitRunning, "journalctl": journal},
-		}
-		found := wantFaults(t, s.facts(t, Options{}), checkMaster, want)[0]
-		if (len(found.Commands) > 0) != (line == logChanged) {
-			t.Errorf("%s: got the commands %q", line, found.Commands)
-		}
-	}
-}
-
 // image returns a Debian machine made of files, on which run answers every command.
 func image(t testing.TB, files map[string]string, run func(host.Cmd) host.Result) *host.Host {
 	t.Helper()

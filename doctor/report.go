@@ -13,7 +13,8 @@ type Report struct {
 	// Findings has the root cause first.
 	Findings []Finding `json:"findings"`
 
-	mender *mender
+	// repairs is nil in a report that Diagnose did not return.
+	repairs *repairs
 }
 
 // Program is the program that was examined.

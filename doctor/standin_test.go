@@ -9,9 +9,11 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/saltup/saltup/doctor/internal/check"
+	"github.com/saltup/saltup/doctor/internal/pycheck"
+	"github.com/saltup/saltup/doctor/internal/saltcheck"
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/python"
-	"github.com/saltup/saltup/internal/service"
 	"github.com/saltup/saltup/internal/versions"
 )
 
@@ -51,7 +53,8 @@ class minion_mods:
 		"site/pip/__init__.py":                "__version__ = '23.0.1'\n",
 		"bin/salt-call":                       "#!VENV\nfrom salt.scripts import salt_call\nsalt_call()\n",
 	}
-	for _, name := range strings.Fields("salt salt/cli salt/transport salt/modules tornado yaml jinja2 cryptography zmq urllib3 pkg_resources") {
+	for _, name := range strings.Fields("salt salt/cli salt/transport salt/modules tornado yaml jinja2 cryptography zmq " +
+		"urllib3 pkg_resources") {
 		files["site/"+name+"/__init__.py"] = ""
 	}
 	return files
@@ -87,7 +90,8 @@ func newSandbox(t *testing.T, floor string, files map[string]string) sandbox {
 	}
 	s := sandbox{top: top, python: top + "/bin/python", minor: info.Minor()}
 	s.host = &host.Host{Env: []string{"HOME=" + top + "/home", "PATH=" + top + "/path", "PYTHONPATH=" + top + "/pythonpath"}}
-	s.write(t, map[string]string{"pyvenv.cfg": "home = " + filepath.Dir(base) + "\ninclude-system-site-packages = false\n", "bin/python": "-> " + base})
+	s.write(t, map[string]string{"pyvenv.cfg": "home = " + filepath.Dir(base) + "\ninclude-system-site-packages = false\n",
+		"bin/python": "-> " + base})
 	s.write(t, files)
 	return s
 }
@@ -124,27 +128,32 @@ func (s sandbox) write(t *testing.T, files map[string]string) {
 	}
 }
 
-// diagnose runs the checks of Python only, with the sandbox's etc for configuration:
-// the others would look at the Salt of the machine that runs the test.
-func (s sandbox) diagnose(t *testing.T, opts Options) Report {
+// machine returns the sandbox as a machine without services or packages, whose Salt is configured in its etc.
+// Otherwise the checks would look at the Salt of the machine that runs the test.
+func (s sandbox) machine(t *testing.T) *check.Machine {
 	t.Helper()
-	opts.Host = s.host
-	f, err := gather(t.Context(), opts)
+	h := *s.host
+	h.Env = append(slices.Clone(h.Env), "SALT_CONFIG_DIR="+s.path("etc"))
+	machine, err := check.NewMachine(t.Context(), &h)
 	if err != nil {
 		t.Fatal(err)
 	}
-	etc := service.Status{Args: []string{"-c", s.path("etc")}}
-	f.roles, f.daemons, f.packages = nil, map[string]service.Status{"minion": etc, "master": etc}, nil
-	report, err := diagnose(t.Context(), f, pythonChecks())
+	machine.Packages, machine.Platform.Init = nil, ""
+	return machine
+}
+
+// diagnose runs the checks of Python, and the other checks whose IDs are given.
+func (s sandbox) diagnose(t *testing.T, opts Options, others ...string) Report {
+	t.Helper()
+	ids := append(strings.Fields("launcher interpreter imports pip versions salt-modules extras externally-managed pythons"), others...)
+	chosen := func(opts Options, program *pycheck.Program, setup *saltcheck.Setup) []check.Check {
+		return slices.DeleteFunc(checks(opts, program, setup), func(c check.Check) bool { return !slices.Contains(ids, c.ID) })
+	}
+	report, err := diagnose(t.Context(), s.machine(t), opts, chosen)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return report
-}
-
-func pythonChecks() []check {
-	list := checks()
-	return list[:slices.IndexFunc(list, func(c check) bool { return c.id == "configuration" })]
 }
 
 // countStarts counts the commands that the sandbox's host runs from now on.

@@ -13,18 +13,13 @@ func TestStatesThatUseARemovedModule(t *testing.T) {
 		"states/a.sls":          "{{ id }}:\n  mysql_user.present: []\n  pkg.installed: []\n  npm.installed: []\n",
 		"states/_states/npm.py": "",
 	})
-	f, err := gather(t.Context(), Options{Host: s.host, Program: s.path("bin/salt-call"), States: []string{s.path("states/a.sls")}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	faults, err := checkStateModules(t.Context(), f)
-	if err != nil || len(faults) != 1 {
-		t.Fatalf("got %+v, %v", faults, err)
-	}
-	got := faults[0]
-	if got.Kind != OptionalDependency || got.Subject != "states/mysql_user" || got.repair.possible() ||
+	opts := Options{Program: s.path("bin/salt-call"), States: []string{s.path("states/a.sls")}}
+	report := s.diagnose(t, opts, "state-modules")
+	s.wantProblems(t, report, []string{"optional-dependency states/mysql_user"})
+	got := report.Findings[0]
+	if got.Kind != OptionalDependency || got.Subject != "states/mysql_user" || got.Fixable ||
 		!slices.Equal(got.Evidence, []string{s.path("states/a.sls") + ":2: mysql_user.present"}) ||
 		!strings.Contains(strings.Join(got.Commands, "\n"), "pip install saltext-mysql") {
-		t.Errorf("got %+v", got.Finding)
+		t.Errorf("got %+v", got)
 	}
 }

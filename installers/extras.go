@@ -159,7 +159,7 @@ func (e *extras) checkPackagesExist(ctx context.Context) error {
 // packagesFor returns the distribution's packages of some libraries. On FreeBSD their names
 // follow the flavour of Salt's own package, so there are none until Salt is installed.
 func (e *extras) packagesFor(ctx context.Context, requirements ...string) []string {
-	target := remedy.Target{Owner: remedy.Distribution, Family: e.platform.Family, Manager: e.packages.Name()}
+	target := remedy.Target{Owner: remedy.Distribution, Family: e.platform.Family, Manager: e.packages.Name(), Bundle: salt.Bundle()}
 	if e.packaging.isPort() {
 		if target.PythonVersion = portPython(ctx, e.h); target.PythonVersion == "" {
 			return nil

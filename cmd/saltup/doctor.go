@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -92,6 +93,11 @@ func (d *doctorRun) diagnose(ctx context.Context, progress func(doctor.Check)) (
 	found, err := doctor.Diagnose(ctx, options)
 	if ctx.Err() != nil {
 		err = errors.New("stopped before the checks had finished")
+	}
+	if _, wrong := errors.AsType[*doctor.InputError](err); wrong {
+		// The library names its options as a Go program sets them. A user knows them as flags.
+		flags := strings.NewReplacer("Options.Program", "--program", "Options.Python", "--python", "Options.States", "--states")
+		err = &doctor.InputError{Err: errors.New(flags.Replace(err.Error()))}
 	}
 	return d.output.judge(ui.Report{Report: found, FixCommand: d.fixCommand()}), err
 }

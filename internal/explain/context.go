@@ -69,7 +69,8 @@ func (lc lineContext) programInSentence() string {
 // stays unknown, and the advice covers each possible owner.
 func (lc lineContext) target() remedy.Target {
 	home := lc.programLocation()
-	t := remedy.Target{Family: cmp.Or(home.family(), lc.machine.family()), SaltBroken: lc.machine.has("salt-broken")}
+	t := remedy.Target{Bundle: salt.Bundle(), Family: cmp.Or(home.family(), lc.machine.family()),
+		ProgramBroken: lc.machine.has("salt-broken")}
 	t.PythonVersion = cmp.Or(lc.stack.pythonVersion(), versions.Minor(home.python), lc.capture("report_version"),
 		dotted(lc.capture("salt_flavour_number")), lc.capture("python_version"), home.python)
 	if t.Family == "rhel" && lc.machine.has("yum") {

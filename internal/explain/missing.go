@@ -125,7 +125,7 @@ func libraryNotInstalled(lc lineContext, library remedy.Library, module string) 
 
 // reinstallOnedir leaves the reinstall to the doctor, which can see whether a package or an archive brought the onedir.
 func reinstallOnedir() remedy.Remedy {
-	return remedy.ReinstallOnedir(remedy.Target{Owner: remedy.Onedir})
+	return remedy.ReinstallOnedir(remedy.Target{Bundle: salt.Bundle(), Owner: remedy.Onedir})
 }
 
 // installRemedy returns remedy.Install, with advice and a command added for a log that does not show who owns the

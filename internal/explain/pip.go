@@ -10,6 +10,7 @@ import (
 	"github.com/saltup/saltup/internal/cause"
 	"github.com/saltup/saltup/internal/logs"
 	"github.com/saltup/saltup/internal/remedy"
+	"github.com/saltup/saltup/internal/salt"
 )
 
 // inferNoPip tells apart the causes of "An importable Python pip module is required".
@@ -116,7 +117,7 @@ var pythonInName = regexp.MustCompile(`python(\d(?:\.\d+)?)$`)
 // targetAt describes the Python at a path that the log names.
 func (lc lineContext) targetAt(name string) remedy.Target {
 	p := locate(name)
-	t := remedy.Target{Python: name, Family: lc.machine.family()}
+	t := remedy.Target{Bundle: salt.Bundle(), Python: name, Family: lc.machine.family()}
 	if m := pythonInName.FindStringSubmatch(name); m != nil {
 		t.PythonVersion = m[1]
 	}

@@ -37,7 +37,7 @@ func (lc lineContext) requestedLibraries() []remedy.Library {
 // inferExternallyManaged explains pip's refusal to change a distribution's Python (PEP 668).
 func inferExternallyManaged(lc lineContext) *draft {
 	libraries := lc.requestedLibraries()
-	t := remedy.Target{Owner: remedy.Distribution, Family: lc.machine.family(),
+	t := remedy.Target{Bundle: salt.Bundle(), Owner: remedy.Distribution, Family: lc.machine.family(),
 		PythonVersion: cmp.Or(lc.capture("marker_version"), lc.capture("python_version"), lc.capture("pip_python_version"))}
 	r := remedy.ExternallyManaged(t, libraries...)
 	if slices.ContainsFunc(libraries, func(l remedy.Library) bool { return l.Module == "salt" }) {
@@ -52,7 +52,7 @@ func inferExternallyManaged(lc lineContext) *draft {
 		return !backend || salt.Bundles(l.Module)
 	}
 	if lc.machine.has("onedir") && len(libraries) > 0 && !lc.machine.has("pip-state") && !slices.ContainsFunc(libraries, notForSalt) {
-		t.Owner, t.SaltBroken = remedy.Onedir, lc.machine.has("salt-broken")
+		t.Owner, t.ProgramBroken = remedy.Onedir, lc.machine.has("salt-broken")
 		r = because("The distribution marks its Python as externally managed (PEP 668), and Salt does not run on it anyway.",
 			remedy.Install(t, libraries...))
 	}

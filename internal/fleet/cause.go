@@ -5,19 +5,19 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/finding"
 )
 
 // runFailed is the kind of a failure that no finding explains.
-const runFailed doctor.Kind = "failed"
+const runFailed finding.Kind = "failed"
 
 // Cause is one kind of finding about one subject, and the hosts that have it.
 type Cause struct {
-	Kind    doctor.Kind `json:"kind"`
-	Subject string      `json:"subject"`
+	Kind    finding.Kind `json:"kind"`
+	Subject string       `json:"subject"`
 	// Severity is the worst that any host gave it, and Summary is from the first such host.
-	Severity doctor.Severity `json:"severity"`
-	Summary  string          `json:"summary"`
+	Severity finding.Severity `json:"severity"`
+	Summary  string           `json:"summary"`
 	// Ignored marks the hosts on which the user has accepted it.
 	Ignored bool `json:"ignored,omitempty"`
 	Group
@@ -57,7 +57,7 @@ func (g *Group) finish() {
 }
 
 type causeKey struct {
-	kind    doctor.Kind
+	kind    finding.Kind
 	subject string
 	// summary is set only for findings that have no subject, so that those are still told apart.
 	summary string
@@ -78,7 +78,7 @@ type causeSet struct {
 	remedies map[remedyKey]int
 }
 
-func (s *causeSet) add(host, platform string, f doctor.Finding) {
+func (s *causeSet) add(host, platform string, f finding.Finding) {
 	if s.byKey == nil {
 		s.byKey, s.remedies = map[causeKey]int{}, map[remedyKey]int{}
 	}
@@ -92,7 +92,7 @@ func (s *causeSet) add(host, platform string, f doctor.Finding) {
 		s.causes = append(s.causes, Cause{Kind: f.Kind, Subject: f.Subject, Ignored: f.Ignored})
 	}
 	cause := &s.causes[i]
-	if !known || f.Severity == doctor.Error && cause.Severity != doctor.Error {
+	if !known || f.Severity == finding.Error && cause.Severity != finding.Error {
 		cause.Severity, cause.Summary = f.Severity, f.Summary
 	}
 	cause.add(host, platform)

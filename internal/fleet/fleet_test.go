@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
-	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/finding"
 )
 
 const (
@@ -28,7 +28,7 @@ func document(platform string, findings ...string) string {
 	return fmt.Sprintf("{\n\"schema\": 1,\n\"host\": %s,\n\"findings\": [%s]\n}\n", platform, strings.Join(findings, ","))
 }
 
-func finding(severity, subject, command string) string {
+func findingOf(severity, subject, command string) string {
 	return fmt.Sprintf(`{"kind": "missing-module", "severity": %q, "subject": %q, "summary": "no %[2]s", "commands": [%q]}`,
 		severity, subject, command)
 }
@@ -47,7 +47,7 @@ func write(t testing.TB, files map[string]string) string {
 	return dir
 }
 
-func ignoreNone(doctor.Finding) bool { return false }
+func ignoreNone(finding.Finding) bool { return false }
 
 func summarize(t testing.TB, paths ...string) Summary {
 	summary, err := Summarize(t.Context(), paths, ignoreNone)
@@ -59,14 +59,14 @@ func summarize(t testing.TB, paths ...string) Summary {
 
 func TestGroupsByCauseCommonestFirst(t *testing.T) {
 	got := summarize(t, write(t, map[string]string{
-		"a.json":          document(arch, finding("error", "yaml", "pacman yaml"), finding("warning", "tornado", "pacman tornado")),
-		"b.json":          document(debian, finding("error", "tornado", "apt tornado"), finding("error", "tornado", "apt tornado")),
-		"c.example.JSON":  document(debian, finding("ERROR", "tornado", "apt tornado")),
+		"a.json":          document(arch, findingOf("error", "yaml", "pacman yaml"), findingOf("warning", "tornado", "pacman tornado")),
+		"b.json":          document(debian, findingOf("error", "tornado", "apt tornado"), findingOf("error", "tornado", "apt tornado")),
+		"c.example.JSON":  document(debian, findingOf("ERROR", "tornado", "apt tornado")),
 		"down.json":       `{"schema": 1, "unreachable": true, "error": "refused"}`,
 		"failed.json":     `{"schema": 1, "error": "no space\nat /opt", "findings": []}`,
 		"fresh.json":      `{"schema": 1, "changed": true, "findings": []}`,
 		"planned.json":    `{"schema": 1, "changed": true, "dry_run": true, "findings": []}`,
-		"quiet.json":      document(debian, finding("info", "docker", ""), `{"kind": "service", "severity": "error", "ignored": true}`),
+		"quiet.json":      document(debian, findingOf("info", "docker", ""), `{"kind": "service", "severity": "error", "ignored": true}`),
 		"notes.txt":       "not a report",
 		"._resource.json": "not a report",
 	}))
@@ -75,7 +75,7 @@ func TestGroupsByCauseCommonestFirst(t *testing.T) {
 		Hosts: 8,
 		Causes: []Cause{
 			{
-				Kind: doctor.MissingModule, Subject: "tornado", Severity: doctor.Error, Summary: "no tornado",
+				Kind: finding.MissingModule, Subject: "tornado", Severity: finding.Error, Summary: "no tornado",
 				Group: Group{[]string{"a", "b", "c.example"}, slices.Concat(onArch, onDebian)},
 				Remedies: []Remedy{
 					{Commands: []string{"apt tornado"}, Group: Group{[]string{"b", "c.example"}, onDebian}},
@@ -83,12 +83,12 @@ func TestGroupsByCauseCommonestFirst(t *testing.T) {
 				},
 			},
 			{
-				Kind: doctor.MissingModule, Subject: "yaml", Severity: doctor.Error, Summary: "no yaml",
+				Kind: finding.MissingModule, Subject: "yaml", Severity: finding.Error, Summary: "no yaml",
 				Group:    Group{[]string{"a"}, onArch},
 				Remedies: []Remedy{{Commands: []string{"pacman yaml"}, Group: Group{[]string{"a"}, onArch}}},
 			},
-			{Kind: "failed", Severity: doctor.Error, Summary: "no space", Group: Group{Hosts: []string{"failed"}}},
-			{Kind: doctor.Service, Severity: doctor.Error, Ignored: true, Group: Group{[]string{"quiet"}, onDebian}},
+			{Kind: "failed", Severity: finding.Error, Summary: "no space", Group: Group{Hosts: []string{"failed"}}},
+			{Kind: finding.Service, Severity: finding.Error, Ignored: true, Group: Group{[]string{"quiet"}, onDebian}},
 		},
 		Healthy: []string{"fresh", "quiet"}, Changed: []string{"fresh"}, Pending: []string{"planned"},
 		Unreachable: []Unreachable{{"down", "refused"}},
@@ -108,7 +108,7 @@ func TestDamagedFileIsNamedAndTheRestAreRead(t *testing.T) {
 		"schema 0":          `{"schema": 0, "findings": []}`,
 		`"findings" cannot`: `{"schema": 1, "findings": "none"}`,
 		`no "findings"`:     `{"schema": 1, "os": "linux"}`,
-		"finding 1":         document(debian, finding("fatal", "yaml", "")),
+		"finding 1":         document(debian, findingOf("fatal", "yaml", "")),
 		"larger than":       healthy + strings.Repeat(" ", maxReport),
 	} {
 		dir := write(t, map[string]string{"bad.json": content, "good.json": healthy})
@@ -141,7 +141,7 @@ func TestPaths(t *testing.T) {
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
-	clean := document(debian, finding("error", "é", "apt"))
+	clean := document(debian, findingOf("error", "é", "apt"))
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	want := summarize(t, write(t, map[string]string{"a.json": clean}))
 	for _, saved := range []string{"\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n\r\n"), wide} {
@@ -154,14 +154,14 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 func TestFails(t *testing.T) {
 	for content, want := range map[string][2]bool{
 		healthy: {false, false},
-		document(arch, finding("warning", "x", "")): {false, true},
-		document(arch, finding("error", "x", "")):   {true, true},
-		`{"schema": 1, "error": "x"}`:               {true, true},
-		`{"schema": 1, "unreachable": true}`:        {true, true},
-		"damaged":                                   {true, true},
+		document(arch, findingOf("warning", "x", "")): {false, true},
+		document(arch, findingOf("error", "x", "")):   {true, true},
+		`{"schema": 1, "error": "x"}`:                 {true, true},
+		`{"schema": 1, "unreachable": true}`:          {true, true},
+		"damaged":                                     {true, true},
 	} {
 		s := summarize(t, write(t, map[string]string{"a.json": healthy, "b.json": content}))
-		if got := [2]bool{s.Fails(doctor.Error), s.Fails(doctor.Warning)}; got != want {
+		if got := [2]bool{s.Fails(finding.Error), s.Fails(finding.Warning)}; got != want {
 			t.Errorf("%s: fails on error and on warning: %v, want %v", content, got, want)
 		}
 	}
@@ -169,9 +169,9 @@ func TestFails(t *testing.T) {
 
 func TestFindingsSurviveAndNoCutReportIsAccepted(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		findings := []doctor.Finding{{
-			Kind: doctor.Service, Subject: rapid.String().Draw(t, "subject"), Commands: []string{rapid.String().Draw(t, "command")},
-			Severity: rapid.SampledFrom([]doctor.Severity{doctor.Error, doctor.Warning}).Draw(t, "severity"),
+		findings := []finding.Finding{{
+			Kind: finding.Service, Subject: rapid.String().Draw(t, "subject"), Commands: []string{rapid.String().Draw(t, "command")},
+			Severity: rapid.SampledFrom([]finding.Severity{finding.Error, finding.Warning}).Draw(t, "severity"),
 		}}
 		data, _ := json.Marshal(map[string]any{"schema": 1, "findings": findings})
 		if r, err := parse(data); err != nil || !cmp.Equal(r.problems(ignoreNone), findings) {
@@ -184,7 +184,7 @@ func TestFindingsSurviveAndNoCutReportIsAccepted(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	f.Add([]byte(document(debian, finding("error", "yaml", "apt"))))
+	f.Add([]byte(document(debian, findingOf("error", "yaml", "apt"))))
 	f.Add([]byte(`{"schema": 1, "unreachable": true, "error": "x"}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		r, err := parse(data)
@@ -204,8 +204,8 @@ func BenchmarkSummarize(b *testing.B) {
 			own := fmt.Sprint("host", i)
 			files[own+".json"] = []string{
 				document(debian),
-				document(arch, finding("error", "tornado", own)),
-				document(debian, finding("error", own, own), finding("warning", "docker", "pip")),
+				document(arch, findingOf("error", "tornado", own)),
+				document(debian, findingOf("error", own, own), findingOf("warning", "docker", "pip")),
 			}[i%3]
 		}
 		return write(b, files)

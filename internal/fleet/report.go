@@ -9,20 +9,20 @@ import (
 	"strings"
 
 	"github.com/saltup/saltup/detect"
-	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/finding"
 	"github.com/saltup/saltup/internal/text"
 )
 
 // report is what a summary needs of one host's document: that of doctor, explain
 // or a change, or the one that the playbook writes for a host out of reach.
 type report struct {
-	Schema      *int             `json:"schema"`
-	Error       string           `json:"error"`
-	Unreachable bool             `json:"unreachable"`
-	Host        detect.Platform  `json:"host"`
-	Findings    []doctor.Finding `json:"findings"`
-	Changed     bool             `json:"changed"`
-	DryRun      bool             `json:"dry_run"`
+	Schema      *int              `json:"schema"`
+	Error       string            `json:"error"`
+	Unreachable bool              `json:"unreachable"`
+	Host        detect.Platform   `json:"host"`
+	Findings    []finding.Finding `json:"findings"`
+	Changed     bool              `json:"changed"`
+	DryRun      bool              `json:"dry_run"`
 }
 
 // parse reads one host's document. It returns an error for any document that it does not fully understand, so that
@@ -55,8 +55,8 @@ func parse(data []byte) (report, error) {
 	}
 	for i := range r.Findings {
 		f := &r.Findings[i]
-		f.Severity = doctor.Severity(strings.ToLower(string(f.Severity)))
-		if f.Kind == "" || f.Severity != doctor.Error && f.Severity != doctor.Warning && f.Severity != doctor.Info {
+		f.Severity = finding.Severity(strings.ToLower(string(f.Severity)))
+		if f.Kind == "" || f.Severity != finding.Error && f.Severity != finding.Warning && f.Severity != finding.Info {
 			return report{}, fmt.Errorf("its finding %d has no kind, or no known severity", i+1)
 		}
 	}
@@ -65,19 +65,19 @@ func parse(data []byte) (report, error) {
 
 // problems returns the errors and warnings. A failure that no finding explains is
 // one too.
-func (r report) problems(ignore func(doctor.Finding) bool) []doctor.Finding {
-	var problems []doctor.Finding
+func (r report) problems(ignore func(finding.Finding) bool) []finding.Finding {
+	var problems []finding.Finding
 	explained := false
 	for _, f := range r.Findings {
-		if f.Severity != doctor.Info {
+		if f.Severity != finding.Info {
 			f.Ignored = f.Ignored || ignore(f)
 			problems = append(problems, f)
-			explained = explained || f.Severity == doctor.Error && !f.Ignored
+			explained = explained || f.Severity == finding.Error && !f.Ignored
 		}
 	}
 	if r.Error != "" && !explained {
 		first, _, _ := strings.Cut(strings.TrimSpace(r.Error), "\n")
-		problems = append(problems, doctor.Finding{Kind: runFailed, Severity: doctor.Error, Summary: first})
+		problems = append(problems, finding.Finding{Kind: runFailed, Severity: finding.Error, Summary: first})
 	}
 	return problems
 }

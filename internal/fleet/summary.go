@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/finding"
 )
 
 // Summary is a fleet at a glance, and the JSON document of summarize. Every list
@@ -41,7 +41,7 @@ type Damaged struct {
 // Summarize reads reports from files, and from the .json files in directories. The
 // findings that ignore accepts do not count against a host. It fails only when not one
 // report can be read; the summary then lists the files as damaged.
-func Summarize(ctx context.Context, paths []string, ignore func(doctor.Finding) bool) (Summary, error) {
+func Summarize(ctx context.Context, paths []string, ignore func(finding.Finding) bool) (Summary, error) {
 	var summary Summary
 	var causes causeSet
 	for _, source := range sources(paths) {
@@ -89,8 +89,8 @@ func noReports(damaged []Damaged) error {
 }
 
 // Fails reports whether any host has a finding at or above a severity, was unreachable, or has a damaged report.
-func (s Summary) Fails(threshold doctor.Severity) bool {
+func (s Summary) Fails(threshold finding.Severity) bool {
 	return len(s.Unreachable) > 0 || len(s.Damaged) > 0 || slices.ContainsFunc(s.Causes, func(c Cause) bool {
-		return !c.Ignored && (c.Severity == doctor.Error || c.Severity == threshold)
+		return !c.Ignored && (c.Severity == finding.Error || c.Severity == threshold)
 	})
 }

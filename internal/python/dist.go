@@ -53,8 +53,8 @@ func (s *Site) Dist(name string) (Dist, bool) {
 	return first(s.Dists(), func(d Dist) bool { return Normalize(d.Name) == name })
 }
 
-// DistOf returns the distribution that installed a module, in dir or, when that
-// is empty, anywhere. The module's files need not exist.
+// DistOf returns the distribution that installed a module in dir. An empty dir means anywhere on the module path. The
+// module's files need not exist any more.
 func (s *Site) DistOf(module, dir string) (Dist, bool) {
 	here := slices.DeleteFunc(slices.Clone(s.Dists()), func(d Dist) bool { return dir != "" && d.Dir != dir })
 	if d, ok := first(here, func(d Dist) bool { return strings.EqualFold(d.Name, module) }); ok {

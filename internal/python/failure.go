@@ -14,7 +14,7 @@ import (
 const (
 	// Crashed is an interpreter that a signal killed.
 	Crashed = "Crash"
-	// Exited is one that a module ended without raising anything.
+	// Exited is an interpreter that a module ended without raising an exception.
 	Exited = "Exit"
 )
 
@@ -23,13 +23,13 @@ type Failure struct {
 	// Type is empty when Salt's loader gave only a reason.
 	Type    string `json:"type"`
 	Message string `json:"message"`
-	// Name is the module that an ImportError names, which may be innocent.
+	// Name is the module that an ImportError names, which is not always the one at fault.
 	Name string `json:"name"`
 	// Path is the file that the exception names.
 	Path string `json:"path"`
-	// Frames has the innermost last.
+	// Frames are the lines of the traceback, with the innermost last.
 	Frames []Frame `json:"frames"`
-	// Cause is the exception that was being handled.
+	// Cause is the exception that was being handled when this one was raised.
 	Cause *Failure `json:"cause"`
 	// Output is what a dying interpreter wrote last.
 	Output []string `json:"-"`
@@ -70,8 +70,8 @@ func (f *Failure) Exception(h *host.Host, importing string) cause.Exception {
 	return e
 }
 
-// Missing returns the module that was not found, or "". Python 2 gives only the
-// part of its name that it had not yet found.
+// Missing returns the module that was not found, or "". Python 2 names only the part of a dotted name that it did not
+// find.
 func (f *Failure) Missing() string {
 	if c := f.lacks(); c.LacksModule() && strings.HasSuffix(f.Type, "Error") {
 		return c.Module
@@ -91,12 +91,12 @@ func (f *Failure) lacks() cause.Cause {
 	return cause.Of(cause.Exception{Type: f.Type, Message: f.Message}, cause.Context{})
 }
 
-// Files returns the files of the chain's frames: those of the first cause
-// first, and of each the innermost first.
+// Files returns the file of each frame in the chain. The original exception comes first, and within each exception the
+// innermost frame comes first.
 func (f *Failure) Files() []string {
 	var files []string
 	for _, failure := range slices.Backward(f.Chain()) {
-		// A file that does not compile has no frame.
+		// A file that does not compile has no frame of its own, so the exception's path stands in for one.
 		if strings.HasSuffix(failure.Path, ".py") && failure.Name == "" {
 			files = append(files, failure.Path)
 		}

@@ -15,15 +15,15 @@ type Info struct {
 	Version    string `json:"version"`
 	Prefix     string `json:"prefix"`
 	Venv       bool   `json:"venv"`
-	// Marker is PEP 668's EXTERNALLY-MANAGED file. It is empty where there is
-	// none, and in a venv, to which it does not apply.
+	// Marker is the path of PEP 668's EXTERNALLY-MANAGED file. It is empty when there is none, and in a venv, where the
+	// marker does not apply.
 	Marker string `json:"marker"`
 	Stdlib string `json:"stdlib"`
 	// Builtin names the modules that are compiled in.
 	Builtin []string `json:"builtin"`
 	// Path is where it looks for modules, in order.
 	Path []string `json:"path"`
-	// Sites are its own directories for packages.
+	// Sites are the interpreter's own directories for installed packages.
 	Sites      []string `json:"sites"`
 	UserSite   string   `json:"user_site"`
 	PythonPath string   `json:"pythonpath"`
@@ -57,17 +57,19 @@ var extrasDir = regexp.MustCompile(`^extras-\d+\.\d+$`)
 func (i Info) Place(dir string) Place {
 	site := slices.Contains(i.Sites, dir) || strings.HasSuffix(dir, "-packages")
 	switch {
-	case dir == i.Stdlib, strings.HasSuffix(dir, ".zip"), Within(dir, i.Stdlib) && !strings.Contains(dir, "-packages"), filepath.Base(dir) == "lib-dynload":
+	case dir == i.Stdlib, strings.HasSuffix(dir, ".zip"), filepath.Base(dir) == "lib-dynload",
+		Within(dir, i.Stdlib) && !strings.Contains(dir, "-packages"):
 		return Stdlib
 	case dir == i.UserSite:
 		return User
 	case extrasDir.MatchString(filepath.Base(dir)):
 		return Extras
-	case !slices.Contains(i.Sites, dir) && slices.ContainsFunc(filepath.SplitList(i.PythonPath), func(p string) bool { return filepath.Join("/", p) == dir }):
+	case !slices.Contains(i.Sites, dir) &&
+		slices.ContainsFunc(filepath.SplitList(i.PythonPath), func(p string) bool { return filepath.Join("/", p) == dir }):
 		return PythonPath
 	case site && i.Venv && Within(dir, i.Prefix):
 		return Venv
-	// FreeBSD's own Python lives in /usr/local, standard library and all.
+	// On FreeBSD the system's own Python is in /usr/local, so a directory there is not one that only pip uses.
 	case site && Within(dir, "/usr/local") && !Within(i.Stdlib, "/usr/local"):
 		return Local
 	case site:

@@ -17,8 +17,8 @@ import (
 type Launcher struct {
 	// Path is the program as it was found.
 	Path string
-	// Script is the Python file behind its links and wrappers. Module is one that
-	// it, or a wrapper, runs by name. Either may be empty.
+	// Script is the Python file behind the program's links and wrappers. Module is a module that the script or a
+	// wrapper runs by name, as with -m. Either may be empty.
 	Script, Module string
 	// Python is the interpreter, as the launcher names it. It may not exist.
 	Python string
@@ -39,7 +39,7 @@ type Launcher struct {
 	setsPath bool
 }
 
-// Setup returns what to do before an import, to see modules as the launcher does.
+// Setup returns the tasks to do before an import, so that the probe finds modules where the launcher would.
 func (l Launcher) Setup() []Task {
 	if !l.setsPath {
 		return nil
@@ -47,7 +47,7 @@ func (l Launcher) Setup() []Task {
 	return []Task{{"prepare", l.Script}}
 }
 
-// Tasks returns what the launcher imports before it runs anything.
+// Tasks returns the tasks that import what the launcher imports before it runs anything.
 func (l Launcher) Tasks() []Task {
 	var tasks []Task
 	if l.Script != "" {
@@ -113,7 +113,7 @@ func Follow(ctx context.Context, h *host.Host, path string) (Launcher, error) {
 		case slices.Contains(command[1:], file) || !filepath.IsAbs(program):
 			return l, fmt.Errorf("%s is %w: it runs on %s", path, ErrNotPython, command[0])
 		case len(command) > 2 && command[1] == "exec":
-			// The shims of pyenv and asdf, which choose the real program as they run.
+			// These are the shims of pyenv and asdf, which choose the real program only as they run.
 			if path, err = h.Query(ctx, program, "which", command[2]); err != nil {
 				return l, err
 			}
@@ -142,7 +142,8 @@ func FollowCommand(ctx context.Context, h *host.Host, command []string) (Launche
 	return inner, err
 }
 
-// command returns what the kernel, env and a shell make of starting a file.
+// command returns the command line that really runs when a file is started, after the kernel, env and a shell have each
+// had their turn.
 func (l *Launcher) command(h *host.Host, path, file, source string) ([]string, error) {
 	first, _, _ := strings.Cut(source, "\n")
 	line, ok := strings.CutPrefix(first, "#!")
@@ -192,7 +193,7 @@ func (l *Launcher) lookPath(h *host.Host, name string) string {
 	return wrapped.LookPath(name)
 }
 
-// settle reads the interpreter's command line.
+// settle reads the interpreter's command line, and fills in the launcher's flags and its script, module or code.
 func (l *Launcher) settle(h *host.Host, python string, args []string) error {
 	l.Python = python
 	if filepath.IsAbs(python) {

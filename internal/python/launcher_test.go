@@ -35,11 +35,12 @@ func TestFollow(t *testing.T) {
 		"link":              "-> /opt/salt/call",
 		"pip":               "#!/bin/sh\n'''exec' \"/opt/my env/bin/python\" \"$0\" \"$@\"\n' '''\n",
 		"opt/my env/bin/uv": "#!/bin/sh\n'''exec' \"$(dirname -- \"$(realpath -- \"$0\")\")\"/'python' \"$0\" \"$@\"\n' '''\n",
-		"opt/salt/module":   "#!/bin/bash\nset -e\nHERE=$(cd \"${0%/*}\" && pwd)\nexport PYTHONPATH=\"$HERE/lib\"\nexec \"$HERE/bin/python3\" -m tool.cli \"$@\"\n",
-		"cd":                "#!/bin/sh\ncd /opt/salt || exit 1\nexec bin/python3 ../../plain \"$@\"\n",
-		"activate":          "#!/bin/bash\n. /settings\nsource \"$VENV/bin/activate\" && python -m tool \"$@\"\n",
-		"settings":          "VENV='/opt/my env'\n. /settings\n",
-		"wrapper":           "#!/bin/sh\nA=b /plain \"$@\"\n",
+		"opt/salt/module": "#!/bin/bash\nset -e\nHERE=$(cd \"${0%/*}\" && pwd)\nexport PYTHONPATH=\"$HERE/lib\"\nexec " +
+			"\"$HERE/bin/python3\" -m tool.cli \"$@\"\n",
+		"cd":       "#!/bin/sh\ncd /opt/salt || exit 1\nexec bin/python3 ../../plain \"$@\"\n",
+		"activate": "#!/bin/bash\n. /settings\nsource \"$VENV/bin/activate\" && python -m tool \"$@\"\n",
+		"settings": "VENV='/opt/my env'\n. /settings\n",
+		"wrapper":  "#!/bin/sh\nA=b /plain \"$@\"\n",
 	})
 	h := &host.Host{Root: root, Env: []string{"PATH=/usr/local/bin"}}
 	for path, want := range map[string]Launcher{
@@ -54,8 +55,9 @@ func TestFollow(t *testing.T) {
 		"/opt/my env/bin/uv": {Script: "/opt/my env/bin/uv", Python: "/opt/my env/bin/python"},
 		"/opt/salt/module":   {Module: "tool.cli", Python: "/opt/salt/bin/python3", Env: []string{"PYTHONPATH=/opt/salt/lib"}, Thin: true},
 		"/cd":                {Script: "/plain", Python: "/opt/salt/bin/python3", Thin: true},
-		"/activate":          {Module: "tool", Python: "/opt/my env/bin/python", Env: []string{"PATH=/opt/my env/bin:/usr/local/bin"}, Thin: true},
-		"/wrapper":           {Script: "/plain", Python: "/usr/bin/python3", Env: []string{"A=b"}, Thin: true},
+		"/activate": {Module: "tool", Python: "/opt/my env/bin/python",
+			Env: []string{"PATH=/opt/my env/bin:/usr/local/bin"}, Thin: true},
+		"/wrapper": {Script: "/plain", Python: "/usr/bin/python3", Env: []string{"A=b"}, Thin: true},
 	} {
 		want.Path = path
 		got, err := Follow(t.Context(), h, path)
@@ -87,7 +89,8 @@ func TestFollowRefuses(t *testing.T) {
 		"loop": "#!/bin/sh\nexec /loop2 \"$@\"\n", "loop2": "#!/bin/sh\nexec /loop \"$@\"\n", "dangling": "-> /nowhere",
 	})}
 	for path, want := range map[string]error{
-		"/elf": ErrNotPython, "/text": ErrNotPython, "/perl": ErrNotPython, "/shell": ErrNotPython, "/loop": ErrNotPython, "/dangling": fs.ErrNotExist,
+		"/elf": ErrNotPython, "/text": ErrNotPython, "/perl": ErrNotPython, "/shell": ErrNotPython, "/loop": ErrNotPython,
+		"/dangling": fs.ErrNotExist,
 	} {
 		if _, err := Follow(t.Context(), h, path); !errors.Is(err, want) {
 			t.Errorf("%s: got %v, want %v", path, err, want)

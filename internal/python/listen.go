@@ -29,7 +29,7 @@ type record struct {
 	} `json:"end"`
 }
 
-// progress is how far one start of the probe got.
+// progress records how far one start of the probe got.
 type progress struct {
 	done      int
 	importing string
@@ -110,7 +110,7 @@ func startError(python string, result host.Result) error {
 
 var fatalLine = regexp.MustCompile(`^(Fatal Python error|\w+Error):`)
 
-// dumpedFrame is a line of faulthandler's, which has the innermost first.
+// dumpedFrame matches a frame in the traceback that faulthandler prints on a crash. That lists the innermost first.
 var dumpedFrame = regexp.MustCompile(`File "(/[^"]+)", line (\d+) in (\S+)`)
 
 func crash(result host.Result) *Failure {

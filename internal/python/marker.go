@@ -26,7 +26,7 @@ func (i Info) holds(expression string) bool {
 
 var markerToken = regexp.MustCompile(`'[^']*'|"[^"]*"|[<>=!~]+|not\s+in\b|[\w.]+|\S`)
 
-// maxMarkerTokens bounds the nesting of a marker too.
+// maxMarkerTokens bounds the length of a marker, and so also how deeply it can nest.
 const maxMarkerTokens = 200
 
 // holds evaluates an environment marker (PEP 508). One that it cannot read does

@@ -62,7 +62,7 @@ func (s *Site) pipConfigs() []string {
 	return append(files, filepath.Join(s.Prefix, "pip.conf"), named)
 }
 
-// pipSetting returns an option as `pip install` sees it: [install] overrides [global].
+// pipSetting returns an option as `pip install` sees it, for which the section [install] overrides [global].
 func pipSetting(config, option string) (string, bool) {
 	values := map[string]string{}
 	var section string

@@ -22,13 +22,13 @@ var (
 	probeSource string
 )
 
-// mark starts each line that the probe writes. Any other line is noise.
+// mark starts each line that the probe writes. Any other line comes from the interpreter or a module, and is ignored.
 const mark = "@saltup "
 
 // defaultPatience is how long one import may take.
 const defaultPatience = 20 * time.Second
 
-// noScratch is the home of a probe on a machine where no directory can be made.
+// noScratch is the home directory that a probe is given when no scratch directory can be made.
 const noScratch = "/dev/null/home"
 
 // Task is one thing for the probe to do.
@@ -62,7 +62,7 @@ type Probe struct {
 	Env []string
 	// Prefer maps a top-level module to the directory to take it from.
 	Prefer map[string]string
-	// Patience is defaultPatience when zero.
+	// Patience is how long one import may take. Zero means defaultPatience.
 	Patience time.Duration
 }
 
@@ -115,9 +115,9 @@ func (e *HungError) Error() string {
 	return fmt.Sprintf("importing %s did not end in %s", e.Module, e.After)
 }
 
-// Run does the tasks in one start of the interpreter. After an import that fails
-// half way, or kills it, a new one does the rest. The error is a *HungError, or
-// says why the interpreter does not start; the Outcome has what came before it.
+// Run does the tasks in one start of the interpreter. If an import fails half way, or kills the interpreter, Run starts
+// it again for the remaining tasks. The error is a *HungError, or says why the interpreter does not start. The Outcome
+// has whatever was learnt before the error.
 func (p Probe) Run(ctx context.Context, tasks ...Task) (Outcome, error) {
 	outcome := Outcome{Loaded: map[string]string{}, Wanted: map[string][]string{}}
 	for {
@@ -130,8 +130,8 @@ func (p Probe) Run(ctx context.Context, tasks ...Task) (Outcome, error) {
 
 // start runs the interpreter once, and returns how many of the tasks it got through.
 func (p Probe) start(ctx context.Context, tasks []Task, outcome *Outcome) (int, error) {
-	// Some programs, Ansible for one, make files in ~ as they are imported. They
-	// get a home of their own, or else one that nobody can make.
+	// Some programs, such as Ansible, create files in ~ as they are imported. So the probe gets a scratch home, or else
+	// a home that does not exist and that nobody can create.
 	home, err := Scratch(p.User)
 	if err != nil {
 		home = noScratch

@@ -26,7 +26,7 @@ Tasks are pairs of arguments, done in order:
 
 import sys
 
-# Before any other import: "" is the current directory.
+# The entry "" is the current directory. It is removed before any other import.
 sys.path[:] = [entry for entry in sys.path if entry]
 
 import os
@@ -69,7 +69,7 @@ def text(value):
 
 def describe():
     # type: () -> dict[str, Any]
-    """Return the facts about this interpreter."""
+    """Return the version, the paths and the settings of this interpreter."""
     site = sys.modules.get("site")
     stdlib = os.path.dirname(os.__file__)
     base = getattr(sys, "real_prefix", getattr(sys, "base_prefix", sys.prefix))
@@ -130,11 +130,12 @@ def statements(path):
 
 
 class Probe:
-    """The tasks. As the first of sys.meta_path it also sees each import."""
+    """Does the tasks. It is also first on sys.meta_path, so it sees each import."""
 
     def __init__(self):
         # type: () -> None
-        # Keep standard output to ourselves: modules print, and so do C libraries.
+        # Modules and C libraries print, so their output goes to standard error, and
+        # only the probe writes to the real standard output.
         self.channel = os.dup(1)
         os.dup2(2, 1)
         self.preferred = {}  # type: dict[str, str]
@@ -282,7 +283,8 @@ class Probe:
             opts.update(grains=self.grains, cachedir=os.environ["HOME"])
             self.salt = salt.loader.minion_mods(opts, utils=salt.loader.utils(opts))
         self.say(start=name)
-        # The reason is kept under the file's name: docker's is dockermod.
+        # The loader keeps the reason under the name of the module's file, which for
+        # docker is dockermod.
         self.salt._load_module(name)
         failure = None  # type: dict[str, Any] | None
         if name in self.salt.missing_modules:
@@ -298,7 +300,7 @@ class Probe:
         files = {}
         for name, module in list(sys.modules.items()):
             try:
-                # getattr would wake a lazy module.
+                # getattr would make a lazily loaded module run its import.
                 file = object.__getattribute__(module, "__dict__").get("__file__")
             except AttributeError:
                 continue

@@ -108,25 +108,28 @@ func TestProbeSurvivesWhatModulesDo(t *testing.T) {
 	onEachPython(t, func(t *testing.T, python string) {
 		dir := tree(t, map[string]string{
 			"good/__init__.py": "try:\n    import optional\nexcept ImportError:\n    pass\n",
-			"noisy.py":         "import os, sys\nprint('@saltup {\"end\": {}}')\nsys.stdout.flush()\nos.write(1, b'\\xff{')\nsys.stdout = sys.stderr = None\n",
-			"needy.py":         "import good\nimport absent\n",
-			"syntax.py":        "def (\n",
-			"odd.py":           "# coding: utf-8\nraise ValueError('é \"quoted\" \\\\ \\x1b[0m\\nsecond')\n",
-			"leaves.py":        "import sys\nsys.exit(3)\n",
-			"vanishes.py":      "import os\nos._exit(0)\n",
-			"crashes.py":       "import os\nos.kill(os.getpid(), 9)\n",
-			"lingers.py":       "import threading, time\nthreading.Thread(target=time.sleep, args=(600,)).start()\n",
-			"settles.py":       "import os\nos.makedirs(os.path.expanduser('~/.settles'))\n",
+			"noisy.py": "import os, sys\nprint('@saltup {\"end\": {}}')\nsys.stdout.flush()\nos.write(1, " +
+				"b'\\xff{')\nsys.stdout = sys.stderr = None\n",
+			"needy.py":    "import good\nimport absent\n",
+			"syntax.py":   "def (\n",
+			"odd.py":      "# coding: utf-8\nraise ValueError('é \"quoted\" \\\\ \\x1b[0m\\nsecond')\n",
+			"leaves.py":   "import sys\nsys.exit(3)\n",
+			"vanishes.py": "import os\nos._exit(0)\n",
+			"crashes.py":  "import os\nos.kill(os.getpid(), 9)\n",
+			"lingers.py":  "import threading, time\nthreading.Thread(target=time.sleep, args=(600,)).start()\n",
+			"settles.py":  "import os\nos.makedirs(os.path.expanduser('~/.settles'))\n",
 			// The probe must not need these itself.
 			"json.py": "raise ValueError\n", "ast.py": "raise ValueError\n",
 		})
 		before := listing(t, dir)
 		p := probeOf(python, dir)
 		p.Host.Env = append(p.Host.Env, "HOME="+dir)
-		got := run(t, p, Imports("noisy", "nosuch", "needy", "syntax", "odd", "leaves", "vanishes", "crashes", "lingers", "settles", "good")...)
+		got := run(t, p, Imports("noisy", "nosuch", "needy", "syntax", "odd", "leaves", "vanishes", "crashes", "lingers",
+			"settles", "good")...)
 
 		want := map[string]string{
-			"noisy": "ok", "nosuch": "no nosuch", "needy": "no absent", "syntax": "SyntaxError", "odd": "ValueError", "leaves": "SystemExit",
+			"noisy": "ok", "nosuch": "no nosuch", "needy": "no absent", "syntax": "SyntaxError", "odd": "ValueError",
+			"leaves":   "SystemExit",
 			"vanishes": Exited, "crashes": Crashed, "lingers": "ok", "settles": "ok", "good": "ok",
 		}
 		if diff := cmp.Diff(want, verdicts(got)); diff != "" {
@@ -140,7 +143,8 @@ func TestProbeSurvivesWhatModulesDo(t *testing.T) {
 				t.Errorf("want %s blamed first, got %v", file, files)
 			}
 		}
-		if got.Loaded["good"] != dir+"/good/__init__.py" || !slices.Contains(got.Wanted["optional"], "good") || !slices.Contains(got.Abandoned, "optional") {
+		if got.Loaded["good"] != dir+"/good/__init__.py" || !slices.Contains(got.Wanted["optional"], "good") ||
+			!slices.Contains(got.Abandoned, "optional") {
 			t.Errorf("good is at %q, and optional was wanted by %v", got.Loaded["good"], got.Wanted["optional"])
 		}
 		if diff := cmp.Diff(before, listing(t, dir)); diff != "" {
@@ -227,7 +231,8 @@ func TestProbeDoesNotRunWhatAWrapperRuns(t *testing.T) {
 
 func TestProbePrefersAHiddenCopy(t *testing.T) {
 	onEachPython(t, func(t *testing.T, python string) {
-		dir := tree(t, map[string]string{"a/lib/__init__.py": "raise ValueError\n", "b/lib/__init__.py": "from lib import part\n", "b/lib/part.py": ""})
+		dir := tree(t, map[string]string{"a/lib/__init__.py": "raise ValueError\n",
+			"b/lib/__init__.py": "from lib import part\n", "b/lib/part.py": ""})
 		p := probeOf(python, dir+"/a:"+dir+"/b")
 		p.Prefer = map[string]string{"lib": dir + "/b"}
 		if got := run(t, p, Import("lib")); got.Loaded["lib.part"] != dir+"/b/lib/part.py" {
@@ -238,7 +243,8 @@ func TestProbePrefersAHiddenCopy(t *testing.T) {
 
 func TestProbeGivesUpOnAHang(t *testing.T) {
 	t.Parallel()
-	dir := tree(t, map[string]string{"python": "#!/bin/sh\nprintf '@saltup {\"start\": \"slow\"}\\n'\nwhile :; do echo noise; sleep 0.1; done\n"})
+	dir := tree(t, map[string]string{"python": "#!/bin/sh\nprintf '@saltup {\"start\": " +
+		"\"slow\"}\\n'\nwhile :; do echo noise; sleep 0.1; done\n"})
 	p := probeOf(dir+"/python", "")
 	p.Patience = time.Second
 	_, err := p.Run(t.Context(), Import("slow"))

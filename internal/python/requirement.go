@@ -45,10 +45,11 @@ func (r Requirement) Refuses(version string) bool {
 	return known && !inside
 }
 
-// Ceiling returns the range without its lower limits. pip takes the newest anyway,
-// and those limits are often higher than what works.
+// Ceiling returns the range without its lower limits. pip takes the newest version anyway, and a declared lower limit
+// is often higher than the oldest version that works.
 func (r Requirement) Ceiling() string {
-	return strings.Join(slices.DeleteFunc(strings.Split(r.Specifier, ","), func(limit string) bool { return strings.HasPrefix(limit, ">") }), ",")
+	return strings.Join(slices.DeleteFunc(strings.Split(r.Specifier, ","),
+		func(limit string) bool { return strings.HasPrefix(limit, ">") }), ",")
 }
 
 // satisfies reports whether a version is certainly inside a range such as ">=3.1".

@@ -11,7 +11,7 @@ import (
 // Scratch makes a directory that only the given account can enter; empty means the current one. The directory exists
 // before any other process can learn its name, so nobody can plant a file in it. The caller removes it.
 func Scratch(user string) (string, error) {
-	// Memory comes first, so that not even the time of /tmp changes.
+	// A file system in memory is tried first, so that not even the modification time of /tmp changes.
 	for _, parent := range []string{"/dev/shm", "/tmp", "/var/tmp"} {
 		// Without the sticky bit, anybody could put another directory in the place of ours.
 		if info, err := os.Stat(parent); err != nil || (info.Mode()&0o002 != 0 && info.Mode()&fs.ModeSticky == 0) {

@@ -52,8 +52,8 @@ type Copy struct {
 	Module string
 	// Dir is on the module path. Path is the module's file or folder in it.
 	Dir, Path string
-	// Hollow is a folder with no __init__: what is left of a removed package, or
-	// a namespace package. Python takes it only when it finds nothing else.
+	// Hollow is true for a folder without __init__.py, which is either the remains of a removed package or a namespace
+	// package. Python takes such a folder only when it finds no other copy.
 	Hollow bool
 }
 
@@ -118,7 +118,7 @@ func (s *Site) Vacant(module string) bool {
 	return len(copies) > 0 && !slices.ContainsFunc(copies, func(c Copy) bool { return !c.Hollow || s.holdsCode(c.Path) })
 }
 
-// holdsCode takes a folder that it cannot read for one that does.
+// holdsCode reports whether a folder has any Python code in it. A folder that cannot be read is assumed to have some.
 func (s *Site) holdsCode(dir string) bool {
 	entries, err := s.host.ReadDir(dir)
 	return err != nil || slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
@@ -142,7 +142,7 @@ func (s *Site) Doubled() []string {
 	})
 }
 
-// named returns the names that could be modules in at least so many directories.
+// named returns the names that could be modules, and that occur in at least the given number of directories.
 func (s *Site) named(least int) []string {
 	dirs := map[string][]string{}
 	for dir, names := range s.listing() {
@@ -172,8 +172,8 @@ func (s *Site) Holder(file string) (Copy, bool) {
 	return s.copyIn(dir, Top(name))
 }
 
-// Stranded returns the copies of a module that were installed for other versions
-// of this Python: in the directories that differ from its own only by version.
+// Stranded returns the copies of a module that were installed for other versions of this Python. It looks in the
+// directories whose names differ from this Python's only in the version.
 func (s *Site) Stranded(module string) []Copy {
 	var found []Copy
 	for _, dir := range s.Siblings() {
@@ -190,7 +190,8 @@ func (s *Site) Siblings() []string {
 	widen := strings.NewReplacer("python"+s.Minor(), "python"+major+".*", "extras-"+s.Minor(), "extras-"+major+".*",
 		"dist-packages", "*-packages", "site-packages", "*-packages")
 	var dirs []string
-	// A directory that does not exist yet for this version is not on the path.
+	// Python leaves a directory that does not exist off its path, so the path alone would miss the siblings of that
+	// one.
 	for _, own := range slices.Concat(s.Path, s.Sites, []string{s.UserSite, filepath.Join(s.Prefix, "extras-"+s.Minor())}) {
 		if own == "" || s.Place(own) == Stdlib {
 			continue
@@ -214,7 +215,8 @@ func VersionIn(dir string) string {
 	return ""
 }
 
-// onPath sees through links, such as conda's lib/python3.1 and a venv's lib64.
+// onPath reports whether a directory is on the module path, also through a link such as conda's lib/python3.1 or a
+// venv's lib64.
 func (s *Site) onPath(dir string) bool {
 	target, _ := s.host.Resolve(dir)
 	return slices.ContainsFunc(s.Path, func(own string) bool {

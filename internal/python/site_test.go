@@ -20,9 +20,10 @@ const (
 
 func debian() Info {
 	return Info{
-		Version: "3.11.2", Prefix: "/usr", Stdlib: "/usr/lib/python3.11", Builtin: []string{"sys"}, UserSite: userSite, PythonPath: "/srv/lib/",
-		Path:  []string{"/srv/lib", "/usr/lib/python3.11", userSite, localSite, systemSite},
-		Sites: []string{localSite, systemSite, "/usr/lib/python3.11/dist-packages"},
+		Version: "3.11.2", Prefix: "/usr", Stdlib: "/usr/lib/python3.11", Builtin: []string{"sys"}, UserSite: userSite,
+		PythonPath: "/srv/lib/",
+		Path:       []string{"/srv/lib", "/usr/lib/python3.11", userSite, localSite, systemSite},
+		Sites:      []string{localSite, systemSite, "/usr/lib/python3.11/dist-packages"},
 	}
 }
 
@@ -59,7 +60,8 @@ func TestCopies(t *testing.T) {
 	})
 	copies := s.Copies("yaml")
 	equal(t, "copies", []Copy{
-		{"yaml", localSite, localSite + "/yaml.py", false}, {"yaml", systemSite, systemSite + "/yaml", false}, {"yaml", userSite, userSite + "/yaml", true},
+		{"yaml", localSite, localSite + "/yaml.py", false}, {"yaml", systemSite, systemSite + "/yaml", false},
+		{"yaml", userSite, userSite + "/yaml", true},
 	}, copies)
 	equal(t, "versions", []string{"3.1", "6.0"}, []string{s.VersionOf(copies[0]), s.VersionOf(copies[1])})
 	equal(t, "doubled", []string{"yaml"}, s.Doubled())
@@ -136,7 +138,8 @@ func TestExemptionDecidesAsPipDoes(t *testing.T) {
 		{pip: "25.1", config: on + "[install]\nbreak-system-packages: no\n", refuses: true},
 		{pip: "25.1", config: on, env: "PIP_CONFIG_FILE=/dev/null", refuses: true},
 	} {
-		s := debianSite(t, map[string]string{systemSite + "/pip/__init__.py": fmt.Sprintf("__version__ = %q\n", c.pip), "/etc/pip.conf": c.config})
+		s := debianSite(t, map[string]string{systemSite + "/pip/__init__.py": fmt.Sprintf("__version__ = %q\n", c.pip),
+			"/etc/pip.conf": c.config})
 		s.host.Env = []string{c.env}
 		equal(t, fmt.Sprint(c), c.refuses, s.Exemption() == "")
 	}
@@ -155,8 +158,10 @@ func TestMarkersCompareVersionsByNumber(t *testing.T) {
 func TestAnImportIsFoundAfterAnyString(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		quotes := rapid.SampledFrom([]string{`"""`, `'''`}).Draw(t, "quotes")
-		inside := strings.Join(rapid.SliceOf(rapid.SampledFrom([]string{"import no\n", "\n", "#", `\"`, `\'`, "try:\n", "( "})).Draw(t, "inside"), "")
-		if found := imports("x = " + quotes + inside + quotes + "\nimport yes\n"); len(found) != 1 || found[0].module != "yes" || found[0].use != Always {
+		inside := strings.Join(rapid.SliceOf(rapid.SampledFrom([]string{"import no\n", "\n", "#", `\"`, `\'`, "try:\n",
+			"( "})).Draw(t, "inside"), "")
+		if found := imports("x = " + quotes + inside + quotes + "\nimport yes\n"); len(found) != 1 ||
+			found[0].module != "yes" || found[0].use != Always {
 			t.Fatalf("got %v", found)
 		}
 	})

@@ -14,8 +14,8 @@ if MYPY:
     from collections.abc import Callable, Iterator  # noqa: F401
     from typing import Any  # noqa: F401
 
-# What a program may call to set up its module path. Called on the modules below,
-# or on a plain value, none has another effect.
+# These are the functions that a program may call to set up its module path. None has
+# any other effect when it is called on one of the modules below, or on a plain value.
 HARMLESS = frozenset(
     "abspath absolute addsitedir append dirname exists expanduser extend get getenv "  # noqa: SIM905
     "insert is_dir isdir isfile join normpath Path realpath resolve setdefault "
@@ -23,7 +23,8 @@ HARMLESS = frozenset(
 )
 PATH_TOOLS = frozenset(["os", "os.path", "pathlib", "site", "sys"])
 IMPORTERS = frozenset(["__import__", "import_module"])
-# How many calls deep to follow: main() often only hands over to another function.
+# This is how many calls deep to follow, since main() often only hands over to another
+# function.
 MAX_DEPTH = 3
 
 
@@ -86,10 +87,10 @@ class Skimmer:
 
     def __init__(self, attempt, path, package=""):
         # type: (Callable[..., None] | None, str, str) -> None
-        # Without attempt, only what changes the module path is done.
+        # When attempt is None, only the statements that change the module path are run.
         self.attempt, self.path, self.package = attempt, path, package
-        # The program's own objects stay out of plain, so that no statement which
-        # is run can reach them: requests.get is no os.environ.get.
+        # plain holds only harmless values, and never the program's own objects. So no
+        # statement that is run can call those: requests.get is not os.environ.get.
         self.plain = {"__name__": "__launcher__", "__file__": path}  # type: Any
         self.plain["__package__"] = package
         self.known = dict(self.plain)  # type: dict[str, Any]
@@ -248,7 +249,7 @@ class Skimmer:
 
     def adopt(self, function):
         # type: (Any) -> Any
-        """Take on the module of a function, and return its definition or None."""
+        """Switch to a function's module, and return its definition or None."""
         if type(function) is not type(read):
             return None
         code, names = function.__code__, function.__globals__

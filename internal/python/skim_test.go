@@ -73,7 +73,8 @@ if __name__ == "__main__":
 `,
 			"client.py":             "def get(url):\n    open('DIR/ran', 'w')\n",
 			"share/app/__init__.py": "", "share/app/work.py": "import e\n",
-			"share/app/cli.py": "def main(argv):\n    open('DIR/ran', 'w')\n    from . import work\n    if argv:\n        return\n    import later\n",
+			"share/app/cli.py": "def main(argv):\n    open('DIR/ran', 'w')\n    from . " +
+				"import work\n    if argv:\n        return\n    import later\n",
 		})
 		before := listing(t, dir)
 		if got, want := lacking(t, python, dir+"/tool"), []string{"a", "b", "c", "d", "e"}; !slices.Equal(got, want) {

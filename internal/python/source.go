@@ -30,7 +30,7 @@ const (
 type statement struct {
 	// module starts with dots when the import is relative.
 	module string
-	// names follow "from module import". They may be modules too.
+	// names are what follows "from module import". Each may be a submodule.
 	names []string
 	use   Use
 }
@@ -54,7 +54,7 @@ func imports(source string) []statement {
 	blocks := []block{{-1, Always}}
 	for line := range strings.Lines(source) {
 		code := strings.TrimSpace(line)
-		// The end of a bracket may stand further left than the block that it is in.
+		// A closing bracket may be indented less than its block, so it does not end that block.
 		if code == "" || strings.ContainsAny(code[:1], ")]}") {
 			continue
 		}
@@ -144,10 +144,9 @@ func useIn(source, module string) Use {
 	return use
 }
 
-// Reach follows the imports that always run, from these files on. It returns the
-// top-level modules among them that are on the module path, but for the standard
-// library, and the modules that are not, or only hollow. Python itself stops at
-// the first that fails.
+// Reach starts from these files, and follows the imports that always run. It returns the top-level modules that are on
+// the module path, except for the standard library, and then the modules that are absent or hollow. Python itself would
+// stop at the first import that fails.
 func (s *Site) Reach(files ...string) (present, absent []string) {
 	seen := map[string]bool{}
 	for queue := slices.Clone(files); len(queue) > 0; queue = queue[1:] {
@@ -179,8 +178,8 @@ func (s *Site) Reach(files ...string) (present, absent []string) {
 	return present, absent
 }
 
-// base returns the directory in which the module that a file imports lies, and
-// its name from there. The directory is empty for one of the standard library.
+// base resolves an import in a file. It returns the directory that holds the module, and the module's name relative to
+// that. The directory is empty for a module of the standard library.
 func (s *Site) base(file, module string) (dir, name string, ok bool) {
 	name = strings.TrimLeft(module, ".")
 	if up := len(module) - len(name); up > 0 {
@@ -196,7 +195,7 @@ func (s *Site) base(file, module string) (dir, name string, ok bool) {
 		}
 		return c.Dir, name, true
 	}
-	// Beside a script, and beside any module in Python 2.
+	// A script imports from its own directory first, and in Python 2 so does every module.
 	dir = filepath.Dir(file)
 	beside := strings.HasPrefix(s.Version, "2.") || !s.host.Exists(filepath.Join(dir, "__init__.py"))
 	if beside && len(s.sources(dir, top)) > 0 {

@@ -64,7 +64,7 @@ func (w watchdog) hear() {
 // starved reports whether a process of the session is ready to run or waits for the disk, while the session has had
 // less of the processor than the patience allows. One that sleeps, or that has spun for so long, is hung.
 func starved(ctx context.Context, session int, patience time.Duration) bool {
-	// These count from the field after the name. See proc_pid_stat(5).
+	// These indexes count from the field after the process's name. See proc_pid_stat(5).
 	const stateField, sessionField, userField, systemField, tick = 0, 3, 11, 12, 10 * time.Millisecond
 	files, _ := filepath.Glob("/proc/[0-9]*/stat")
 	if len(files) == 0 {

@@ -27,7 +27,8 @@ func handOver(h *host.Host, path, source string) (command, env []string, dir str
 }
 
 func (s *shell) read(source string) (command []string) {
-	// One statement at a time: what follows a preamble is Python, and does not parse.
+	// The script is parsed one statement at a time, because a shell preamble may be followed by Python, which does not
+	// parse.
 	for statement, err := range syntax.NewParser().StmtsSeq(strings.NewReader(source)) {
 		if err != nil {
 			break
@@ -75,7 +76,7 @@ func (s *shell) prepare(words []string) bool {
 	case words[0] == "cd":
 		s.dir = path
 	case filepath.Base(path) == "activate":
-		// A venv's own script finds its directory in ways that are beyond this shell.
+		// A venv's activate script finds its directory in ways that this small shell cannot follow.
 		s.vars["PATH"] = filepath.Dir(path) + ":" + s.get("PATH")
 		s.exported = append(s.exported, "PATH="+s.vars["PATH"])
 	case s.sourced < maxWrappers:
@@ -85,7 +86,7 @@ func (s *shell) prepare(words []string) bool {
 	return true
 }
 
-// from returns a path as it counts in a directory, which may be unknown.
+// from resolves a relative path against a directory. The directory is empty when it is unknown.
 func from(dir, path string) string {
 	if dir == "" || filepath.IsAbs(path) {
 		return path
@@ -103,7 +104,7 @@ func passesArguments(call *syntax.CallExpr) (passes bool) {
 	return passes
 }
 
-// shell is as much of one as wrappers use to find their interpreter.
+// shell imitates the small part of a shell that wrappers use to find their interpreter.
 type shell struct {
 	host     *host.Host
 	config   *expand.Config
@@ -136,9 +137,9 @@ func (s *shell) assign(assigns []*syntax.Assign, export bool) {
 	}
 }
 
-// words returns a command's arguments, or nil when one is beyond this shell.
+// words returns a command's arguments, or nil when one uses a feature that this shell does not imitate.
 func (s *shell) words(call *syntax.CallExpr) []string {
-	// Expansion keeps state in its Config, and a substitution expands in turn.
+	// Expansion keeps state in its Config, and a command substitution expands words itself, so each call needs its own.
 	config := &expand.Config{Env: s.config.Env, CmdSubst: s.substitute}
 	var words []string
 	for _, arg := range call.Args {

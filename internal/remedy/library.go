@@ -1,11 +1,9 @@
-// Package remedy says what to do about a Python library, given who owns the
-// Python that wants it. It is tables and pure functions, shared by the doctor
-// on a live machine and by the reader of logs.
 package remedy
 
 import (
 	"cmp"
 	_ "embed"
+	"slices"
 	"strings"
 	"sync"
 
@@ -22,9 +20,24 @@ type Library struct {
 	Known bool
 	// Version is the installed one, where that is known. A reinstall keeps it.
 	Version string
+	// Ceiling is the upper limit that the program declares for its version, such as "<81", or is empty.
+	Ceiling string
+	// Optional is true when only a feature of the program needs it, and Requested when the user asked for it by name.
+	Optional, Requested bool
 
 	// packages holds the exceptions to a family's naming rule.
 	packages map[string]string
+}
+
+// Copy is a library where it lies on a live machine.
+type Copy struct {
+	Library
+	// Path is its file or folder, and Place the kind of the directory that holds it. Gone means that Path no longer exists.
+	Path  string
+	Place python.Place
+	Gone  bool
+	// Files moves it away, with everything else that was installed together with it.
+	Files SetAside
 }
 
 //go:embed libraries.txt
@@ -77,15 +90,16 @@ func ByProject(project string) Library {
 
 // Package returns the name of the library in the target's distribution. It is
 // empty when the family is unknown, or is known to lack the library. The name
-// of a library that is not in the table follows the family's rule; Salt's
-// extensions are taken to be on PyPI only.
+// of a library that is not in the table follows the family's rule, unless
+// it is an extension of a program: those are taken to be on PyPI only.
 func (l Library) Package(t Target) string {
 	name := cmp.Or(l.packages[t.Family], strings.TrimPrefix(strings.ToLower(l.Project), "python-"))
 	if whole, ok := strings.CutPrefix(name, "="); ok {
 		return whole
 	}
-	prefix := t.prefix()
-	if name == "-" || name == "" || prefix == "" || t.tooOldFor(l) || strings.HasPrefix(name, "saltext") {
+	prefix, tooNew := t.prefix(), versions.Below(t.PythonVersion, t.family().since[l.Module])
+	extension := t.Bundle.Extensions != "" && strings.HasPrefix(name, t.Bundle.Extensions)
+	if name == "-" || name == "" || prefix == "" || tooNew || extension {
 		return ""
 	}
 	return prefix + name
@@ -94,10 +108,22 @@ func (l Library) Package(t Target) string {
 // condaName returns the name of the library in conda's channels.
 func (l Library) condaName() string { return cmp.Or(l.packages["conda"], strings.ToLower(l.Project)) }
 
-// debianSince gives, for libraries that came late to Debian, the Python of the
-// first release that has them. Going by Python serves the derivatives too.
-var debianSince = map[string]string{"looseversion": "3.12", "truststore": "3.12"}
+// projects returns the names of the libraries' projects, each once.
+func projects(libs []Library) []string {
+	return distinct(libs, func(l Library) string { return l.Project })
+}
 
-func (t Target) tooOldFor(l Library) bool {
-	return t.Family == "debian" && versions.Below(t.PythonVersion, debianSince[l.Module])
+// requirements returns the arguments with which pip installs the libraries.
+func requirements(libs []Library) []string {
+	return distinct(libs, func(l Library) string { return l.Project + l.Ceiling })
+}
+
+func distinct(libs []Library, nameOf func(Library) string) []string {
+	var names []string
+	for _, l := range libs {
+		if name := nameOf(l); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }

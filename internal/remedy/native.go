@@ -33,30 +33,33 @@ var natives = map[string][5]string{
 	"libnsl":         {"libnsl%", "libnsl", "", "libnsl", "libnsl"},
 }
 
-var nativeColumn = map[string]int{"debian": 0, "arch": 1, "freebsd": 2, "rhel": 3, "alpine": 4}
-
 // NativePackage returns the package that holds a shared library, such as
 // "libcrypt.so.1", in the target's family, or "" when the table does not say.
 func NativePackage(t Target, soname string) string {
 	stem, version, _ := strings.Cut(path.Base(soname), ".so")
-	column, ok := nativeColumn[t.Family]
-	name := natives[stem][column]
-	if !ok || (version == "" && strings.Contains(name, "%")) {
+	column := t.family().nativeColumn
+	if column == 0 {
+		return ""
+	}
+	name := natives[stem][column-1]
+	if version == "" && strings.Contains(name, "%") {
 		return ""
 	}
 	return strings.ReplaceAll(name, "%", strings.TrimPrefix(version, "."))
 }
 
-// Native says what to do about a shared library that the loader cannot find.
+// Native says what to do about a shared library that the dynamic linker cannot find.
 func Native(t Target, soname string) Remedy {
-	const rebuild = " If the system has only another version of it, what needs it was built for another release: reinstall that from a build for this one."
+	const rebuild = " If the system has only another version of it, what needs it was built for another release: " +
+		"reinstall that from a build for this one."
 	if name := NativePackage(t, soname); name != "" {
-		return advise("Install "+name+", which holds "+soname+"."+rebuild, t.InstallPackages(name))
+		advice := "Install " + name + ", which holds " + soname + "." + rebuild
+		return confirmed(t, name, Advise(advice, t.InstallPackages(name))).saying(advice)
 	}
 	advice := "Install the package that holds " + soname
 	debian, arch := NativePackage(Target{Family: "debian"}, soname), NativePackage(Target{Family: "arch"}, soname)
 	if t.Family == "" && debian != "" && arch != "" {
 		advice += " (" + debian + " on Debian, " + NativePackage(Target{Family: "rhel"}, soname) + " on RHEL, " + arch + " on Arch)"
 	}
-	return advise(advice + "." + rebuild)
+	return Advise(advice + "." + rebuild)
 }

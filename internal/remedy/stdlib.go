@@ -6,42 +6,65 @@ import (
 	"strings"
 
 	"github.com/saltup/saltup/internal/cause"
+	"github.com/saltup/saltup/internal/text"
 )
 
 // Restore says what to do when user, a library or a program, needs a part of
 // the standard library that is gone.
 func Restore(t Target, r cause.Removal, user string) Remedy {
 	advice := fmt.Sprintf("Upgrade %s to a release made for Python %s, or run it on an older Python.", user, r.In)
-	if strings.EqualFold(user, "salt") && t.Owner != Onedir {
-		advice += " A onedir brings a Python that fits: `saltup install --method onedir`."
+	isProgram := t.Bundle.Program != "" && strings.EqualFold(user, t.Bundle.Program)
+	var onedir []string
+	if isProgram && t.Owner != Onedir {
+		advice += " A onedir brings a Python that fits: `" + text.Command(t.Bundle.Install...) + "`."
+		if t.Live != nil {
+			onedir = t.Bundle.Install
+		}
 	}
 	if r.Backport == "" {
-		return advise(advice)
+		return Advise(advice, onedir)
 	}
 	advice += fmt.Sprintf(" Meanwhile the project %s brings %s back", r.Backport, r.Name)
-	t.SaltBroken = t.SaltBroken || strings.EqualFold(user, "salt")
+	// A live machine has shown whether the program imports. In a log, its need of the module shows that it does not.
+	t.ProgramBroken = t.ProgramBroken || (isProgram && t.Live == nil)
 	if slices.Contains([]Owner{Onedir, Venv, Pip}, t.Owner) {
-		return advise(advice+".", t.Pip("install", r.Backport))
+		return PipInstall(t, advice+".", r.Backport)
 	}
-	if l := ByProject(r.Backport); l.Known && t.Owner == Distribution {
-		return advise(advice+".", Install(t, l).Commands...)
+	lib := ByProject(r.Backport)
+	var install Remedy
+	if t.Owner == Distribution {
+		install = confirmed(t, lib.Package(t), Install(t, lib))
 	}
-	return advise(advice + ", if your distribution packages it.")
+	if t.Owner != Distribution || !lib.Known {
+		advice += ", if your distribution packages it"
+	}
+	return install.saying(advice + ".")
+}
+
+// partOfPython returns the advice for a module that only Python itself can have, whatever project has taken its name.
+func partOfPython(lib Library, version string) (string, bool) {
+	const noIndex = "It is a part of Python itself, which no package index supplies. Reinstall this Python, or "
+	absent := cause.Of(cause.Exception{Type: "ImportError", Message: "No module named '" + lib.Module + "'"},
+		cause.Context{Python: version})
+	switch {
+	case lib.Known:
+	case absent.Kind == cause.Python2Module:
+		return "Only Python 2 has a module of that name, and no package brings it back. Upgrade the code that imports it.", true
+	case absent.Kind == cause.UnbuiltModule:
+		return noIndex + "build it again with " + absent.Library + ".", true
+	case cause.IsStandard(lib.Module) && !strings.HasPrefix(version, "2."):
+		return noIndex + "use a newer one.", true
+	}
+	return "", false
 }
 
 // SplitOff returns the package that holds a standard module which the target's
 // distribution ships apart from Python itself, or "".
 func SplitOff(t Target, module string) string {
 	top, _, _ := strings.Cut(module, ".")
-	name := splitOff[t.Family][strings.TrimPrefix(top, "_")]
+	name := t.family().splitOff[strings.TrimPrefix(top, "_")]
 	if _, gone := cause.Removed(top, t.PythonVersion); name == "" || (gone && t.PythonVersion != "") {
 		return ""
 	}
 	return t.prefix() + name
-}
-
-var splitOff = map[string]map[string]string{
-	"debian":  {"distutils": "distutils", "ensurepip": "venv", "tkinter": "tk", "gdbm": "gdbm", "lib2to3": "lib2to3"},
-	"freebsd": {"sqlite3": "sqlite3", "tkinter": "tkinter", "gdbm": "gdbm"},
-	"rhel":    {"tkinter": "tkinter"},
 }

@@ -2,31 +2,12 @@ package remedy
 
 import (
 	"cmp"
+	"context"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/saltup/saltup/internal/pkgmgr"
-	"github.com/saltup/saltup/internal/salt"
-	"github.com/saltup/saltup/internal/text"
-)
-
-// Owner is who looks after the libraries of a Python. It decides the remedy.
-// The zero value is an unknown owner.
-type Owner string
-
-// The owners.
-const (
-	// Distribution is the system's package manager.
-	Distribution Owner = "distribution"
-	// Onedir is Salt's own Python, whether from a tarball or from Salt's deb or rpm.
-	Onedir Owner = "onedir"
-	// Venv is a virtual environment.
-	Venv Owner = "venv"
-	// Pip is pip, on a Python that is not externally managed.
-	Pip Owner = "pip"
-	// Conda is a conda environment. pip would replace its packages without conda's knowledge.
-	Conda Owner = "conda"
 )
 
 // Target is the Python that needs mending. Any field may be empty: the advice
@@ -43,32 +24,67 @@ type Target struct {
 	PythonVersion string
 	// Root is the top directory of a onedir, a virtual environment or a conda environment.
 	Root string
-	// SaltBroken is true when Salt itself does not import. salt-pip imports Salt first, so it cannot run then.
-	SaltBroken bool
+	// Bundle describes the program's onedir, whether or not this Python is one: advice may also recommend it.
+	Bundle Bundle
+	// ProgramBroken is true when the program of a onedir does not import, so that its pip wrapper cannot run.
+	ProgramBroken bool
 	// Extras is a onedir's directory for added libraries, where that is not the usual one.
 	Extras string
 	// CondaProgram is the program that manages a conda environment. The default is conda.
 	CondaProgram string
+	// Live is nil for a target that was read from a log. The remedies then rest on the tables alone.
+	Live *Live
 }
 
-// Remedy is what to tell the user.
-type Remedy struct {
-	Advice string
-	// Commands are to be run in order.
-	Commands [][]string
+// Live is what only a live machine can tell about a target and its program.
+type Live struct {
+	// Packages is nil where saltup cannot drive the package manager. Context bounds the questions that it is asked.
+	Packages pkgmgr.Manager
+	Context  context.Context
+	// Module, Script and Version are the program's own top-level module, its launcher's script and its release.
+	Module, Script, Version string
+	// Prefix is the interpreter's sys.prefix.
+	Prefix string
+	// Managed is true when the Python is marked as externally managed (PEP 668).
+	Managed                  bool
+	LacksPip, LacksEnsurepip bool
+	// MadeBySaltup is true when saltup made this install, and CanRebuild when the doctor was given a way to make it again.
+	MadeBySaltup, CanRebuild bool
+	// AsInstaller changes a command so that it runs as the account that looks after this Python.
+	AsInstaller func(command []string) []string
 }
 
-// Lines returns the commands as a person would type them.
-func (r Remedy) Lines() []string {
-	lines := make([]string, len(r.Commands))
-	for i, args := range r.Commands {
-		lines[i] = text.Command(args...)
+// live returns what is known from a live machine, which is nothing for a target that was read from a log.
+func (t Target) live() Live {
+	if t.Live == nil {
+		return Live{}
 	}
-	return lines
+	return *t.Live
 }
 
-func advise(advice string, commands ...[]string) Remedy {
-	return Remedy{advice, slices.DeleteFunc(commands, func(args []string) bool { return args == nil })}
+func (t Target) isProgram(l Library) bool { return t.Live != nil && l.Module == t.Live.Module }
+
+func (t Target) packageOf(file string) (string, bool) {
+	if t.live().Packages == nil {
+		return "", false
+	}
+	return t.Live.Packages.Owner(t.Live.Context, file)
+}
+
+func (t Target) installed(name string) bool {
+	_, ok := t.Live.Packages.Installed(t.Live.Context, name)
+	return ok
+}
+
+func (t Target) available(name string) pkgmgr.Availability {
+	return t.Live.Packages.Available(t.Live.Context, name)
+}
+
+func (t Target) asInstaller(command []string) []string {
+	if t.Live == nil {
+		return command
+	}
+	return t.Live.AsInstaller(command)
 }
 
 // Minor returns the target's Python as "3.11", or "" when it is unknown.
@@ -88,7 +104,7 @@ func (t Target) Interpreter() string {
 	case t.Python != "":
 		return t.Python
 	case t.Owner == Onedir:
-		return path.Join(cmp.Or(t.Root, salt.OnedirDir), "bin/python3")
+		return path.Join(cmp.Or(t.Root, t.Bundle.Dir), "bin/python3")
 	case t.Root != "":
 		return path.Join(t.Root, "bin/python")
 	case t.Minor() != "":
@@ -107,12 +123,12 @@ func (t Target) Pip(args ...string) []string {
 	switch {
 	case t.Owner == Conda && (installs || slices.Contains(args, "uninstall")):
 		return nil
-	case t.Owner == Onedir && !t.SaltBroken:
-		return append([]string{path.Join(t.Root, "salt-pip")}, args...)
+	case t.Owner == Onedir && !t.ProgramBroken:
+		return append([]string{path.Join(t.Root, t.Bundle.PipWrapper)}, args...)
 	case t.Owner == Onedir && installs && t.ExtrasDir() == "":
 		return nil
 	case t.Owner == Onedir && installs:
-		// This is the last step of salt-pip, which needs no Salt (salt/scripts.py).
+		// This is what the pip wrapper runs in the end, and it does not need the program.
 		return slices.Concat(pip, []string{"install", "--target", t.ExtrasDir()}, args[1:])
 	}
 	return append(pip, args...)
@@ -123,81 +139,5 @@ func (t Target) ExtrasDir() string {
 	if t.Extras != "" || t.Minor() == "" {
 		return t.Extras
 	}
-	return path.Join(cmp.Or(t.Root, salt.OnedirDir), "extras-"+t.Minor())
-}
-
-// onedirPip names the way to install into a onedir, for a sentence.
-func (t Target) onedirPip() string {
-	switch {
-	case !t.SaltBroken:
-		return "salt-pip"
-	case t.ExtrasDir() == "":
-		return "the onedir's own Python (`" + t.Interpreter() + " -m pip install --target DIR`, where DIR is its extras directory)"
-	}
-	return "the onedir's own Python (Salt's pip wrapper cannot run while Salt does not import)"
-}
-
-// conda returns a command that installs into the target's conda environment, or nil when its place is unknown.
-func (t Target) conda(args ...string) []string {
-	if t.Root == "" {
-		return nil
-	}
-	return append([]string{cmp.Or(t.CondaProgram, "conda"), "install", "--prefix", t.Root}, args...)
-}
-
-// prefix starts the name of a Python library's package in the target's family.
-func (t Target) prefix() string {
-	row, ok := families[t.Family]
-	switch {
-	case !ok:
-		return ""
-	case t.Family == "freebsd":
-		// FreeBSD builds each library once for each Python. 3.12 is its default.
-		if t.python2() {
-			return "py27-"
-		}
-		return "py" + strings.ReplaceAll(cmp.Or(t.Minor(), "3.12"), ".", "") + "-"
-	case t.python2():
-		return row.prefix2
-	}
-	return row.prefix
-}
-
-var families = map[string]struct{ manager, prefix, prefix2 string }{
-	"debian":  {"apt", "python3-", "python-"},
-	"arch":    {"pacman", "python-", "python2-"},
-	"freebsd": {"pkg", "", ""},
-	"rhel":    {"dnf", "python3-", "python2-"},
-	"alpine":  {"apk", "py3-", "py2-"},
-	"suse":    {"zypper", "python3-", "python2-"},
-}
-
-func (t Target) manager() string { return cmp.Or(t.Manager, families[t.Family].manager) }
-
-// InstallPackages returns the command that installs packages of the target's
-// distribution, or nil when there are none or its package manager is unknown.
-func (t Target) InstallPackages(names ...string) []string {
-	return t.command(pkgmgr.Install, names)
-}
-
-// reinstallPackage returns the command that installs a damaged package again in the version that it has. It is nil for
-// the package managers that take the newest unless they are told a version.
-func (t Target) reinstallPackage(name string) []string {
-	switch t.manager() {
-	case "apt":
-		// To apt, the release "now" is whatever is installed.
-		return t.command(pkgmgr.Reinstall, []string{name + "/now"})
-	case "dnf", "yum", "apk":
-		return t.command(pkgmgr.Reinstall, []string{name})
-	}
-	return nil
-}
-
-func (t Target) command(op pkgmgr.Op, names []string) []string {
-	// Spelling a command needs no machine.
-	manager := pkgmgr.For(nil, t.manager())
-	if manager == nil || len(names) == 0 {
-		return nil
-	}
-	return manager.Command(op, names...)
+	return path.Join(cmp.Or(t.Root, t.Bundle.Dir), "extras-"+t.Minor())
 }

@@ -1,0 +1,131 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/saltup/saltup/doctor/internal/check"
+	"github.com/saltup/saltup/doctor/internal/pycheck"
+	"github.com/saltup/saltup/doctor/internal/saltcheck"
+	"github.com/saltup/saltup/internal/text"
+)
+
+// checks lists every check, causes before their effects. Among findings of one severity, this is the order of the report.
+func checks(opts Options, program *pycheck.Program, setup *saltcheck.Setup) []check.Check {
+	noPython, noSalt, noStates := !program.HasPython(), !setup.HasSalt(), len(opts.States) == 0
+	list := []check.Check{
+		// The program and its Python.
+		{ID: "launcher", Title: "The program is installed, once", ProvesImports: true, Omit: !program.IsWanted(),
+			Run: program.CheckLauncher},
+		{ID: "interpreter", Title: "Its Python starts", ProvesImports: true, Omit: noPython, Run: program.CheckInterpreter},
+		{ID: "imports", Title: "It imports, with all that it needs", ProvesImports: true, Omit: noPython, Run: program.CheckImports},
+		{ID: "pip", Title: "Its Python can import pip", Omit: !program.UsesPip(), Run: program.CheckPip},
+		{ID: "versions", Title: "Its libraries' versions fit together", Omit: noPython, Run: program.CheckVersions},
+		{ID: "salt-modules", Title: "The Salt modules in use load", Omit: opts.ImportsOnly ||
+			!setup.HasFeatures(), Run: setup.CheckFeatures},
+		{ID: "extras", Title: "No upgrade left extra libraries behind", Omit: noSalt || noPython, Run: setup.CheckExtras},
+		{ID: "externally-managed", Title: "Whether pip may install (PEP 668)", Run: program.CheckManaged},
+		{ID: "pythons", Title: "The other Pythons and pips answer", Run: program.CheckPythons},
+
+		// The machine around Salt.
+		{ID: "unfinished", Title: "saltup's last run finished", Omit: opts.ImportsOnly ||
+			!setup.WasCutShort(), Run: setup.CheckUnfinished},
+		{ID: "configuration", Title: "Salt can read its configuration", Omit: noSalt, Run: setup.CheckConfiguration},
+		{ID: "records", Title: "saltup can read its own records", Omit: !setup.HasUnreadableRecords(), Run: setup.CheckRecords},
+		{ID: "states", Title: "The states can run here", Omit: noStates, Run: setup.CheckStates},
+		{
+			ID: "state-modules", Title: "Salt has the modules that the states use",
+			Omit: noStates || noSalt || noPython, Run: setup.CheckStateModules,
+		},
+		{ID: "service", Title: "The daemons in use are running", Omit: noSalt, Run: setup.CheckServices},
+		{ID: "master", Title: "The master, if one is set, accepts this minion", Omit: noSalt, Run: setup.CheckMaster},
+		{ID: "repository", Title: "Salt's repository is set up soundly", Omit: !setup.IsSalt, Run: setup.CheckRepository},
+		{ID: "index", Title: "pip's index answers, where it is needed", Omit: noPython && noStates, Run: setup.CheckIndex},
+		{ID: "support", Title: "Salt has its security fixes", Omit: noSalt, Run: setup.CheckSupport},
+	}
+	return slices.DeleteFunc(list, func(c check.Check) bool {
+		return c.Omit || (opts.MasterOnly && c.ID != "master") || (opts.ImportsOnly && !c.ProvesImports)
+	})
+}
+
+// runChecks runs the checks side by side, and returns their results in the order of the list. progress may be nil.
+func runChecks(ctx context.Context, list []check.Check, progress func(Check)) ([]Check, []check.Issue, error) {
+	results, found, errs := make([]Check, len(list)), make([][]check.Issue, len(list)), make([]error, len(list))
+	var lock sync.Mutex
+	tell := func(c Check) {
+		lock.Lock()
+		defer lock.Unlock()
+		if progress != nil {
+			progress(c)
+		}
+	}
+	for _, c := range list {
+		tell(Check{ID: c.ID, Title: c.Title, Status: Running})
+	}
+	var running sync.WaitGroup
+	for i, c := range list {
+		running.Go(func() {
+			found[i], errs[i] = check.Guard(func() ([]check.Issue, error) { return c.Run(ctx) })
+			results[i] = resultOf(c, found[i], errs[i])
+			tell(results[i])
+		})
+	}
+	running.Wait()
+	return results, slices.Concat(found...), inputErrorIn(errors.Join(errs...))
+}
+
+func resultOf(c check.Check, issues []check.Issue, err error) Check {
+	result := Check{ID: c.ID, Title: c.Title, Status: OK}
+	if slices.ContainsFunc(issues, func(issue check.Issue) bool { return issue.Severity != Info }) {
+		result.Status = Problem
+	}
+	if err == nil {
+		return result
+	}
+	result.Detail = text.Safe(err.Error())
+	if !check.IsSkip(err) {
+		result.Status = Failed
+	} else if result.Status == OK {
+		result.Status = Skipped
+	}
+	return result
+}
+
+// rootCauseFirst orders issues by severity, drops repeats, and makes the text of each safe to show.
+func rootCauseFirst(issues []check.Issue) []check.Issue {
+	order := []Severity{Error, Warning, Info}
+	slices.SortStableFunc(issues, func(a, b check.Issue) int {
+		return cmp.Compare(slices.Index(order, a.Severity), slices.Index(order, b.Severity))
+	})
+	var kept []check.Issue
+	seen := map[findingKey]bool{}
+	for _, f := range issues {
+		f.Subject, f.Summary, f.Advice = text.Safe(f.Subject), text.Safe(f.Summary), text.Safe(f.Advice)
+		f.Evidence, f.Commands = safeLines(f.Evidence), safeLines(f.Commands)
+		f.Fixable = f.Repair.Possible()
+		if key := keyOf(f.Finding); !seen[key] {
+			kept, seen[key] = append(kept, f), true
+		}
+	}
+	return kept
+}
+
+// findingKey is the same for two findings that report one fault.
+type findingKey struct {
+	kind             Kind
+	subject, summary string
+}
+
+func keyOf(f Finding) findingKey { return findingKey{f.Kind, f.Subject, f.Summary} }
+
+// safeLines makes each line safe to show. It never returns nil, which JSON would write as null.
+func safeLines(lines []string) []string {
+	safe := make([]string, len(lines))
+	for i, line := range lines {
+		safe[i] = text.Safe(line)
+	}
+	return safe
+}

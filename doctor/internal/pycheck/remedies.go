@@ -1,0 +1,173 @@
+package pycheck
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/saltup/saltup/doctor/internal/check"
+	"github.com/saltup/saltup/finding"
+	"github.com/saltup/saltup/internal/cause"
+	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/plan"
+	"github.com/saltup/saltup/internal/python"
+	"github.com/saltup/saltup/internal/remedy"
+)
+
+// WithRemedy completes a finding, whose advice so far says why it matters. The remedy's commands are shown, and its
+// actions become the repair.
+func (p *ProbedProgram) WithRemedy(f finding.Finding, r remedy.Remedy) check.Issue {
+	f.Advice = strings.TrimSpace(strings.TrimSpace(f.Advice) + " " + strings.TrimSpace(r.Advice))
+	f.Commands = r.Lines()
+	// A running daemon keeps the old modules in memory.
+	repair := check.Repair{Restart: true}
+	for _, action := range r.Actions {
+		repair = repair.With(p.repairFor(action))
+	}
+	return check.Issue{Finding: f, Repair: repair}
+}
+
+// repairFor is the one place where an action turns into the work of a plan.
+func (p *ProbedProgram) repairFor(action remedy.Action) check.Repair {
+	switch a := action.(type) {
+	case remedy.AddPackage:
+		return check.Repair{Install: []string{a.Name}}
+	case remedy.RestorePackage:
+		return check.Repair{Reinstall: []string{a.Name}}
+	case remedy.SetAside:
+		return check.Repair{SetAside: check.SeeAll(p.host, a.Paths)}
+	case remedy.MakeDir:
+		return check.Repair{MakeDirs: []string{a.Path}}
+	case remedy.RebuildInstall:
+		return check.Repair{Rebuild: true}
+	case remedy.EnsurePip:
+		return check.Repair{Steps: []plan.Step{p.pythonStep("Install pip into "+p.Site.Prefix, a.Args(), nil)}}
+	case remedy.RunPip:
+		return check.Repair{Steps: []plan.Step{p.pipStep(a)}}
+	case stepAction:
+		return check.Repair{Steps: []plan.Step{a.step}}
+	}
+	panic(fmt.Sprintf("no repair for %T", action))
+}
+
+// stepAction is an action that a check has written as a step itself, because it does not depend on the owner.
+type stepAction struct{ step plan.Step }
+
+func (a stepAction) Commands() [][]string { return a.step.Commands }
+
+func withStep(advice string, step plan.Step) remedy.Remedy {
+	return remedy.Do(advice, stepAction{step})
+}
+
+// reinstallCopy returns the remedy for a copy whose files are damaged.
+func (d *ImportDiagnosis) reinstallCopy(c python.Copy) remedy.Remedy {
+	t, described, ownedByConda := d.probed.ownerOfCopy(d.site, c)
+	// If pip put this copy into a conda environment, pip can put it back: with --no-deps it touches nothing of conda's.
+	if t.Owner == remedy.Conda && !ownedByConda {
+		t.Owner = remedy.Pip
+	}
+	return remedy.ReinstallCopy(t, described)
+}
+
+// resolve returns the remedy for a library of the wrong version.
+func (p *ProbedProgram) resolve(pair cause.Pair) remedy.Remedy {
+	present, _ := p.Site.Find(pair.Module)
+	t, described, _ := p.ownerOfCopy(p.Site, present)
+	return remedy.ResolveCopy(t, pair, described)
+}
+
+func (p *ProbedProgram) reinstallPython() remedy.Remedy {
+	file, _ := p.host.Resolve(p.Python())
+	return remedy.ReinstallPython(p.Target, file)
+}
+
+func (p *ProbedProgram) pipStep(a remedy.RunPip) plan.Step {
+	tool := "pip"
+	if a.Target.Owner == remedy.Onedir && !a.Target.ProgramBroken {
+		tool = a.Target.Bundle.PipWrapper
+	}
+	var constraints []string
+	if !a.Force && !a.Beside {
+		constraints = p.keptVersions()
+	}
+	step := p.pythonStep("Install "+a.Requirements[len(a.Requirements)-1]+" with "+tool, a.Args(), constraints)
+	if len(a.Replaces.Paths) == 0 {
+		return step
+	}
+	// The move and the install are one step, so that the copy comes back if pip fails.
+	move, pip := check.SetAsideStep(p.host, check.SeeAll(p.host, a.Replaces.Paths)), step.Apply
+	step.Details = append(step.Details, "The present copy moves into "+plan.BackupDir)
+	step.Apply = func(ctx context.Context, tx *plan.Tx) error {
+		if err := move.Apply(ctx, tx); err != nil {
+			return err
+		}
+		return pip(ctx, tx)
+	}
+	return step
+}
+
+// keptVersions returns, as constraints for pip, the libraries that an install must not displace. To meet the lower bound
+// of a dependency, pip would delete a onedir's bundled copy, or one that conda owns.
+func (p *ProbedProgram) keptVersions() (constraints []string) {
+	var conda python.CondaEnv
+	if python.IsCondaEnv(p.host, p.Site.Prefix) {
+		conda = python.ReadCondaEnv(p.host, p.Site.Prefix)
+	}
+	for _, dist := range p.Site.Dists() {
+		_, condas := conda.Owner(dist.Path)
+		place := p.Site.Place(dist.Dir)
+		bundled := p.Target.Owner == remedy.Onedir && python.Within(dist.Dir, p.Target.Root) &&
+			(place == python.System || place == python.Venv)
+		if winner, _ := p.Site.Dist(dist.Name); (bundled || condas) && winner == dist && dist.Version != "" {
+			// "===" compares text, so it also takes a version that does not follow PEP 440.
+			constraints = append(constraints, dist.Name+"==="+dist.Version)
+		}
+	}
+	return constraints
+}
+
+// pipSetting matches the variables that pip needs to reach its index. Another account's pip gets no others.
+var pipSetting = regexp.MustCompile(`(?i)^(?:PIP_\w+|\w+_PROXY|SSL_CERT_\w+|\w+_CA_BUNDLE|LANG|LC_\w+)=`)
+
+// pythonStep runs a command that changes the examined Python.
+func (p *ProbedProgram) pythonStep(title string, command, constraints []string) plan.Step {
+	account := p.installer()
+	step := plan.Step{Title: title, Commands: [][]string{command}, Irreversible: true}
+	c := host.Cmd{Args: command, Dir: "/", Env: []string{"PIP_DISABLE_PIP_VERSION_CHECK=1", "PIP_NO_INPUT=1"}, Finish: true}
+	if account.UID != os.Geteuid() {
+		step.Details = []string{"As the user " + account.Name}
+		inherited := slices.DeleteFunc(slices.Clone(p.host.Env), func(entry string) bool { return !pipSetting.MatchString(entry) })
+		c.Env = slices.Concat(inherited, c.Env, []string{"PIP_NO_CACHE_DIR=1"})
+	}
+	step.Apply = func(ctx context.Context, tx *plan.Tx) error {
+		return runConstrained(ctx, tx, check.CommandAs(account, c), constraints)
+	}
+	return step
+}
+
+func runConstrained(ctx context.Context, tx *plan.Tx, c host.Cmd, constraints []string) error {
+	if len(constraints) > 0 {
+		dir, err := python.Scratch("")
+		if err != nil {
+			return err
+		}
+		defer func() { _ = host.RemoveAll(dir) }()
+		// A onedir's pip wrapper may change to another user, who must be able to read the file too.
+		file := filepath.Join(dir, "constraints.txt")
+		if err := cmp.Or(host.Replace(file, []byte(strings.Join(constraints, "\n")+"\n"), 0o644), os.Chmod(dir, 0o755)); err != nil {
+			return err
+		}
+		c.Args = append(slices.Clone(c.Args), "--constraint", file)
+	}
+	result, err := tx.Run(ctx, c)
+	if err != nil && len(constraints) > 0 && strings.Contains(result.Stdout+result.Stderr, "(constraint)") {
+		return fmt.Errorf("%w\nIt needs another version of a library that came with this Python, and saltup replaces none of those. "+
+			"Install an older release of it, which fits the versions that are here", err)
+	}
+	return err
+}

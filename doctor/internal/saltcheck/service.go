@@ -1,0 +1,173 @@
+package saltcheck
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/saltup/saltup/doctor/internal/check"
+	"github.com/saltup/saltup/finding"
+	"github.com/saltup/saltup/internal/salt"
+	"github.com/saltup/saltup/internal/service"
+	"github.com/saltup/saltup/internal/text"
+)
+
+// CheckServices finds daemons that should run and do not.
+func (setup *Setup) CheckServices(ctx context.Context) ([]check.Issue, error) {
+	daemons := setup.daemons()
+	var issues []check.Issue
+	for _, d := range daemons {
+		switch {
+		case d.status.Err != nil:
+			return issues, d.status.Err
+		case d.status.Masked:
+			issues = append(issues, maskedService(setup, d))
+		case d.status.PID != 0 && d.status.Restarts > 1 && time.Since(d.status.Since) < 10*time.Second:
+			issues = append(issues, check.Issue{Finding: finding.Finding{
+				Kind: finding.Service, Severity: finding.Warning, Subject: d.name,
+				Summary: fmt.Sprintf("%s keeps dying: systemd has started it again %d times, the last a moment ago", d.name,
+					d.status.Restarts),
+				Advice:   "The journal has the lines of its earlier starts.",
+				Commands: []string{text.Command("journalctl", "--unit", d.name, "--lines", "50")},
+			}})
+		case d.status.Running && !d.status.Enabled && d.status.UnitPath != "":
+			issues = append(issues, check.Issue{Finding: finding.Finding{
+				Kind: finding.Service, Severity: finding.Info, Subject: d.name,
+				Summary:  d.name + " is running, but is not set to start at boot",
+				Commands: setup.serviceCommands(d.name, service.Enable),
+			}})
+		case d.inUse() && !d.status.Running && !d.status.Starting:
+			issues = append(issues, stoppedService(ctx, setup, d)...)
+		}
+	}
+	if len(issues) == 0 && len(daemons) > 0 && !slices.ContainsFunc(daemons, saltDaemon.inUse) {
+		issues = append(issues, idleServices(setup, daemons))
+	}
+	return issues, nil
+}
+
+func maskedService(setup *Setup, d saltDaemon) check.Issue {
+	found := finding.Finding{
+		Kind: finding.Service, Severity: finding.Error, Subject: d.name,
+		Summary:  d.name + " is masked, so systemd refuses to start it",
+		Advice:   "Unless somebody masked it on purpose, unmask it and start it.",
+		Commands: setup.serviceCommands(d.name, service.Unmask, service.Enable, service.Start),
+	}
+	if d.status.Running {
+		found.Severity, found.Summary = finding.Warning, d.name+" is masked, so systemd will not start it again once it stops"
+	}
+	if target := setup.host.Readlink(d.status.UnitPath); target != "" {
+		found.Evidence = []string{d.status.UnitPath + " is a link to " + target}
+	}
+	return check.Issue{Finding: found, Repair: unmaskService(setup, d)}
+}
+
+// stoppedService explains a daemon that has failed, or that is enabled and not running.
+func stoppedService(ctx context.Context, setup *Setup, d saltDaemon) []check.Issue {
+	if blocked, ok := heldPort(ctx, setup, d); ok {
+		return []check.Issue{{Finding: blocked}}
+	}
+	if p, ok := service.FindProcess(setup.host, d.name); ok && !d.status.Failed {
+		return []check.Issue{{Finding: finding.Finding{
+			Kind: finding.Service, Severity: finding.Warning, Subject: d.name,
+			Summary:  fmt.Sprintf("%s is running outside its service, as process %d", d.name, p.PID),
+			Advice:   "Starting the service now would give two of them. End that process first.",
+			Commands: append([]string{fmt.Sprint("kill ", p.PID)}, setup.serviceCommands(d.name, service.Start)...),
+		}}}
+	}
+	lines := setup.init.LastLines(ctx, d.name, lookBack)
+	// The check of the master reports a refused key, and a start would only send that key again.
+	if hasMaster(d) && len(d.config.Errors) == 0 && lastSignIn(setup.host, d, lines).refused() {
+		return nil
+	}
+	lines = lines[max(0, len(lines)-12):]
+	found := check.Issue{Finding: finding.Finding{
+		Kind: finding.Service, Severity: finding.Warning, Subject: d.name,
+		Summary:  d.name + " is enabled, but is not running",
+		Evidence: lines,
+		Advice:   "Start it, unless somebody stopped it on purpose.",
+		Commands: setup.serviceCommands(d.name, service.Restart),
+	}}
+	if reason, gaveUp := whyEnded(d, lines); d.status.Failed || gaveUp {
+		found.Severity, found.Summary = finding.Error, d.name+" has failed"
+		found.Advice = "Mend the cause, which is any finding above this one or else in its last lines, and start it again. " +
+			"To see more, run `" + d.name + " -l debug`."
+		if d.status.Exit != "" {
+			found.Summary += " with " + d.status.Exit
+		}
+		if reason != "" {
+			found.Summary += ": " + reason
+		}
+	}
+	if len(d.config.Errors) == 0 {
+		found.Repair = startService(setup, d.role)
+	}
+	return []check.Issue{found}
+}
+
+// heldPort finds the process that keeps a master from listening.
+func heldPort(ctx context.Context, setup *Setup, d saltDaemon) (finding.Finding, bool) {
+	if d.role != salt.Master {
+		return finding.Finding{}, false
+	}
+	ports := []int{d.config.Port("publish_port", salt.PublishPort), d.config.Port("ret_port", salt.RequestPort)}
+	address := cmp.Or(d.config.String("interface"), "0.0.0.0")
+	for _, s := range service.Sockets(ctx, setup.host, setup.machine.Platform.OS) {
+		overlaps := address == "0.0.0.0" || address == "::" || s.Local.Addr().IsUnspecified() || s.Local.Addr().String() == address
+		if s.Remote.IsValid() || !overlaps || !slices.Contains(ports, int(s.Local.Port())) {
+			continue
+		}
+		found := finding.Finding{
+			Kind: finding.Service, Severity: finding.Error, Subject: d.name,
+			Summary:  fmt.Sprintf("%s cannot start: another process holds port %d", d.name, s.Local.Port()),
+			Evidence: []string{"Something listens on " + s.Local.String()},
+			Advice: "It is often a master that was started by hand, or left by an earlier install. " +
+				"Stop it, or give this master another publish_port and ret_port.",
+			Commands: setup.serviceCommands(d.name, service.Restart),
+		}
+		if pid, command := s.Holder(setup.host); pid != 0 {
+			found.Evidence = []string{fmt.Sprintf("Process %d listens on %s: %.200s", pid, s.Local, command)}
+			// A master's ports are held by its workers. It would replace those, so it is the master that must be ended.
+			if leftover, ok := service.FindProcess(setup.host, d.name); ok && strings.Contains(command, d.name) {
+				found.Commands = slices.Insert(found.Commands, 0, fmt.Sprint("kill ", leftover.PID))
+			}
+		}
+		found.Evidence = append(found.Evidence, setup.init.LastLines(ctx, d.name, 5)...)
+		return found, true
+	}
+	return finding.Finding{}, false
+}
+
+// idleServices notes that no daemon runs. That is no fault, since salt-call and salt-ssh need none.
+func idleServices(setup *Setup, daemons []saltDaemon) check.Issue {
+	found := finding.Finding{
+		Kind: finding.Service, Severity: finding.Info, Subject: daemons[len(daemons)-1].name,
+		Summary: "None of Salt's daemons is running",
+		Advice:  "salt-call works without them. Start the ones that this machine needs.",
+	}
+	for _, d := range daemons {
+		switch {
+		case salt.RoleNamed(d.role).Needs != "":
+			// A syndic or an API does not start without settings of its own.
+		case d.status.Exists:
+			found.Commands = append(found.Commands, setup.serviceCommands(d.name, service.Enable, service.Start)...)
+		default:
+			found.Commands = append(found.Commands, text.Command(d.name, "-d"))
+		}
+	}
+	return check.Issue{Finding: found}
+}
+
+// serviceCommands returns what a person would type, of the operations that this init system has.
+func (setup *Setup) serviceCommands(name string, ops ...service.Op) []string {
+	var lines []string
+	for _, op := range ops {
+		if args := setup.init.Command(op, name); args != nil {
+			lines = append(lines, text.Command(args...))
+		}
+	}
+	return lines
+}

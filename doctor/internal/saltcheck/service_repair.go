@@ -1,0 +1,73 @@
+package saltcheck
+
+import (
+	"context"
+
+	"github.com/saltup/saltup/doctor/internal/check"
+	"github.com/saltup/saltup/internal/daemon"
+	"github.com/saltup/saltup/internal/plan"
+	"github.com/saltup/saltup/internal/salt"
+	"github.com/saltup/saltup/internal/service"
+)
+
+func supervisorOf(setup *Setup, role string) *daemon.Supervisor {
+	return &daemon.Supervisor{Host: setup.host, Init: setup.init, ConfigDir: setup.config(role).Dir}
+}
+
+// startService starts a daemon. If it does not come up, the step still succeeds, because
+// a failure would undo the repairs before it. The next diagnosis reports the daemon.
+func startService(setup *Setup, role string) check.Repair {
+	unit := salt.Unit{Role: role}
+	name := unit.Name()
+	restart := setup.init.Command(service.Restart, name)
+	if restart == nil {
+		return check.Repair{}
+	}
+	return check.Repair{Steps: []plan.Step{{
+		Title:    "Start " + name,
+		Commands: [][]string{restart},
+		Done:     func(ctx context.Context) bool { return setup.init.Status(ctx, name).Running },
+		Apply: func(ctx context.Context, tx *plan.Tx) error {
+			daemons := supervisorOf(setup, unit.Role)
+			if daemons.Start(ctx, tx, service.Restart, unit) != nil || daemons.Watch(ctx, daemon.DefaultSettle, unit) != nil {
+				tx.Notify(name + " did not stay up")
+			}
+			return ctx.Err()
+		},
+	}}}
+}
+
+// unmaskService unmasks, enables and starts a daemon. It writes the unit file again if the mask has taken its place.
+func unmaskService(setup *Setup, d saltDaemon) check.Repair {
+	daemons, unit := supervisorOf(setup, d.role), salt.Unit{Role: d.role}
+	step := plan.Step{
+		Title:    "Unmask " + d.name,
+		Commands: append(daemons.UnmaskCommands(unit), daemons.Command(service.Enable, unit)),
+		Done:     func(ctx context.Context) bool { return !setup.init.Status(ctx, d.name).Masked },
+		Apply: func(ctx context.Context, tx *plan.Tx) error {
+			if err := daemons.Unmask(ctx, tx, unit); err != nil {
+				return err
+			}
+			if err := daemons.RestoreUnitFile(ctx, tx, unit); err != nil {
+				return err
+			}
+			return daemons.Run(ctx, tx, service.Enable, unit)
+		},
+	}
+	return check.Repair{Steps: append([]plan.Step{step}, startService(setup, d.role).Steps...)}
+}
+
+// RestartSteps returns the steps that restart the running daemons, which still have the old modules in memory.
+func (setup *Setup) RestartSteps() []plan.Step {
+	var steps []plan.Step
+	for _, role := range setup.roles {
+		if !setup.statuses[role].Running {
+			continue
+		}
+		for _, step := range startService(setup, role).Steps {
+			step.Title, step.Done = "Restart "+salt.Program(role), nil
+			steps = append(steps, step)
+		}
+	}
+	return steps
+}
