@@ -30,6 +30,7 @@ func (d *ImportDiagnosis) denied(r python.Result) (check.Issue, bool) {
 		c, _ := d.site.Holder(r.Failure.Path)
 		paths = append(paths, c.Path, r.Failure.Path)
 	}
+	// A path that ends in a slash is a directory of the module path. It counts only if it is closed itself.
 	for _, path := range paths {
 		if dir, ok := strings.CutSuffix(path, "/"); ok {
 			if info, err := d.host.Stat(dir); err != nil || check.Permits(info, user, check.MayRead|check.MaySearch) {
@@ -110,10 +111,10 @@ func (p *ProbedProgram) unreadable(library string, closed, evidence []string) ch
 	}
 	seen := check.SeeAll(p.host, tops)
 	command := append([]string{"chmod", "-R", "a+rX"}, tops...)
-	step := plan.Step{Title: "Let everyone read " + text.List(tops, "and"), Commands: [][]string{command},
-		Apply: func(_ context.Context, tx *plan.Tx) error {
-			return check.OpenUp(p.host, tx, seen)
-		}}
+	step := plan.Step{
+		Title: "Let everyone read " + text.List(tops, "and"), Commands: [][]string{command},
+		Apply: func(_ context.Context, tx *plan.Tx) error { return check.OpenUp(p.host, tx, seen) },
+	}
 	return p.WithRemedy(f, withStep("Make it readable.", step))
 }
 
@@ -127,7 +128,7 @@ func (p *ProbedProgram) holdsLibraries(path string) bool {
 		return false
 	}
 	return python.Within(path, p.Target.Root) || slices.ContainsFunc(p.Site.Path, func(dir string) bool {
-		return python.Within(path, dir) && !slices.Contains([]python.Place{python.User, python.PythonPath, python.Other},
-			p.Site.Place(dir))
+		place := p.Site.Place(dir)
+		return python.Within(path, dir) && place != python.User && place != python.PythonPath && place != python.Other
 	})
 }

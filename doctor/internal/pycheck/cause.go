@@ -40,7 +40,7 @@ func (d *ImportDiagnosis) recognise(ctx context.Context, r python.Result, f *pyt
 	}
 	known := cause.Context{Python: d.site.Version, Pairs: d.probed.Release.KnownPairs}
 	c := cause.Of(f.Exception(d.host, r.Module), known)
-	general, _ := c.Describe(d.user(r), d.probed.PythonName())
+	general, _ := c.Describe(d.failingCode(r), d.probed.PythonName())
 	general.Evidence = r.Failure.Traceback(d.host)
 	switch {
 	case c.Kind == cause.KnownBadPair && d.site.Has(c.Pair.Module):
@@ -48,7 +48,7 @@ func (d *ImportDiagnosis) recognise(ctx context.Context, r python.Result, f *pyt
 		found.Evidence = append(general.Evidence, found.Evidence...)
 		return []check.Issue{found}
 	case c.Kind == cause.RemovedFromPython:
-		return []check.Issue{d.probed.WithRemedy(general, remedy.Restore(d.probed.Target, c.Removal, d.user(r)))}
+		return []check.Issue{d.probed.WithRemedy(general, remedy.Restore(d.probed.Target, c.Removal, d.failingCode(r)))}
 	case c.Kind == cause.Python2Module && !d.probed.recorded(c.Module):
 		return []check.Issue{{Finding: general}}
 	case c.Kind == cause.UnbuiltModule && remedy.SplitOff(d.probed.Target, c.Module) == "":
@@ -87,8 +87,8 @@ func (d *ImportDiagnosis) label(c python.Copy) string {
 	return strings.TrimSpace(c.Module + " " + d.site.VersionOf(c))
 }
 
-// user names the code that an import failed in: a library, or else the program.
-func (d *ImportDiagnosis) user(r python.Result) string {
+// failingCode names the code that an import failed in: a library, or else the program.
+func (d *ImportDiagnosis) failingCode(r python.Result) string {
 	if c, ok := d.culprit(r); ok && c.Module != d.probed.Module && d.site.Place(c.Dir) != python.Stdlib {
 		return c.Module
 	}
@@ -118,7 +118,7 @@ func (d *ImportDiagnosis) unexplained(r python.Result) (issues []check.Issue, ce
 	}
 	if blamed.Module == d.probed.Module && d.probed.Release.MadeFor != "" {
 		f.Advice = fmt.Sprintf("%s, and runs on %s. A onedir brings a Python that fits.", d.probed.Release.MadeFor, d.site.Version)
-		f.Commands = []string{text.Command(d.probed.program.Profile.Bundle.Install...)}
+		f.Commands = []string{text.Command(d.program.Profile.Bundle.Install...)}
 		return []check.Issue{{Finding: f}}, false
 	}
 	f.Advice = "Either its files were changed, or it was not made for this Python or for the libraries beside it. "

@@ -19,8 +19,9 @@ type ImportDiagnosis struct {
 	// Err is why a probe gave up.
 	Err error
 
-	probed *ProbedProgram
-	host   *host.Host
+	program *Program
+	probed  *ProbedProgram
+	host    *host.Host
 	// probe and site start as those of the probed program, and leave out each harmful copy as it is found.
 	probe python.Probe
 	site  *python.Site
@@ -39,7 +40,7 @@ type ImportDiagnosis struct {
 // NewDiagnosis returns a diagnosis that has found nothing yet.
 func (p *ProbedProgram) NewDiagnosis() *ImportDiagnosis {
 	d := &ImportDiagnosis{
-		probed: p, host: p.host, probe: p.invocation.probe, site: p.Site,
+		program: p.program, probed: p, host: p.host, probe: p.invocation.probe, site: p.Site,
 		attempted: map[string]bool{}, seen: map[string]bool{}, declared: p.requirements(),
 	}
 	d.probe.Prefer = map[string]string{}

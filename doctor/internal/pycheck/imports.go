@@ -76,7 +76,7 @@ func (p *ProbedProgram) importIssues(ctx context.Context) ([]check.Issue, error)
 
 	modules, notes := d.libraries(ctx, len(entries) > 0)
 	if len(entries) > 0 {
-		modules = append(modules, d.behindTheFirst()...)
+		modules = append(modules, d.notReachedYet()...)
 	}
 	modules = append(modules, d.emptied()...)
 	for _, module := range p.program.Request.Modules {
@@ -137,9 +137,9 @@ func (p *ProbedProgram) unprepared(failure *python.Failure) bool {
 	return false
 }
 
-// behindTheFirst returns the modules that Python has not come to yet, because
+// notReachedYet returns the modules that Python has not come to yet, because
 // it stops at the first that fails.
-func (d *ImportDiagnosis) behindTheFirst() []string {
+func (d *ImportDiagnosis) notReachedYet() []string {
 	var files []string
 	if script := d.probe.Launcher.Script; script != "" {
 		files = append(files, script)
@@ -173,7 +173,6 @@ func (p *ProbedProgram) hungImport(err error) []check.Issue {
 		Evidence: []string{hung.Error()},
 		Advice: "The module, or one that it imports, waits for something: often DNS, a lock or a network file system. " +
 			"The last line that this command prints is the last import that ended.",
-		Commands: []string{text.Command(check.TypedAs(p.host, p.invocation.account(), p.Python(), "-v", "-c",
-			"import "+hung.Module)...)},
+		Commands: []string{text.Command(check.TypedAs(p.host, p.invocation.account(), p.Python(), "-v", "-c", "import "+hung.Module)...)},
 	}}}
 }

@@ -141,8 +141,8 @@ func (p *ProbedProgram) repoint(ctx context.Context, right string) remedy.Remedy
 	data, _ := p.host.ReadFile(script)
 	shebang, _, _ := strings.Cut(string(data), "\n")
 	if strings.Contains(shebang, "/env ") && p.host.Exists(p.Python()) {
-		return remedy.Remedy{Advice: fmt.Sprintf("Its first line takes the first Python on PATH. "+
-			"Put the directory of %s before %s, or name it in that line.", right, filepath.Dir(p.Python()))}
+		return remedy.Advise(fmt.Sprintf("Its first line takes the first Python on PATH. "+
+			"Put the directory of %s before %s, or name it in that line.", right, filepath.Dir(p.Python())))
 	}
 	if owner, ok := p.program.Machine.PackageOf(ctx, script); ok {
 		return remedy.ReinstallPackage(p.Target, owner)

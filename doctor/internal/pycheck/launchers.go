@@ -50,7 +50,7 @@ func danglingLauncher(ctx context.Context, p *ProbedProgram) check.Issue {
 	if p.Target.Live.MadeBySaltup {
 		return p.WithRemedy(found, remedy.Rebuild(p.Target))
 	}
-	return p.WithRemedy(found, remedy.Remedy{Advice: "Install the program again, or remove the link."})
+	return p.WithRemedy(found, remedy.Advise("Install the program again, or remove the link."))
 }
 
 // copiesOnPath returns each launcher of the program on PATH, the examined one first.

@@ -49,7 +49,7 @@ func (d *ImportDiagnosis) dependedOn(ctx context.Context) (modules []string) {
 	if d.probed.Target.Manager != "apt" || d.probed.Target.Owner != remedy.Distribution || len(d.probed.Code) == 0 {
 		return nil
 	}
-	owner, ok := d.probed.program.Machine.PackageOf(ctx, d.probed.Code[len(d.probed.Code)-1])
+	owner, ok := d.program.Machine.PackageOf(ctx, d.probed.Code[len(d.probed.Code)-1])
 	if !ok {
 		return nil
 	}
@@ -82,14 +82,13 @@ func (d *ImportDiagnosis) neededByTable(entryFailed bool) []string {
 		broke := slices.ContainsFunc(d.probed.Outcome.Abandoned, func(module string) bool {
 			// A library may look for an optional part of itself, as pyzmq does. An installer that
 			// only wants proof does not start a second interpreter to rule that out.
-			optional := d.probed.program.Request.ImportsOnly && d.probed.Loaded(need.Module) &&
-				!strings.HasPrefix(need.Proof+".", module+".")
+			optional := d.program.Request.ImportsOnly && d.probed.Loaded(need.Module) && !strings.HasPrefix(need.Proof+".", module+".")
 			return python.Top(module) == need.Module && (!optional || d.site.Has(module))
 		})
 		_, present := d.site.Find(need.Module)
 		switch {
 		case d.probed.Loaded(need.Proof), d.probed.Loaded(need.Module) && !broke, slices.ContainsFunc(need.Alternatives, d.site.Has):
-		case present && !broke && d.probed.program.Request.ImportsOnly:
+		case present && !broke && d.program.Request.ImportsOnly:
 		case slices.Contains(d.probed.Outcome.Wanted[need.Module], d.probed.Module) ||
 			d.site.Uses(need.Module, d.probed.Code...) >= needed:
 			// Some versions of a library lack the submodule that the table uses as proof. That is a fault only if
@@ -151,7 +150,7 @@ func (d *ImportDiagnosis) Library(module string) remedy.Library {
 		lib.Project, lib.Known = project, true
 	}
 	lib.Ceiling, lib.Optional = d.declared[lib.Module].Ceiling(), d.Optional
-	lib.Requested = slices.ContainsFunc(d.probed.program.Request.Modules, func(name string) bool { return python.Top(name) == lib.Module })
+	lib.Requested = slices.ContainsFunc(d.program.Request.Modules, func(name string) bool { return python.Top(name) == lib.Module })
 	return lib
 }
 

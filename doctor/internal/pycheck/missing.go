@@ -18,12 +18,11 @@ import (
 // undamaged, and is merely a version that does not have the module.
 func (d *ImportDiagnosis) missingModule(ctx context.Context, r python.Result, name string) []check.Issue {
 	lib := d.Library(name)
-	f := finding.Finding{Kind: finding.MissingModule, Severity: finding.Error, Subject: lib.Module,
-		Evidence: r.Failure.Traceback(d.host)}
+	f := finding.Finding{Kind: finding.MissingModule, Severity: finding.Error, Subject: lib.Module, Evidence: r.Failure.Traceback(d.host)}
 	if c, whole := d.site.Find(python.Top(name)); whole && !strings.Contains(lib.Module, ".") {
 		return d.incomplete(ctx, r, f, c, name)
 	}
-	if dist, ok := d.site.Dist(name); ok && slices.Contains(d.probed.program.Request.Modules, name) {
+	if dist, ok := d.site.Dist(name); ok && slices.Contains(d.program.Request.Modules, name) {
 		if modules := d.site.Modules(dist); !slices.Contains(modules, name) && slices.ContainsFunc(modules, d.site.Has) {
 			f.Summary = fmt.Sprintf("%s is the name of a project, which is installed, and not of a module", name)
 			f.Advice = "Give --module the name that follows `import`: " + text.List(modules, "or") + "."
@@ -40,7 +39,7 @@ func (d *ImportDiagnosis) missingModule(ctx context.Context, r python.Result, na
 	}
 
 	f.Summary = fmt.Sprintf("%s cannot import %s: it is not installed for %s", d.probed.Name(), lib.Module, d.probed.PythonName())
-	if d.probed.program.Launcher.Path == "" {
+	if d.program.Launcher.Path == "" {
 		f.Summary = fmt.Sprintf("%s is not installed for %s", lib.Module, d.probed.PythonName())
 	}
 	remains, getBack := d.remains(ctx, lib)
@@ -87,7 +86,7 @@ func (d *ImportDiagnosis) packageOfModule(ctx context.Context, module string) (s
 		}
 		path := filepath.Join(dir, strings.ReplaceAll(module, ".", "/"))
 		for _, file := range []string{path + "/__init__.py", path + ".py"} {
-			if owner, ok := d.probed.program.Machine.PackageOf(ctx, file); ok {
+			if owner, ok := d.program.Machine.PackageOf(ctx, file); ok {
 				return owner, true
 			}
 		}
@@ -96,8 +95,7 @@ func (d *ImportDiagnosis) packageOfModule(ctx context.Context, module string) (s
 }
 
 // incomplete reports a package that is installed, but has lost a part of itself.
-func (d *ImportDiagnosis) incomplete(ctx context.Context, r python.Result, f finding.Finding, c python.Copy,
-	name string) []check.Issue {
+func (d *ImportDiagnosis) incomplete(ctx context.Context, r python.Result, f finding.Finding, c python.Copy, name string) []check.Issue {
 	importer, _ := d.culprit(r)
 	if importer != c && name != c.Module && !d.probed.recorded(name) {
 		if _, packaged := d.packageOfModule(ctx, name); !packaged {
@@ -105,8 +103,7 @@ func (d *ImportDiagnosis) incomplete(ctx context.Context, r python.Result, f fin
 		}
 	}
 	// A module that the user named may never have existed.
-	if len(r.Failure.Frames) == 0 && slices.Contains(d.probed.program.Request.Modules, name) && name != c.Module &&
-		!d.probed.recorded(name) {
+	if len(r.Failure.Frames) == 0 && slices.Contains(d.program.Request.Modules, name) && name != c.Module && !d.probed.recorded(name) {
 		f.Subject, f.Summary = name, fmt.Sprintf("%s in %s has no module %s", d.label(c), c.Dir, name)
 		f.Advice = "Check the name, and whether it takes another version of " + c.Module + "."
 		return []check.Issue{{Finding: f}}
@@ -135,10 +132,10 @@ func (d *ImportDiagnosis) stranded(f finding.Finding, lib remedy.Library, c pyth
 // wrongInterpreter recognises a launcher whose program is installed for another Python.
 func (d *ImportDiagnosis) wrongInterpreter(ctx context.Context, f finding.Finding) (check.Issue, bool) {
 	// If the launcher works from a shell, the fault is in the service, which runs it on another interpreter.
-	shell := d.probed.program.Probed(ctx)
-	sameScript := d.probed.program.Launcher.Script == d.probe.Launcher.Script
+	shell := d.program.Probed(ctx)
+	sameScript := d.program.Launcher.Script == d.probe.Launcher.Script
 	if d.probed.invocation.service != "" && sameScript && shell.Site.Has(d.probed.Module) &&
-		!d.probed.program.samePython(d.probed.program.Launcher, d.probe.Launcher) {
+		!d.program.samePython(d.program.Launcher, d.probe.Launcher) {
 		f.Kind, f.Subject = finding.InterpreterMismatch, d.probed.invocation.service
 		f.Summary = fmt.Sprintf("The %s service runs on %s, but %s is installed for %s", d.probed.invocation.service,
 			d.probed.PythonName(), d.probed.Module, shell.PythonName())

@@ -60,7 +60,7 @@ func (d *ImportDiagnosis) unbuiltModule(ctx context.Context, c cause.Cause, f fi
 		}
 		// All compiled modules of one Python share a suffix, such as cpython-311-x86_64-linux-gnu.so.
 		_, suffix, _ := strings.Cut(filepath.Base(siblings[0]), ".")
-		if owner, ok := d.probed.program.Machine.PackageOf(ctx, filepath.Join(dir, c.Module+"."+suffix)); ok {
+		if owner, ok := d.program.Machine.PackageOf(ctx, filepath.Join(dir, c.Module+"."+suffix)); ok {
 			f.Advice = "It is a part of Python itself, and its file was deleted."
 			return d.probed.WithRemedy(f, remedy.ReinstallPackage(d.probed.Target, owner))
 		}

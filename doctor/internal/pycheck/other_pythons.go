@@ -54,8 +54,7 @@ func (prog *Program) pythonCommands(ctx context.Context) []python.Launcher {
 			launchers = append(launchers, python.Launcher{Path: path, Python: path})
 		}
 		for _, path := range prog.findOnPath(func(name string) bool {
-			return strings.HasPrefix(name, "pip") &&
-				pipName.MatchString(name)
+			return strings.HasPrefix(name, "pip") && pipName.MatchString(name)
 		}) {
 			// pyenv and asdf have a shim for every version, and choose python as they choose pip.
 			if dir := filepath.Dir(path); filepath.Base(dir) == "shims" {

@@ -90,8 +90,7 @@ func (p *ProbedProgram) modulePath(path []string) []string {
 	for _, result := range p.Outcome.Failed() {
 		for _, file := range result.Failure.Files() {
 			holds := func(dir string) bool { return python.Within(file, dir) }
-			if file != script && script != "" && holds(filepath.Dir(script)) &&
-				!slices.ContainsFunc(slices.Concat(added, path), holds) {
+			if file != script && script != "" && holds(filepath.Dir(script)) && !slices.ContainsFunc(slices.Concat(added, path), holds) {
 				added = append(added, filepath.Dir(script))
 			}
 		}

@@ -115,7 +115,7 @@ func (d *ImportDiagnosis) shadowed(ctx context.Context, shadow, hidden python.Co
 		Advice:   fmt.Sprintf("Python takes the first copy that it finds, and %s does not work with that one. ", d.probed.Name()),
 	}
 	moveAway := remedy.Do("Move it out of the way; moving it back undoes that.", filesOf(d.site, shadow))
-	owner, packaged := d.probed.program.Machine.PackageOf(ctx, shadow.Path)
+	owner, packaged := d.program.Machine.PackageOf(ctx, shadow.Path)
 	switch place := d.site.Place(shadow.Dir); {
 	case place == python.PythonPath && d.probed.invocation.service != "":
 		f.Advice += fmt.Sprintf("Take %s out of PYTHONPATH in the %s service, and restart it.", shadow.Dir, d.probed.invocation.service)

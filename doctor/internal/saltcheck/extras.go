@@ -30,7 +30,7 @@ func (setup *Setup) CheckExtras(ctx context.Context) ([]check.Issue, error) {
 		if len(lost) == 0 {
 			continue
 		}
-		r := remedy.Remedy{Advice: "Install them again for this Python. Then, or if you no longer want them, remove the old directory."}
+		r := remedy.Advise("Install them again for this Python. Then, or if you no longer want them, remove the old directory.")
 		if len(unknown) > 0 {
 			r.Advice += " Nothing says which project on a package index " + text.List(unknown, "or") +
 				" is, so install that the way that it came."

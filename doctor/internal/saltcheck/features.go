@@ -29,8 +29,7 @@ type feature struct {
 
 // HasFeatures reports whether anything needs Salt's loader, which is too slow to ask in every run.
 func (setup *Setup) HasFeatures() bool {
-	return setup.HasSalt() && setup.program.HasPython() &&
-		(len(setup.program.Request.Modules) > 0 || len(setup.configuredFeatures()) > 0)
+	return setup.HasSalt() && setup.program.HasPython() && (len(setup.program.Request.Modules) > 0 || len(setup.configuredFeatures()) > 0)
 }
 
 // featureSettings are the settings whose values name modules.

@@ -84,13 +84,11 @@ func (c featureCheck) libraryOf(ctx context.Context, f finding.Finding, wanted f
 	// A library that is installed and broken says more than one that is absent. Among absent ones, prefer one that
 	// saltup can install.
 	i := slices.IndexFunc(failed, func(r python.Result) bool {
-		return c.probed.Site.Has(r.Module) ||
-			len(c.probed.Site.Stranded(r.Module)) > 0
+		return c.probed.Site.Has(r.Module) || len(c.probed.Site.Stranded(r.Module)) > 0
 	})
 	if i < 0 {
 		i = max(0, slices.IndexFunc(failed, func(r python.Result) bool {
-			return remedy.Obtain(c.probed.Target,
-				c.imports.Library(r.Module)).Automatic()
+			return remedy.Obtain(c.probed.Target, c.imports.Library(r.Module)).Automatic()
 		}))
 	}
 	c.imports.Explain(ctx, failed[i:i+1])
@@ -119,9 +117,9 @@ func (c featureCheck) libraryOf(ctx context.Context, f finding.Finding, wanted f
 func (c featureCheck) extension(f finding.Finding, wanted feature) ([]check.Issue, bool) {
 	removed, left := salt.Removed(versionOf(c.probed), wanted.loader, wanted.asked)
 	project := removed.PublishedExtension()
-	if own, ok := c.probed.Site.Find("salt"); !left || !ok ||
-		len(c.machine.Host.Glob(filepath.Join(own.Path, "*", wanted.asked+".py"))) > 0 ||
-		moduleFile(c.probed.Site, wanted.asked, wanted.Files...) != "" {
+	own, ok := c.probed.Site.Find("salt")
+	if !left || !ok || moduleFile(c.probed.Site, wanted.asked, wanted.Files...) != "" ||
+		len(c.machine.Host.Glob(filepath.Join(own.Path, "*", wanted.asked+".py"))) > 0 {
 		return nil, false
 	}
 	if slices.ContainsFunc(c.probed.Site.Dists(), func(d python.Dist) bool {
@@ -150,6 +148,11 @@ func installExtension(p *pycheck.ProbedProgram, project string) remedy.Remedy {
 	return remedy.Obtain(p.Target, remedy.Library{Module: "saltext", Project: project, Known: true, Optional: true}).LeftToUser()
 }
 
+// osFamilyGrains gives Salt's name for each family of distributions.
+var osFamilyGrains = map[string]string{
+	"debian": "Debian", "arch": "Arch", "freebsd": "FreeBSD", "rhel": "RedHat", "suse": "Suse", "alpine": "Alpine",
+}
+
 // askLoader returns the reason for which Salt's loader rejects a module, or nil for a module that loads. answered is
 // false when Salt is too broken to ask.
 func (c featureCheck) askLoader(ctx context.Context, wanted feature) (reason *python.Failure, answered bool) {
@@ -157,8 +160,7 @@ func (c featureCheck) askLoader(ctx context.Context, wanted feature) (reason *py
 	if file == "" {
 		return nil, false
 	}
-	family := cmp.Or(map[string]string{"debian": "Debian", "arch": "Arch", "freebsd": "FreeBSD", "rhel": "RedHat",
-		"suse": "Suse", "alpine": "Alpine"}[c.machine.Platform.Family], "Linux")
+	family := cmp.Or(osFamilyGrains[c.machine.Platform.Family], "Linux")
 	kernel := map[string]string{"linux": "Linux", "freebsd": "FreeBSD"}[c.machine.Platform.OS]
 	failed := c.imports.Run(ctx, python.Grain("kernel", kernel), python.Grain("os", family),
 		python.Grain("os_family", family), python.SaltModule(file))

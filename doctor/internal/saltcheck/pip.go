@@ -114,6 +114,5 @@ func (setup *Setup) CheckIndex(ctx context.Context) ([]check.Issue, error) {
 func needsPip(setup *Setup, p *pycheck.ProbedProgram) bool {
 	failing := len(p.Outcome.Failed()) > 0
 	record, _ := salt.ReadRecord(setup.host)
-	return (failing && p.Target.Owner != remedy.Distribution) ||
-		(setup.HasSalt() && (record.Method == salt.Venv || len(record.Pip) > 0))
+	return (failing && p.Target.Owner != remedy.Distribution) || (setup.HasSalt() && (record.Method == salt.Venv || len(record.Pip) > 0))
 }

@@ -92,10 +92,9 @@ func (r saltRepository) pin(loose []sources.Source) check.Repair {
 		}, sources.AptPin)
 	}
 	return check.OneStep(title, func(_ context.Context, tx *plan.Tx) error {
-		return r.amendSources(tx,
-			func(all []sources.Source) []sources.Source {
-				return sources.RPMUnpinned(r.host, slices.DeleteFunc(all, sources.Source.Moved), r.line)
-			},
+		return r.amendSources(tx, func(all []sources.Source) []sources.Source {
+			return sources.RPMUnpinned(r.host, slices.DeleteFunc(all, sources.Source.Moved), r.line)
+		},
 			func(data []byte, entries []sources.Source) []byte {
 				return sources.WithRPMPin(data, entries, r.versions())
 			})

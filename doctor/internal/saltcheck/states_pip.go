@@ -85,8 +85,7 @@ func refusedState(setup *Setup, s sls.State, info python.Info) finding.Finding {
 	}
 	return finding.Finding{
 		Kind: finding.ExternallyManaged, Severity: finding.Error,
-		Summary: fmt.Sprintf("The state %s aims pip at %s, which is externally managed, so pip refuses (PEP 668)", s.ID,
-			info.Executable),
+		Summary:  fmt.Sprintf("The state %s aims pip at %s, which is externally managed, so pip refuses (PEP 668)", s.ID, info.Executable),
 		Evidence: []string{info.Marker + " exists"},
 		Advice: "It passes while its packages are there already, and test=True predicts success, but it fails on a fresh machine. " +
 			"Use pkg.installed with the distribution's package" + packageHint(setup, s, info) +
