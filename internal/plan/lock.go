@@ -32,21 +32,24 @@ func lock(ctx context.Context, h *host.Host, notify func(string)) (*os.File, err
 	if err != nil {
 		return nil, fmt.Errorf("cannot open saltup's lock: %w", err)
 	}
-	if err := acquire(ctx, file, notify); err != nil {
+	if err := Acquire(ctx, file, notify); err != nil {
 		_ = file.Close()
 		return nil, err
 	}
-	// The process ID is written only so that a run which waits can name this one.
-	_, _ = file.WriteAt(fmt.Appendf(nil, "%-10d\n", os.Getpid()), 0)
 	return file, nil
 }
 
-func acquire(ctx context.Context, file *os.File, notify func(string)) error {
+// Acquire locks an open file until it is closed. It waits a short while for another run that holds it.
+func Acquire(ctx context.Context, file *os.File, notify func(string)) error {
 	deadline := time.After(lockWait)
 	for first := true; ; first = false {
 		err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+		if err == nil {
+			// The process ID is written only so that a run which waits can name this one.
+			_, _ = file.WriteAt(fmt.Appendf(nil, "%-10d\n", os.Getpid()), 0)
+		}
 		if !errors.Is(err, unix.EWOULDBLOCK) {
-			return os.NewSyscallError("flock "+lockPath, err)
+			return os.NewSyscallError("flock "+file.Name(), err)
 		}
 		if first {
 			notify("Waiting for " + holder(file) + " to finish")
@@ -55,7 +58,7 @@ func acquire(ctx context.Context, file *os.File, notify func(string)) error {
 		case <-ctx.Done():
 			return interrupted(ctx)
 		case <-deadline:
-			return fmt.Errorf("%s is running and holds the lock %s. Run this again when it has finished", holder(file), lockPath)
+			return fmt.Errorf("%s is running and holds the lock %s. Run this again when it has finished", holder(file), file.Name())
 		case <-time.After(100 * time.Millisecond):
 		}
 	}

@@ -163,7 +163,7 @@ func swap(staged, live, spare string) error {
 		if err := host.CheckUnmounted(live); err != nil {
 			return err
 		}
-		if exchange(staged, live) == nil {
+		if host.Exchange(staged, live) == nil {
 			return nil
 		}
 		if err := host.Move(live, spare); err != nil {
@@ -230,7 +230,7 @@ func (tx *Tx) undoTree(r record) error {
 	if readMarker(h, r.Path).ID == r.New {
 		back := os.Rename
 		if h.Occupied(r.Old) {
-			back = exchange
+			back = host.Exchange
 		}
 		if err := back(live, staged); err != nil {
 			return err

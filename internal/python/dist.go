@@ -38,7 +38,7 @@ func (s *Site) findDists() []Dist {
 			if m := metadataName.FindStringSubmatch(name); m != nil {
 				d := Dist{Name: m[1], Version: m[2], Dir: dir, Path: filepath.Join(dir, name)}
 				if d.Version == "" {
-					d.Version = strings.Join(fields(s.metadata(d), "Version"), "")
+					d.Version = strings.Join(MetadataFields(s.metadata(d), "Version"), "")
 				}
 				dists = append(dists, d)
 			}
@@ -113,7 +113,8 @@ func (s *Site) metadata(d Dist) string {
 	return ""
 }
 
-func fields(header, name string) []string {
+// MetadataFields returns the values of a field in the header of a METADATA file.
+func MetadataFields(header, name string) []string {
 	var values []string
 	for line := range strings.Lines(header) {
 		if key, value, ok := strings.Cut(line, ":"); ok && strings.EqualFold(key, name) {
@@ -126,7 +127,7 @@ func fields(header, name string) []string {
 // Requires returns what a distribution declares that it needs on this Python,
 // without its extras.
 func (s *Site) Requires(d Dist) []Requirement {
-	lines := fields(s.metadata(d), "Requires-Dist")
+	lines := MetadataFields(s.metadata(d), "Requires-Dist")
 	if len(lines) == 0 {
 		lines = eggRequirements(s.host.ReadText(filepath.Join(d.Path, "requires.txt")))
 	}

@@ -1,8 +1,8 @@
-package plan
+package host
 
 import "golang.org/x/sys/unix"
 
-// exchange swaps two names in one step.
-func exchange(a, b string) error {
+// Exchange swaps two names in one step.
+func Exchange(a, b string) error {
 	return unix.Renameat2(unix.AT_FDCWD, a, unix.AT_FDCWD, b, unix.RENAME_EXCHANGE)
 }
