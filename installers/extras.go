@@ -18,6 +18,7 @@ type extras struct {
 	*machine
 	draft   *draft
 	req     Request
+	release *releaseChoice
 	imports *importCheck
 	// roles are restarted when a library changes.
 	roles  []string
@@ -35,7 +36,7 @@ type extras struct {
 
 func newExtras(in *installer) *extras {
 	return &extras{
-		machine: in.machine, draft: in.draft, req: in.req, imports: in.imports, roles: in.roles.all,
+		machine: in.machine, draft: in.draft, req: in.req, release: in.release, imports: in.imports, roles: in.roles.all,
 		layout: in.method.layout(), wasPackaged: in.found.method == salt.Package,
 	}
 }
@@ -100,7 +101,7 @@ func (e *extras) requestedStep() plan.Step {
 
 func (e *extras) pipInstall(ctx context.Context, tx *plan.Tx, requirements ...string) error {
 	return e.layout.python.Add(ctx, tx, saltpip.Addition{
-		Client: e.req.pipClient(e.h), Requirements: requirements, Stale: e.stale, CheckImports: e.imports.verify,
+		Client: e.pipClient(ctx), Requirements: requirements, Stale: e.stale, CheckImports: e.imports.verify,
 	})
 }
 

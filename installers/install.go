@@ -141,7 +141,7 @@ func (in *installer) decide(ctx context.Context) error {
 	req, notes, warnings := withRemembered(in.h, in.req, in.previous)
 	in.req, d.Plan.Notes, d.Plan.Warnings = req, append(d.Plan.Notes, notes...), append(d.Plan.Warnings, warnings...)
 	var err error
-	if in.release, err = newReleaseChoice(in.h, d, req); err != nil {
+	if in.release, err = newReleaseChoice(in.h, d, req, in.platform.Arch); err != nil {
 		return err
 	}
 	*d.record = recordOfRequest(in.h, req, in.previous)

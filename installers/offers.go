@@ -31,7 +31,9 @@ func (p *packageSet) offers(ctx context.Context) []offer {
 		return offers
 	}
 	for _, version := range p.packages.Versions(ctx, p.packaging.base) {
-		offers = append(offers, offer{p.packaging.base, version})
+		if p.mirrored == "" || version == p.mirrored {
+			offers = append(offers, offer{p.packaging.base, version})
+		}
 	}
 	return offers
 }

@@ -100,6 +100,8 @@ type packageSet struct {
 	installed        map[string]string
 	installedRelease salt.Version
 	chosen           offer
+	// mirrored is the only package version to take, where the repository's index lists more than the repository holds.
+	mirrored string
 }
 
 // addSource adds the steps after which the package manager offers the wanted release.

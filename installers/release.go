@@ -18,6 +18,8 @@ type releaseChoice struct {
 	client *fetch.Client
 	repo   *repo.Repo
 	dryRun bool
+	// arch is the CPU that Salt is installed for.
+	arch string
 
 	want   salt.Want
 	gitRef string
@@ -26,7 +28,7 @@ type releaseChoice struct {
 }
 
 // newReleaseChoice contacts nothing yet.
-func newReleaseChoice(h *host.Host, d *draft, req Request) (*releaseChoice, error) {
+func newReleaseChoice(h *host.Host, d *draft, req Request, arch string) (*releaseChoice, error) {
 	want, err := salt.ParseWant(req.Version)
 	if err != nil {
 		return nil, usagef("Version", "%v", err)
@@ -36,7 +38,7 @@ func newReleaseChoice(h *host.Host, d *draft, req Request) (*releaseChoice, erro
 		client = client.Once()
 	}
 	return &releaseChoice{
-		draft: d, client: client, repo: repo.New(client, req.Repo), dryRun: req.DryRun, want: want, gitRef: req.GitRef,
+		draft: d, client: client, repo: repo.New(client, req.Repo), dryRun: req.DryRun, arch: arch, want: want, gitRef: req.GitRef,
 	}, nil
 }
 
@@ -62,6 +64,12 @@ func (r *releaseChoice) noteRepository() {
 
 // resolve sets the target from the repository's listing. listed reports whether the listing could be read.
 func (r *releaseChoice) resolve(ctx context.Context) (listed bool, err error) {
+	if mirror, err := r.repo.Manifest(ctx); err != nil {
+		return false, err
+	} else if mirror != nil {
+		_, err := r.pickFromMirror(mirror, repo.Onedir)
+		return true, err
+	}
 	versions, err := r.repo.Versions(ctx)
 	if err != nil {
 		return false, err

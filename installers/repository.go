@@ -61,6 +61,10 @@ func addSaltRepository(ctx context.Context, set *packageSet, d *draft, fingerpri
 // resolveRelease reads the repository's listing of onedirs, so that a run with nothing to do
 // need not fetch the package lists. If a mirror has no such listing, the package lists decide.
 func (r saltRepository) resolveRelease(ctx context.Context) error {
+	// An error in reading the manifest comes up again in resolve, if that is needed.
+	if mirror, _ := r.release.repo.Manifest(ctx); mirror != nil {
+		return r.resolveFromMirror(mirror)
+	}
 	want := r.release.want
 	if want.IsExact() && provides(r.installedRelease, want.Exact) {
 		r.release.setTarget(want.Exact)
@@ -163,7 +167,11 @@ func sameURL(a, b string) bool {
 }
 
 // linePattern matches the versions of the line being installed, as "3008.*" does. It is "" while the line is not known.
+// For a mirror that holds only some releases, it matches just the one that is installed from there.
 func (r saltRepository) linePattern() string {
+	if r.mirrored != "" {
+		return r.mirrored
+	}
 	if line := cmp.Or(r.release.target.Line, r.release.want.Line, r.release.want.Exact.Line); line != 0 {
 		return strconv.Itoa(line) + ".*"
 	}

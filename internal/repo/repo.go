@@ -4,6 +4,7 @@ package repo
 
 import (
 	"strings"
+	"sync"
 
 	"github.com/saltup/saltup/internal/fetch"
 )
@@ -14,7 +15,7 @@ const (
 	// DefaultFingerprint is that of the key that signs DefaultURL's packages.
 	DefaultFingerprint = "10857FFDD3F91EAE577A21D664CBBC8173D76B3F"
 
-	onedirPath = "/saltproject-generic/onedir"
+	onedirPath = "/" + OnedirsPath
 	// storageAPI is Artifactory's. A mirror of plain files has none.
 	storageAPI = "/api/storage"
 
@@ -26,6 +27,12 @@ const (
 type Repo struct {
 	client *fetch.Client
 	base   string
+	// manifest is read once, by Manifest.
+	manifest struct {
+		once    sync.Once
+		content *Manifest
+		err     error
+	}
 }
 
 // New returns the repository at base, or the default one when base is empty.
@@ -47,10 +54,10 @@ func (r *Repo) IsDefault() bool {
 }
 
 // KeyURL returns where the signing key is.
-func (r *Repo) KeyURL() string { return r.base + "/api/security/keypair/SaltProjectKey/public" }
+func (r *Repo) KeyURL() string { return r.FileURL(KeyPath) }
 
 // DebURL returns the apt repository.
-func (r *Repo) DebURL() string { return r.base + "/saltproject-deb" }
+func (r *Repo) DebURL() string { return r.FileURL(DebsPath) }
 
 // RPMURL returns the rpm repository.
-func (r *Repo) RPMURL() string { return r.base + "/saltproject-rpm/" }
+func (r *Repo) RPMURL() string { return r.FileURL(RPMsPath) + "/" }

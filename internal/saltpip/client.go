@@ -5,6 +5,7 @@
 package saltpip
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/url"
@@ -22,6 +23,8 @@ import (
 type Client struct {
 	Host     *host.Host
 	IndexURL string
+	// WheelsPage is the URL of a mirror's page of wheels. When it is set, pip asks no index.
+	WheelsPage string
 	// Insecure accepts any TLS certificate.
 	Insecure bool
 	// Env is added to the environment, as for a proxy.
@@ -43,6 +46,9 @@ func (c Client) command(args ...string) host.Cmd {
 	if c.IndexURL != "" {
 		env = append(env, "PIP_INDEX_URL="+c.IndexURL)
 	}
+	if c.WheelsPage != "" {
+		env = append(env, "PIP_NO_INDEX=1", "PIP_FIND_LINKS="+strings.TrimSpace(c.Host.Getenv("PIP_FIND_LINKS")+" "+c.WheelsPage))
+	}
 	// Before 24.2, pip trusts only the certificates that it ships with.
 	if ca := c.Host.Getenv("SSL_CERT_FILE"); ca != "" && c.Host.Getenv("PIP_CERT") == "" {
 		env = append(env, "PIP_CERT="+ca, "GIT_SSL_CAINFO="+ca)
@@ -60,13 +66,13 @@ func (c Client) command(args ...string) host.Cmd {
 // http index that was named for this install and, with Insecure, every index.
 func (c Client) trustedHosts() []string {
 	var hosts []string
-	index, err := url.Parse(c.IndexURL)
+	index, err := url.Parse(cmp.Or(c.IndexURL, c.WheelsPage))
 	if err == nil && index.Scheme == "http" {
 		hosts = append(hosts, index.Host)
 	}
 	if c.Insecure {
 		hosts = append(hosts, "pypi.org", "files.pythonhosted.org")
-		for _, address := range []string{c.IndexURL, c.Host.Getenv("PIP_INDEX_URL")} {
+		for _, address := range []string{c.IndexURL, c.WheelsPage, c.Host.Getenv("PIP_INDEX_URL")} {
 			if u, err := url.Parse(address); err == nil && u.Host != "" {
 				hosts = append(hosts, u.Host)
 			}
@@ -92,6 +98,10 @@ func (c Client) Run(ctx context.Context, tx *plan.Tx, args ...string) (host.Resu
 	if err == nil {
 		return result, nil
 	}
+	if c.WheelsPage != "" && strings.Contains(result.Stderr, "No matching distribution found") {
+		return result, fmt.Errorf("pip has looked only in the mirror, which lacks a wheel that it needs. "+
+			"Add it there with `saltup mirror DIR --pip PACKAGE`, or name an index with Request.IndexURL.\n%w", err)
+	}
 	for _, known := range pipFailures {
 		if known.sign.MatchString(result.Stderr + result.Stdout) {
 			return result, fmt.Errorf("%s\n%w", known.cause, err)
@@ -105,6 +115,7 @@ var pipFailures = []struct {
 	cause string
 }{
 	{regexp.MustCompile(`No space left on device`), "the disk is full. Free some space and run the same command again."},
+	{regexp.MustCompile(`DO NOT MATCH THE HASHES`), "a wheel does not have the digest that the index gives: it is damaged or has been changed."},
 	{regexp.MustCompile(`CERTIFICATE_VERIFY_FAILED`),
 		"pip does not trust the package index's TLS certificate. Name its CA's file in SSL_CERT_FILE."},
 	{
