@@ -58,6 +58,7 @@ Exit status: 0 done or healthy, 1 failed or a fault was found, 2 wrong usage.`,
 		a.preflightCommand(),
 		a.explainCommand(),
 		a.summarizeCommand(),
+		a.mirrorCommand(),
 		a.manualCommand(),
 	)
 	return root

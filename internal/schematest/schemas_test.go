@@ -13,6 +13,7 @@ import (
 	"github.com/saltup/saltup/detect"
 	"github.com/saltup/saltup/doctor"
 	"github.com/saltup/saltup/internal/fleet"
+	"github.com/saltup/saltup/internal/mirror"
 	"github.com/saltup/saltup/internal/ui"
 )
 
@@ -21,6 +22,7 @@ import (
 func TestSchemasDescribeEveryField(t *testing.T) {
 	for name, document := range map[string]any{
 		"detect": detect.Platform{}, "doctor": ui.Report{}, "change": ui.Change{}, "summary": fleet.Summary{},
+		"mirror": mirror.Outcome{},
 		"explain": struct {
 			Findings []doctor.Finding `json:"findings"`
 		}{},
@@ -64,7 +66,7 @@ func compare(t *testing.T, path string, schema *jsonschema.Schema, typ reflect.T
 }
 
 func TestSchemasRefuseWhatIsWrong(t *testing.T) {
-	for _, name := range []string{"detect", "doctor", "explain", "change", "summary", "unreachable", "preflight"} {
+	for _, name := range []string{"detect", "doctor", "explain", "change", "summary", "unreachable", "preflight", "mirror"} {
 		for _, document := range []map[string]any{{"schema": 1}, {"schema": 2, "error": "x"}, {"error": "x"}} {
 			if compile(t, name).Validate(document) == nil {
 				t.Errorf("%s accepts %v", name, document)

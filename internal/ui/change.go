@@ -65,9 +65,7 @@ func (p *Page) Plan(proposed doctor.Plan, preview plan.Result) {
 	p.Gap()
 	p.steps(Clean(preview.Steps))
 	p.Gap()
-	for _, warning := range Clean(proposed.Warnings) {
-		p.Prose(p.Paint(Caution, "warning:")+" ", Normal, warning)
-	}
+	p.warnings(proposed.Warnings)
 }
 
 func (p *Page) steps(steps []plan.StepResult) {
