@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/saltup/saltup/finding"
 	"github.com/saltup/saltup/internal/cause"
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/logs"
@@ -21,6 +22,8 @@ const lookBack = 200
 type signIn struct {
 	state cause.Kind
 	line  string
+	// damagedKey is the finding for the state KeyUnusable.
+	damagedKey finding.Finding
 }
 
 // distrustsMaster reports whether the minion has refused its master.
@@ -34,8 +37,11 @@ func (s signIn) distrustsMaster() bool {
 // refused reports whether either side has refused the other.
 func (s signIn) refused() bool { return s.state == logs.KeyRejected || s.distrustsMaster() }
 
+// needsAPerson reports whether starting the minion again would only end in the same way.
+func (s signIn) needsAPerson() bool { return s.refused() || s.state == logs.KeyUnusable }
+
 func (s signIn) known() bool {
-	return s.refused() || s.state == logs.SignedIn || s.state == logs.KeyPending
+	return s.needsAPerson() || s.state == logs.SignedIn || s.state == logs.KeyPending
 }
 
 func readLog(d saltDaemon, lines []string) []logs.Record {
@@ -57,11 +63,16 @@ func lastSignIn(h *host.Host, d saltDaemon, lines []string) signIn {
 	var last signIn
 	stoppedSince := false
 	for _, record := range readLog(d, lines) {
-		switch next := (signIn{record.Cause.Kind, record.Line}); {
+		switch next := (signIn{state: record.Cause.Kind, line: record.Line}); {
 		case next.state == logs.ToldToStop:
 			stoppedSince = true
 		case next.state == logs.MasterNotTrusted && last.distrustsMaster() && !stoppedSince:
 			// This is Salt's general complaint, which follows the message that gives the reason.
+		case next.state == logs.KeyUnusable:
+			var stillDamaged bool
+			if next.damagedKey, stillDamaged = damagedKey(h, d, record); stillDamaged {
+				last, stoppedSince = next, false
+			}
 		case next.known():
 			last, stoppedSince = next, false
 		}
@@ -86,8 +97,8 @@ func whyEnded(d saltDaemon, lines []string) (reason string, gaveUp bool) {
 	stopped := false
 	for _, record := range readLog(d, lines) {
 		stopped = stopped || record.Cause.Kind == logs.ToldToStop
-		grave := record.Fatal || record.Exception != nil || record.Level == logs.Critical
-		if gaveUp = gaveUp || grave; grave || record.Level == logs.Error {
+		serious := record.Fatal || record.Exception != nil || record.Level == logs.Critical
+		if gaveUp = gaveUp || serious; serious || record.Level == logs.Error {
 			reason = record.Message
 		}
 	}

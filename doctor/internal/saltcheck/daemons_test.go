@@ -256,3 +256,21 @@ func TestAMasterThatIsNotTrustedForAnotherReason(t *testing.T) {
 		}
 	}
 }
+
+func TestADamagedKeyIsReportedOnlyWhileItIsDamaged(t *testing.T) {
+	const file, whole = "/etc/salt/pki/minion/minion.pem", "-----BEGIN KEY-----\nAAAA\n-----END KEY-----\n"
+	const damaged = "error configuration: salt-minion cannot read the key in " + file + "."
+	for key, isDamaged := range map[string]bool{"": true, whole[:25]: true, whole: false} {
+		s := fakeMachine{files: map[string]string{file: key}, answers: map[string]string{
+			"show salt-minion": "LoadState=loaded\nActiveState=failed\n",
+			"journalctl":       journalOf("salt.exceptions.InvalidKeyError: Encountered bad RSA private key"),
+		}}
+		if setup := s.setup(t, Request{}); isDamaged {
+			wantIssues(t, setup, (*Setup).CheckMaster, damaged)
+			wantIssues(t, setup, (*Setup).CheckServices)
+		} else {
+			wantIssues(t, setup, (*Setup).CheckMaster, "No master is configured")
+			wantIssues(t, setup, (*Setup).CheckServices, "bad RSA private key [fix]")
+		}
+	}
+}

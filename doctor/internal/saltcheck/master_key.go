@@ -3,6 +3,7 @@ package saltcheck
 import (
 	"cmp"
 	"context"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -33,6 +34,8 @@ func keyIssues(ctx context.Context, setup *Setup, d saltDaemon, master string, r
 			"then accept the key with `%s`.",
 			text.Command("salt-key", "-f", id), text.Command("salt-key", "-a", id))
 		found.Commands = []string{"salt-call --local key.finger"}
+	case last.state == logs.KeyUnusable:
+		found = last.damagedKey
 	case last.state == logs.KeyRejected:
 		found.Summary = fmt.Sprintf("The master %s has rejected the key of %s", master, id)
 		found.Advice = fmt.Sprintf("Either somebody rejected it, or the master holds another key under this id: "+
@@ -85,6 +88,33 @@ func distrust(state cause.Kind, d saltDaemon, master string) (summary, advice st
 	return fmt.Sprintf("%s does not trust the master %s, and its log does not say why", d.name, master),
 		"Run `" + d.name + " -l debug`, and read the lines above this one. " +
 			"Keep the stored key of the master until you know that it has changed."
+}
+
+// damagedKey returns the finding for a record which says that Salt cannot read a key. Salt 3008 does not say which, so
+// this looks for the file that holds no key. It returns false if there is none, because the key was then restored or
+// moved aside after the record was written.
+func damagedKey(h *host.Host, d saltDaemon, record logs.Record) (finding.Finding, bool) {
+	if record.Finding == nil {
+		return finding.Finding{}, false
+	}
+	found := *record.Finding
+	files := []string{filepath.Join(d.config.PKIDir(), "minion.pem"), masterKeyFile(d)}
+	if record.Cause.Path != "" {
+		files = []string{record.Cause.Path}
+	}
+	for _, file := range files {
+		data, err := h.ReadStart(file, 64<<10)
+		if errors.Is(err, fs.ErrPermission) {
+			// This user cannot check the file, so the log is all that there is to go by.
+			return found, true
+		}
+		if key, _ := pem.Decode(data); err == nil && key == nil {
+			found.Subject, found.Summary = file, d.name+" cannot read the key in "+file
+			found.Commands = []string{text.Command("ls", "-l", file)}
+			return found, true
+		}
+	}
+	return finding.Finding{}, false
 }
 
 func masterKeyFile(d saltDaemon) string {

@@ -79,8 +79,8 @@ func stoppedService(ctx context.Context, setup *Setup, d saltDaemon) []check.Iss
 		}}}
 	}
 	lines := setup.init.LastLines(ctx, d.name, lookBack)
-	// The check of the master reports a refused key, and a start would only send that key again.
-	if hasMaster(d) && len(d.config.Errors) == 0 && lastSignIn(setup.host, d, lines).refused() {
+	// The check of the master reports a refused or damaged key, and a start would not help with either.
+	if hasMaster(d) && len(d.config.Errors) == 0 && lastSignIn(setup.host, d, lines).needsAPerson() {
 		return nil
 	}
 	lines = lines[max(0, len(lines)-12):]
