@@ -5,6 +5,7 @@ linters:
     - bodyclose
     - errorlint
     - forbidigo
+    - lll
     - misspell
     - revive
     - unconvert
@@ -14,6 +15,9 @@ linters:
       forbid:
         - pattern: ^(os\.RemoveAll|filepath\.Walk(Dir)?)$
           msg: it crosses mount points; use host.RemoveAll or host.Walk
+    lll:
+      line-length: 140
+      tab-width: 4
   exclusions:
     rules:
       # These work only in directories that they have just made.

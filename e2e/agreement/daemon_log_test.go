@@ -61,7 +61,8 @@ var loggedFaults = []struct {
 		kind: finding.MasterConnection, words: "minion_master.pub",
 	},
 	{
-		name: "a wrong fingerprint", log: "[CRITICAL] The specified fingerprint:\naa\nDoes not match the authenticating master's key:\nbb\n",
+		name: "a wrong fingerprint",
+		log:  "[CRITICAL] The specified fingerprint:\naa\nDoes not match the authenticating master's key:\nbb\n",
 		kind: finding.MasterConnection, words: "master_finger",
 	},
 	{
@@ -102,7 +103,8 @@ func TestTheDoctorAndExplainAgreeOnADaemonsLog(t *testing.T) {
 				t.Fatalf("doctor: %+v, %v\nexplain: %+v, %v", report, err, fromLog, logErr)
 			}
 			for who, f := range map[string]finding.Finding{"the doctor": report.Findings[0], "explain": fromLog[0]} {
-				if f.Kind != c.kind || f.Severity == finding.Info || !strings.Contains(fmt.Sprint(f.Summary, f.Advice, f.Commands), c.words) {
+				if f.Kind != c.kind || f.Severity == finding.Info ||
+					!strings.Contains(fmt.Sprint(f.Summary, f.Advice, f.Commands), c.words) {
 					t.Errorf("%s does not report %s with %q:\n%+v", who, c.kind, c.words, f)
 				}
 			}
