@@ -115,10 +115,12 @@ func TestDnfLock(t *testing.T) {
 	wantVersion(t, r, lab.Latest)
 }
 
-func TestARepairKeepsAPackageOnHold(t *testing.T) {
+func TestARepairKeepsAHoldAndAnEdit(t *testing.T) {
 	t.Parallel()
 	r := lab.Start(t, lab.Options{NoInit: true})
 	r.Sh(t, "apt-mark hold yamllint && rm /usr/lib/python3/dist-packages/yamllint/linter.py && ! yamllint --version")
+	r.Sh(t, "echo '# my patch' >>/usr/lib/python3/dist-packages/yamllint/parser.py")
 	r.Sh(t, "saltup doctor --program yamllint --fix --yes && yamllint --version")
 	r.Sh(t, `test "$(apt-mark showhold)" = yamllint`)
+	r.Sh(t, "grep -q 'my patch' /var/lib/saltup/backups/*/usr/lib/python3/dist-packages/yamllint/parser.py")
 }

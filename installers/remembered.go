@@ -3,11 +3,15 @@ package installers
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
+	"slices"
 
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/repo"
 	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/text"
+	"github.com/saltup/saltup/internal/versions"
 )
 
 // withRemembered fills what a request leaves empty from the record of earlier
@@ -42,6 +46,7 @@ func withRemembered(h *host.Host, req Request, previous salt.Record) (_ Request,
 			"If it has the same key, add Request.KeyFingerprint %[1]s.", previous.KeyFingerprint))
 	}
 
+	previous.Python = cmp.Or(previous.Python, chosenPythonOf(h, previous))
 	switch {
 	case req.Python != "" || previous.Python == "":
 	case h.Exists(previous.Python):
@@ -51,6 +56,24 @@ func withRemembered(h *host.Host, req Request, previous salt.Record) (_ Request,
 			"A new venv takes the system's Python.")
 	}
 	return req, notes, warnings
+}
+
+// chosenPythonOf returns the Python that a venv was built on, if that is none of the system's. The first release did
+// not record which Python was asked for, so the venv itself is the only witness.
+func chosenPythonOf(h *host.Host, previous salt.Record) string {
+	if previous.Method != salt.Venv {
+		return ""
+	}
+	_, settings := python.VenvOf(h, previous.Dir+"/bin/python")
+	if slices.Contains([]string{"", "/bin", "/usr/bin", "/usr/local/bin"}, settings["home"]) {
+		return ""
+	}
+	for _, name := range []string{"python" + versions.Minor(settings["version"]), "python3"} {
+		if path := filepath.Join(settings["home"], name); h.Executable(path) {
+			return path
+		}
+	}
+	return ""
 }
 
 // recordOfRequest returns what later runs must remember of a request. The caller

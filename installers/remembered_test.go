@@ -2,6 +2,7 @@ package installers
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -93,6 +94,22 @@ func TestTheDigestBesideAnArchiveIsChosenByName(t *testing.T) {
 		}
 		if got, err := digestBeside(file); got != want && (err == nil || !strings.Contains(err.Error(), want)) {
 			t.Errorf("%q gives %q, %v; want %s", content, got, err, want)
+		}
+	}
+}
+
+func TestAVenvOfTheFirstReleaseKeepsItsPython(t *testing.T) {
+	for home, want := range map[string]string{"/opt/py/bin": "/opt/py/bin/python3.11", "/usr/bin": ""} {
+		h := host.New(t.TempDir())
+		for path, content := range map[string]string{
+			salt.VenvDir + "/pyvenv.cfg": "home = " + home + "\nversion = 3.11.2\n", home + "/python3.11": "",
+		} {
+			if err := errors.Join(os.MkdirAll(h.Path(filepath.Dir(path)), 0o755), os.WriteFile(h.Path(path), []byte(content), 0o755)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if got, _, _ := withRemembered(h, Request{}, salt.Record{Method: salt.Venv, Dir: salt.VenvDir}); got.Python != want {
+			t.Errorf("a venv from %s is made again on %q, want %q", home, got.Python, want)
 		}
 	}
 }

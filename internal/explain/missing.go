@@ -104,6 +104,9 @@ func libraryNotInstalled(lc lineContext, library remedy.Library, module string) 
 	needed := salt.EverNeeds(library.Module) && lc.aboutSalt()
 	summary := fmt.Sprintf("%s cannot import %s: %s is not installed for %s", lc.programInSentence(), module, library.Project,
 		pythonName(t))
+	if !library.Known {
+		summary = fmt.Sprintf("%s cannot import %s: it is not installed for %s", lc.programInSentence(), module, pythonName(t))
+	}
 	r := lc.installRemedy(t, library)
 	switch {
 	case t.Owner == remedy.Onedir && salt.Bundles(library.Module):

@@ -3,6 +3,7 @@ package explain
 import (
 	"cmp"
 	"path"
+	"strings"
 
 	"github.com/saltup/saltup/finding"
 	"github.com/saltup/saltup/internal/remedy"
@@ -25,6 +26,18 @@ func inferNoEnsurepip(lc lineContext) *draft {
 	}
 	return newDraft(finding.BrokenVenv, "ensurepip",
 		"The venv was left without pip, because ensurepip is missing from "+pythonName(t)+" or fails in it", r)
+}
+
+// venvLostProgram is for a launcher whose Python starts, and does not find the program. That does not show that the
+// venv has to be made again, so nothing is moved.
+func venvLostProgram(lc lineContext, root string) remedy.Remedy {
+	if strings.Contains(root, "/pipx/venvs/") {
+		// pipx made this directory, and its own reinstall mends either cause.
+		return rebuildVenv(root)
+	}
+	return advise("Likely causes, in order: the Python that the venv links to was upgraded, and its packages are left in the old "+
+		"version's directory, so make the venv again; the program was uninstalled, and its launcher stayed. "+
+		"On that machine, the doctor shows which.", lc.doctorCommand())
 }
 
 // rebuildVenv says how to replace a venv. Its directory is moved only when the name says that it is a venv and nothing

@@ -24,6 +24,7 @@ type machine struct {
 	replies map[string][]host.Result
 	changes []host.Cmd
 	notices []string
+	kept    []string
 }
 
 func newMachine(t *testing.T, replies map[string][]host.Result) *machine {
@@ -58,6 +59,11 @@ func plain(args []string) string {
 func (m *machine) Run(ctx context.Context, c host.Cmd) (host.Result, error) {
 	m.changes = append(m.changes, c)
 	return m.Host.Run(ctx, c)
+}
+
+func (m *machine) KeepCopies(paths ...string) error {
+	m.kept = append(m.kept, paths...)
+	return nil
 }
 
 func (m *machine) Notify(notice string) { m.notices = append(m.notices, notice) }

@@ -47,6 +47,8 @@ const (
 type Tx interface {
 	Run(context.Context, host.Cmd) (host.Result, error)
 	Notify(string)
+	// KeepCopies puts a copy of each file among the backups.
+	KeepCopies(paths ...string) error
 }
 
 // Options change how a Manager reaches its repositories.
@@ -114,7 +116,7 @@ func For(h *host.Host, name string) Manager {
 	default:
 		return nil
 	}
-	return manager{name: name, driver: d}
+	return manager{h: h, name: name, driver: d}
 }
 
 // No manager takes such a name for an option, and apt does not read it as
@@ -130,6 +132,7 @@ func CheckName(name string) error {
 }
 
 type manager struct {
+	h       *host.Host
 	name    string
 	driver  driver
 	options Options
@@ -218,6 +221,9 @@ func (m manager) Do(ctx context.Context, tx Tx, op Op, names ...string) error {
 		names = nil
 	}
 	if op == Reinstall {
+		if err := tx.KeepCopies(editedFiles(ctx, m.h, m.name, bareNames(names))...); err != nil {
+			return err
+		}
 		names = m.keepingVersions(ctx, names)
 	}
 	return withAdvice(m.driver.do(ctx, session{tx: tx, Options: m.options}, op, names))

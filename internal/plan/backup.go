@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/saltup/saltup/internal/host"
@@ -26,6 +28,29 @@ func (tx *Tx) SetAside(path string) (string, error) {
 		return "", fmt.Errorf("cannot move %s to %s: %w", path, backup, err)
 	}
 	return backup, nil
+}
+
+// KeepCopies copies files into BackupDir, before a program that saltup does not control overwrites them. It passes
+// over a path that does not exist.
+func (tx *Tx) KeepCopies(paths ...string) error {
+	paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !tx.h.Occupied(path) })
+	if len(paths) == 0 {
+		return nil
+	}
+	top := filepath.Dir(paths[0])
+	for _, path := range paths {
+		for top != "/" && !strings.HasPrefix(path, top+"/") {
+			top = filepath.Dir(top)
+		}
+	}
+	names := make([]string, len(paths))
+	for i, path := range paths {
+		names[i] = strings.TrimPrefix(path, top)
+	}
+	if err := tx.keepEntries(tx.h.Path(top), names, top); err != nil {
+		return fmt.Errorf("cannot keep a copy of what was edited in %s: %w", top, err)
+	}
+	return nil
 }
 
 // backupPath returns a free name, BackupDir/TIME/PATH, and makes its directory.

@@ -81,8 +81,8 @@ func Install(t Target, libs ...Library) Remedy {
 		return r
 	}
 	return r.Then(Advise(fmt.Sprintf("saltup does not know where %s comes from, and a public project of the same name may be "+
-		"a stranger's. If it is your own code, put it back. Otherwise the documentation of the code that imports it names the project: "+
-		"install that %s.", text.List(guessed, "or"), t.tool().with(t))))
+		"a stranger's. If it is your own code, put it back. Otherwise the documentation of the code that imports it names the project. "+
+		"Install that %s.", text.List(guessed, "or"), t.tool().with(t))))
 }
 
 // Obtain says how to get a library that a live machine lacks. Unlike Install, it considers that the module may be a part

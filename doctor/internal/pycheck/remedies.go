@@ -96,6 +96,9 @@ func (p *ProbedProgram) pipStep(a remedy.RunPip) plan.Step {
 		constraints = p.keptVersions()
 	}
 	step := p.pythonStep("Install "+a.Requirements[len(a.Requirements)-1]+" with "+tool, a.Args(), constraints)
+	if a.Force && len(a.Replaces.Paths) == 0 {
+		return p.keepingCopies(step, a.Requirements[len(a.Requirements)-1])
+	}
 	if len(a.Replaces.Paths) == 0 {
 		return step
 	}
@@ -104,6 +107,26 @@ func (p *ProbedProgram) pipStep(a remedy.RunPip) plan.Step {
 	step.Details = append(step.Details, "The present copy moves into "+plan.BackupDir)
 	step.Apply = func(ctx context.Context, tx *plan.Tx) error {
 		if err := move.Apply(ctx, tx); err != nil {
+			return err
+		}
+		return pip(ctx, tx)
+	}
+	return step
+}
+
+// keepingCopies has a step back up the files of a project before pip overwrites them, since one may hold the user's patch.
+func (p *ProbedProgram) keepingCopies(step plan.Step, requirement string) plan.Step {
+	project, _, _ := strings.Cut(requirement, "=")
+	dist, installed := p.Site.Dist(project)
+	if !installed {
+		return step
+	}
+	files := slices.DeleteFunc(p.Site.Files(dist), func(file string) bool {
+		return strings.HasSuffix(file, ".pyc") || !python.Within(file, dist.Dir)
+	})
+	pip := step.Apply
+	step.Apply = func(ctx context.Context, tx *plan.Tx) error {
+		if err := tx.KeepCopies(files...); err != nil {
 			return err
 		}
 		return pip(ctx, tx)
