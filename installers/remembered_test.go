@@ -104,7 +104,8 @@ func TestAVenvOfTheFirstReleaseKeepsItsPython(t *testing.T) {
 		for path, content := range map[string]string{
 			salt.VenvDir + "/pyvenv.cfg": "home = " + home + "\nversion = 3.11.2\n", home + "/python3.11": "",
 		} {
-			if err := errors.Join(os.MkdirAll(h.Path(filepath.Dir(path)), 0o755), os.WriteFile(h.Path(path), []byte(content), 0o755)); err != nil {
+			if err := errors.Join(os.MkdirAll(h.Path(filepath.Dir(path)), 0o755),
+				os.WriteFile(h.Path(path), []byte(content), 0o755)); err != nil {
 				t.Fatal(err)
 			}
 		}

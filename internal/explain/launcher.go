@@ -47,7 +47,8 @@ func programGone(lc lineContext, module string) *draft {
 	python := strings.Replace(pythonName(t)+",", "its Python,", "a Python", 1)
 	switch {
 	case launcher.kind == venvDir:
-		return newDraft(finding.BrokenVenv, launcher.root, "The venv "+launcher.root+" no longer has "+module, venvLostProgram(lc, launcher.root))
+		return newDraft(finding.BrokenVenv, launcher.root, "The venv "+launcher.root+" no longer has "+module,
+			venvLostProgram(lc, launcher.root))
 	case launcher.mayBeVenv():
 		return newDraft(finding.BrokenVenv, launcher.root, launcher.root+", which may be a venv, no longer has "+module,
 			rebuildVenv(launcher.root))

@@ -33,7 +33,8 @@ func (r *Root) computing() (busy bool) {
 		pids, _ := os.ReadFile(filepath.Join(path, "cgroup.procs"))
 		for pid := range strings.FieldsSeq(string(pids)) {
 			stat, _ := os.ReadFile("/proc/" + pid + "/stat")
-			if state := stat[bytes.LastIndexByte(stat, ')')+1:]; bytes.HasPrefix(state, []byte(" R")) || bytes.HasPrefix(state, []byte(" D")) {
+			state := stat[bytes.LastIndexByte(stat, ')')+1:]
+			if bytes.HasPrefix(state, []byte(" R")) || bytes.HasPrefix(state, []byte(" D")) {
 				busy = true
 				return fs.SkipAll
 			}

@@ -30,7 +30,8 @@ func UpgradeWarnings(ctx context.Context, req Request) []string {
 		}
 	}
 	if len(unread) > 0 {
-		warnings = append(warnings, fmt.Sprintf("%s could not be checked for what the upgrade breaks%s.", count(len(unread), "file"), firstOf(unread)))
+		warnings = append(warnings,
+			fmt.Sprintf("%s could not be checked for what the upgrade breaks%s.", count(len(unread), "file"), firstOf(unread)))
 	}
 	var flags []string
 	for _, extension := range report.Pip {

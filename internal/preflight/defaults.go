@@ -44,7 +44,8 @@ func (j judge) changes() []change {
 	}, {
 		3008, "master_pubkey_signature", j.storedSignature,
 		"looks for the stored signature of the master's key under a name that starts with the master's id",
-		"Without the signature, the master does not start. Set `master_pubkey_signature: master_pubkey_signature` to keep the present name.",
+		"Without the signature, the master does not start. Set `master_pubkey_signature: master_pubkey_signature` " +
+			"to keep the present name.",
 	}, {
 		3008, "enable_deprecated_module_search_path_priority", j.searchPathFeature,
 		"no longer has the feature enable_deprecated_module_search_path_priority",

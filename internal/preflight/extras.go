@@ -25,7 +25,8 @@ func (j judge) strandedExtras() []finding.Finding {
 	}
 	if len(libraries) == 0 {
 		// Files that were copied there by hand have no metadata.
-		libraries = slices.DeleteFunc(python.NewSite(h, python.Info{Path: []string{dir}}).All(), func(m string) bool { return m == "__pycache__" })
+		libraries = slices.DeleteFunc(python.NewSite(h, python.Info{Path: []string{dir}}).All(),
+			func(m string) bool { return m == "__pycache__" })
 	}
 	if len(libraries) == 0 {
 		return nil

@@ -107,7 +107,8 @@ func (j judge) withRemedy(f finding.Finding, m salt.Module) Loss {
 	case m.Renamed != "":
 		f.Advice = strings.TrimSpace(m.Renaming())
 	case installed:
-		f.Advice = fmt.Sprintf("It is in the extension %s, but not in the version %s that is installed: upgrade that.", m.Extension, version)
+		f.Advice = fmt.Sprintf("It is in the extension %s, but not in the version %s that is installed: upgrade that.", m.Extension,
+			version)
 		installed = false
 	case m.ExtensionAfter != "":
 		f.Advice = fmt.Sprintf("It is now in the extension %s, in a version after %s.", m.Extension, m.ExtensionAfter)
@@ -146,7 +147,8 @@ func (j judge) howToKeep(m salt.Module) string {
 	}
 	advice := fmt.Sprintf("To keep it, copy %s from %s into _%s in your file roots, and run saltutil.sync_all.", file, last, m.Loader)
 	if m.Loader != salt.ExecutionLoader {
-		advice += " If it calls an execution module that left too, copy that into _modules: preflight names it once the first copy is there."
+		advice += " If it calls an execution module that left too, copy that into _modules: preflight names it " +
+			"once the first copy is there."
 	}
 	return advice
 }

@@ -120,7 +120,8 @@ func (j judge) report() Report {
 		Detail: fmt.Sprintf("%s judged, %d computed", count(j.useCount, "use"), len(j.computed)),
 	}, slices.Concat(lost, j.removedImports(), j.computedUses())...)
 	r.add(Check{ID: "defaults", Title: "No changed default or setting matters here"}, j.changedDefaults()...)
-	r.add(skippedIf(noConfig && !j.machine.isMaster(), "Salt has no configuration here", "master", "Master and minions still accept each other"),
+	r.add(skippedIf(noConfig && !j.machine.isMaster(), "Salt has no configuration here",
+		"master", "Master and minions still accept each other"),
 		slices.Concat(j.shutOutMinions(), j.newerMinions(), j.masterFirst())...)
 	r.add(skippedIf(noSalt, "Salt is not installed here", "extras", "The extra libraries stay on Salt's Python"), j.strandedExtras()...)
 

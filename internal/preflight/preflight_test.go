@@ -113,14 +113,16 @@ b: mysql_user.absent
 `)
 	report := run(t, request(t, h, "3008"))
 	wantFindings(t, report, "error modules/apache", "error states/apache_module", "error states/boto_vpc", "error states/btrfs",
-		"error states/docker_container", "error states/mysql_user", "error states/npm", "error states/postgres_cluster", "error states/rsync")
+		"error states/docker_container", "error states/mysql_user", "error states/npm",
+		"error states/postgres_cluster", "error states/rsync")
 	wantText(t, report, "states/mysql_user", "/srv/salt/a.sls:2: mysql_user.present\n/srv/salt/b/init.sls:1: mysql_user.absent",
 		"saltup install 3008 --pip saltext-mysql")
 	wantText(t, report, "states/boto_vpc", "rename boto_vpc to boto3_vpc", "--pip saltext-boto3")
 	wantText(t, report, "states/docker_container", "a version after 0.1.1")
 	wantText(t, report, "states/rsync", "saltext-rsync", "!--pip")
 	wantText(t, report, "states/btrfs", "No extension is known", "salt/states/btrfs.py from Salt 3007 into _states", "!saltext")
-	wantText(t, report, "states/apache_module", "keeps the state module apache_module, but not the execution module deb_apache", "saltext-apache")
+	wantText(t, report, "states/apache_module", "keeps the state module apache_module, but not the execution module deb_apache",
+		"saltext-apache")
 	wantText(t, report, "states/postgres_cluster", "salt/modules/deb_postgres.py from Salt 3007 into _modules")
 	wantText(t, report, "modules/apache", "a.sls:11: apache.a2enmod", "!apache.version")
 	if diff := cmp.Diff([]string{"saltext-apache", "saltext-boto3", "saltext-dockermod", "saltext-mysql"}, report.Pip); diff != "" {
@@ -357,7 +359,8 @@ func TestMinionsThatAMasterShutsOut(t *testing.T) {
 		}
 		return data
 	}
-	for id, version := range map[string]string{"a": "3006.11", "b": "3006.12", "c": "3007.3", "d": "3007.4", "e": "3005.1", "deleted": "3004"} {
+	for id, version := range map[string]string{"a": "3006.11", "b": "3006.12", "c": "3007.3", "d": "3007.4", "e": "3005.1",
+		"deleted": "3004"} {
 		write(t, h, "var/cache/salt/master/minions/"+id+"/data.p", pack(map[string]any{
 			"pillar": map[string]any{"saltversion": "3008.2"}, "grains": map[string]any{"saltversion": version, "num_cpus": 2},
 		}))
@@ -411,7 +414,8 @@ c: zfs.filesystem_present
 	want := []string{
 		"Salt 3008.2 has no state module mysql_user (/srv/salt/a.sls:1: mysql_user.present, and 1 more).",
 		"Salt 3008.2 has no state module zfs (/srv/salt/a.sls:3: zfs.filesystem_present).",
-		"Upgrade the master first: it must run Salt 3008.2 or later before this minion does (/etc/salt/minion:1: master: salt.example.org).",
+		"Upgrade the master first: it must run Salt 3008.2 or later before this minion does (/etc/salt/minion:1: " +
+			"master: salt.example.org).",
 		"1 file could not be checked for what the upgrade breaks (/srv/salt/b.sls).",
 		"To add the extensions that hold those modules, run the same command with --pip saltext-mysql --pip saltext-zfs.",
 		"`saltup preflight 3008.2` lists every place, and says what to do.",

@@ -156,6 +156,7 @@ func (s *survey) noStates() []finding.Finding {
 	return []finding.Finding{{
 		Kind: finding.Configuration, Severity: finding.Info, Subject: "states",
 		Summary: "No SLS file was found, so no state was judged",
-		Advice:  "Run preflight on the master, or give it a checkout of your states with --states. A minion has only those that it has cached.",
+		Advice: "Run preflight on the master, or give it a checkout of your states with --states. A minion " +
+			"has only those that it has cached.",
 	}}
 }

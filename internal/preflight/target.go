@@ -27,7 +27,8 @@ func FindTarget(ctx context.Context, h *host.Host, version, repoURL string) (Rel
 	inTable := tabled.Version.Line >= salt.OldestHostedLine && tabled.Version.Line <= newestTabledLine()+1
 	if named && repoURL == "" {
 		if !inTable {
-			return Release{}, badInput("saltup does not know Salt %s: it knows the lines %d to %d. For a newer one, name a repository that has it",
+			return Release{}, badInput("saltup does not know Salt %s: it knows the lines %d to %d. For a newer "+
+				"one, name a repository that has it",
 				want, salt.OldestHostedLine, newestTabledLine())
 		}
 		return tabled, nil
@@ -50,7 +51,8 @@ func FindTarget(ctx context.Context, h *host.Host, version, repoURL string) (Rel
 		tabled.unfetched = err
 		return tabled, nil
 	case err != nil:
-		return Release{}, fmt.Errorf("cannot learn which release %q is: %w\nA line, such as %d, needs no repository", want, err, newestTabledLine())
+		return Release{}, fmt.Errorf("cannot learn which release %q is: %w\nA line, such as %d, needs no repository", want, err,
+			newestTabledLine())
 	}
 	picked, err := want.Pick(versions, "the repository")
 	if err != nil {

@@ -47,8 +47,9 @@ func TestALiveMachineGetsActions(t *testing.T) {
 		"owned":           {ReinstallCopy(venv, packaged), "RestorePackage", "apt-get install --reinstall python3-yaml"},
 		"owned by nobody": {ReinstallCopy(system, stray), "SetAside AddPackage", "apt-get install python3-zmq"},
 		"no pip":          {Obtain(target(Venv, Live{LacksPip: true}), zmq), "EnsurePip RunPip", "as-owner python3 -m pip install pyzmq"},
-		"no ensurepip":    {Obtain(target(Venv, Live{LacksPip: true, LacksEnsurepip: true}), zmq), "", "as-owner python3 -m pip install pyzmq"},
-		"saltup's own":    {InstallPip(target(Venv, Live{MadeBySaltup: true, CanRebuild: true})), "RebuildInstall", "saltup doctor --fix"},
+		"no ensurepip": {Obtain(target(Venv, Live{LacksPip: true, LacksEnsurepip: true}), zmq), "",
+			"as-owner python3 -m pip install pyzmq"},
+		"saltup's own": {InstallPip(target(Venv, Live{MadeBySaltup: true, CanRebuild: true})), "RebuildInstall", "saltup doctor --fix"},
 	} {
 		var actions []string
 		for _, action := range c.got.Actions {

@@ -38,7 +38,7 @@ func main() {
 		}
 		return nil
 	})
-	flag.Func("bind", "show a host directory, read-only, as `DIR[:INSIDE]` (repeatable; INSIDE defaults to /mnt)", func(value string) error {
+	flag.Func("bind", "show a host directory, read-only, as `DIR[:INSIDE]`; the default is /mnt (repeatable)", func(value string) error {
 		outside, inside, found := strings.Cut(value, ":")
 		if !found {
 			inside = "/mnt"
