@@ -48,7 +48,7 @@ func (j judge) lostProviders() []Loss {
 			continue
 		}
 		matching := slices.Concat(j.usesOf(salt.ExecutionLoader, name), j.usesOf(salt.StateLoader, cmp.Or(p.state, name)))
-		if len(matching) == 0 && !(p.vital && installed) {
+		if len(matching) == 0 && (!p.vital || !installed) {
 			continue
 		}
 		f := finding.Finding{

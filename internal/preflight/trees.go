@@ -72,11 +72,11 @@ func (s *survey) read(ctx context.Context, t tree) {
 		}
 		return
 	}
-	if real, err := h.Resolve(t.path); err == nil {
-		if real, _ = filepath.Abs(real); s.visited[real] {
+	if resolved, err := h.Resolve(t.path); err == nil {
+		if resolved, _ = filepath.Abs(resolved); s.visited[resolved] {
 			return
 		}
-		s.visited[real] = true
+		s.visited[resolved] = true
 	}
 	if !info.IsDir() {
 		s.readFile(t, info)
