@@ -218,7 +218,7 @@ func (f *folder) replaceTree(staged, path string) error {
 		host.SyncDir(filepath.Dir(live))
 		return nil
 	}
-	if err := os.RemoveAll(aside); err != nil {
+	if err := host.RemoveAll(aside); err != nil {
 		return err
 	}
 	if err := os.Rename(live, aside); err != nil && !errors.Is(err, fs.ErrNotExist) {

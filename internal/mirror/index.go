@@ -54,9 +54,10 @@ func newPackageIndex(kind repo.Kind, dir string) *packageIndex {
 // basePackages names the package that holds Salt's code and its Python.
 var basePackages = map[repo.Kind]string{repo.Deb: "salt-common", repo.RPM: "salt"}
 
-// isWanted leaves out what is not Salt, and Salt's debugging symbols, which are larger than all the rest.
+// isWanted leaves out what is not Salt, and Salt's debugging symbols, which no role needs.
 func (p listedPackage) isWanted() bool {
-	return p.name == "salt" || (strings.HasPrefix(p.name, "salt-") && !strings.Contains(p.name, "-dbg") && !strings.Contains(p.name, "-debug"))
+	isSymbols := strings.Contains(p.name, "-dbg") || strings.Contains(p.name, "-debug")
+	return p.name == "salt" || (strings.HasPrefix(p.name, "salt-") && !isSymbols)
 }
 
 // builds returns the releases that the index has for a CPU. Development builds are not releases.
@@ -70,7 +71,8 @@ func (x *packageIndex) builds(arch string) []repo.Build {
 		if base.name != basePackages[x.kind] || release.IsZero() || salt.IsDevelopmentBuild(base.version) {
 			continue
 		}
-		build := repo.Build{Version: release.String(), Kind: x.kind, Arch: arch, PackageVersion: base.version, Files: []repo.File{base.file}}
+		build := repo.Build{Version: release.String(), Kind: x.kind, Arch: arch, PackageVersion: base.version}
+		build.Files = []repo.File{base.file}
 		for _, p := range fitting {
 			if p.version == base.version {
 				build.Files = appendNew(build.Files, p.file)
@@ -84,7 +86,7 @@ func (x *packageIndex) builds(arch string) []repo.Build {
 // getTop downloads the top file of an index, or its signature.
 func (j *Job) getTop(ctx context.Context, path string) (page, error) {
 	content, err := j.client.Get(ctx, j.source.FileURL(path), maxIndexTop)
-	// repomd.xml is XML, which looks like a web page to a careless eye.
+	// IsHTML takes any XML for a web page, and so it does repomd.xml.
 	if err == nil && fetch.IsHTML(content) && !bytes.Contains(content, []byte("<repomd")) {
 		err = fetch.HTMLError(path)
 	}
@@ -132,7 +134,7 @@ func (j *Job) hasIndex(x *packageIndex) bool {
 func (j *Job) copyIndex(ctx context.Context, x *packageIndex, report *reporter) error {
 	staged := j.folder.name(path.Join(partialPath, string(x.kind)))
 	stagedName := func(path string) string { return staged + strings.TrimPrefix(path, x.dir) }
-	if err := os.RemoveAll(staged); err != nil {
+	if err := host.RemoveAll(staged); err != nil {
 		return err
 	}
 	for _, part := range x.parts {

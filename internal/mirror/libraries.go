@@ -153,7 +153,8 @@ func (j *Job) checkProjects(ctx context.Context) error {
 		if has, err := j.wheelIndex.Has(ctx, requirement.Name); err != nil {
 			return err
 		} else if !has {
-			return fmt.Errorf("%s has no project %s. Check the name, or name another index with --index-url", j.wheelIndex, requirement.Name)
+			return fmt.Errorf("%s has no project %s. Check the name, or name another index with --index-url",
+				j.wheelIndex, requirement.Name)
 		}
 	}
 	return nil

@@ -25,7 +25,9 @@ func TestWheelsFitThePythonThatEachKindOfBuildHolds(t *testing.T) {
 	u.addWheel("ext-1-py3-none-any.whl", "Requires-Python: >=3.10.5", "salt>=3006", "requests", "fast", `old; python_version < "3.11"`)
 	u.addWheel("old-1-py3-none-any.whl")
 	u.addWheel("requests-2.32-py3-none-any.whl")
-	for _, tags := range []string{"cp310-cp310-manylinux2014_x86_64", "cp314-cp314-manylinux2014_x86_64", "cp314-cp314-manylinux2014_aarch64"} {
+	for _, tags := range []string{
+		"cp310-cp310-manylinux2014_x86_64", "cp314-cp314-manylinux2014_x86_64", "cp314-cp314-manylinux2014_aarch64",
+	} {
 		u.addWheel("fast-1-" + tags + ".whl")
 	}
 	for _, method := range []string{"onedir", "deb", "rpm"} {
@@ -35,8 +37,10 @@ func TestWheelsFitThePythonThatEachKindOfBuildHolds(t *testing.T) {
 		// The library is remembered, and the new release gets its wheels too.
 		wantEqual(t, heldWheels(u.mirror(t, dir, "3006")),
 			"ext-1-py3-none-any fast-1-cp310-cp310-manylinux2014_x86_64 fast-1-cp314-cp314-manylinux2014_aarch64 old-1-py3-none-any")
-		link := fmt.Sprintf(`ext-1-py3-none-any.whl#sha256=%x" data-requires-python="&gt;=3.10.5"`, sha256.Sum256(u.files["files/ext-1-py3-none-any.whl"]))
-		if files := served(dir); !strings.Contains(files["simple/ext/index.html"], `"`+link) || !strings.Contains(files[repo.WheelsPagePath], `"ext/`+link) {
+		link := fmt.Sprintf(`ext-1-py3-none-any.whl#sha256=%x" data-requires-python="&gt;=3.10.5"`,
+			sha256.Sum256(u.files["files/ext-1-py3-none-any.whl"]))
+		files := served(dir)
+		if !strings.Contains(files["simple/ext/index.html"], `"`+link) || !strings.Contains(files[repo.WheelsPagePath], `"ext/`+link) {
 			t.Errorf("the pages lack %s:\n%s", link, files[repo.WheelsPagePath])
 		}
 		u.downloads()
@@ -58,7 +62,8 @@ func TestALibraryWithNoWheelDoesNotHoldUpTheRest(t *testing.T) {
 	u, dir := newUpstream(t, "3006.9", "3008.2"), t.TempDir()
 	u.addWheel("a-1-py3-none-any.whl")
 	u.addWheel("fast-1-cp310-cp310-manylinux2014_x86_64.whl")
-	outcome := u.refuses(t, dir, "3008 method=deb pip=fast pip=a", "cannot copy fast for Salt 3008.2: no wheel of fast fits Python 3.14 on x86_64")
+	outcome := u.refuses(t, dir, "3008 method=deb pip=fast pip=a",
+		"cannot copy fast for Salt 3008.2: no wheel of fast fits Python 3.14 on x86_64")
 	wantEqual(t, held(outcome)+" "+heldWheels(outcome), "3008.2/amd64/deb a-1-py3-none-any")
 	if u.mirror(t, dir, "").Changed {
 		t.Error("the library that failed was remembered")

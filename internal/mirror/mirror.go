@@ -103,16 +103,7 @@ func (j *Job) openSources(ctx context.Context) (err error) {
 	j.client = fetch.New(fetch.Options{Getenv: j.req.Getenv, Notify: j.req.Notify})
 	j.source = repo.New(j.client, j.req.Repo)
 	j.wheelIndex = wheels.NewIndex(j.client, j.req.IndexURL)
-	j.listOnedirs = sync.OnceValues(func() ([]salt.Version, error) {
-		if j.sourceManifest == nil {
-			return j.source.Versions(ctx)
-		}
-		var releases []salt.Version
-		for _, b := range j.sourceManifest.Builds {
-			releases = append(releases, b.Release())
-		}
-		return releases, nil
-	})
+	j.listOnedirs = sync.OnceValues(func() ([]salt.Version, error) { return j.source.Versions(ctx) })
 	j.note("Repository: %s", j.sourceName())
 	addresses := []string{j.sourceName()}
 	if len(j.allRequirements()) > 0 {

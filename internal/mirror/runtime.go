@@ -73,7 +73,7 @@ func readRuntime(ctx context.Context, kind repo.Kind, name string) (*saltRuntime
 		} else if m := sitePackage.FindStringSubmatch(name); m != nil {
 			rt.Python = m[1]
 			rt.Relenv = rt.Relenv || (m[2] == "relenv" && m[3] == "runtime.py")
-			if (strings.HasSuffix(m[2], ".dist-info") && m[3] == "METADATA") || (strings.HasSuffix(m[2], ".egg-info") && m[3] == "PKG-INFO") {
+			if strings.HasSuffix(name, ".dist-info/METADATA") || strings.HasSuffix(name, ".egg-info/PKG-INFO") {
 				rt.Bundled = append(rt.Bundled, wheels.ParseMetadata(read()))
 			}
 		}

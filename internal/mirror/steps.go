@@ -36,16 +36,14 @@ func (j *Job) planSteps(ctx context.Context) error {
 	for _, b := range j.manifest.Builds {
 		lacking := j.folder.lacking(b.Files)
 		if needed += totalSize(lacking); len(lacking) > 0 || j.isAsked(b) {
-			j.addStep("Copy "+describeBuild(b), len(lacking) == 0, j.describeFiles(lacking), func(ctx context.Context, report *reporter) error {
-				return j.copyFiles(ctx, b.Files, report)
-			})
+			copyBuild := func(ctx context.Context, report *reporter) error { return j.copyFiles(ctx, b.Files, report) }
+			j.addStep("Copy "+describeBuild(b), len(lacking) == 0, j.describeFiles(lacking), copyBuild)
 		}
 	}
 	for _, kind := range []repo.Kind{repo.Deb, repo.RPM} {
 		if x := j.indexes[kind]; x != nil && slices.ContainsFunc(j.asked, func(b repo.Build) bool { return b.Kind == kind }) {
-			j.addStep(fmt.Sprintf("Copy the index of the %ss", kind), j.hasIndex(x), nil, func(ctx context.Context, report *reporter) error {
-				return j.copyIndex(ctx, x, report)
-			})
+			copyIndex := func(ctx context.Context, report *reporter) error { return j.copyIndex(ctx, x, report) }
+			j.addStep(fmt.Sprintf("Copy the index of the %ss", kind), j.hasIndex(x), nil, copyIndex)
 		}
 	}
 	j.addStep("Write the mirror's list of contents", j.folder.shows(j.pages()...), nil, func(context.Context, *reporter) error {
@@ -143,7 +141,7 @@ func (j *Job) Apply(ctx context.Context, observe func(plan.Event)) (err error) {
 	if err != nil {
 		return err
 	}
-	return os.RemoveAll(j.folder.name(partialPath))
+	return host.RemoveAll(j.folder.name(partialPath))
 }
 
 // explain gives the next move for the failures that can end any step.

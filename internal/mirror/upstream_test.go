@@ -113,8 +113,11 @@ func (u *upstream) publish(releases ...string) {
 		for _, version := range releases {
 			tree := saltTree(version)
 			if !salt.IsDevelopmentBuild(version) {
-				name := fmt.Sprintf("%s/%s/salt-%[2]s-onedir-linux-%s.tar.xz", repo.OnedirsPath, version, strings.Replace(arch, "amd64", "x86_64", 1))
-				u.files[name] = compress(tarOf("salt/", tree), func(w io.Writer) io.WriteCloser { return must(xz.WriterConfig{DictCap: 4096}.NewWriter(w)) })
+				cpu := strings.Replace(arch, "amd64", "x86_64", 1)
+				name := fmt.Sprintf("%s/%s/salt-%[2]s-onedir-linux-%s.tar.xz", repo.OnedirsPath, version, cpu)
+				u.files[name] = compress(tarOf("salt/", tree), func(w io.Writer) io.WriteCloser {
+					return must(xz.WriterConfig{DictCap: 4096}.NewWriter(w))
+				})
 				u.files[name+".sha256"] = fmt.Appendf(nil, "%x", sha256.Sum256(u.files[name]))
 				listing += `<a href="` + version + `/">`
 			}
@@ -122,7 +125,8 @@ func (u *upstream) publish(releases ...string) {
 			for _, name := range []string{"salt-common", "salt-minion", "salt-dbg"} {
 				file, deb := fmt.Sprintf("pool/%s_%s_%s.deb", name, version, arch), debOf(tree)
 				u.files[repo.DebsPath+"/"+file] = deb
-				packages += fmt.Sprintf("Package: %s\nVersion: %s\nArchitecture: %s\nDescription: Salt\n more: of it\nFilename: %s\nSize: %d\nSHA256: %x\n\n",
+				packages += fmt.Sprintf("Package: %s\nVersion: %s\nArchitecture: %s\nDescription: Salt\n more: of it\n"+
+					"Filename: %s\nSize: %d\nSHA256: %x\n\n",
 					name, version, arch, file, len(deb), sha256.Sum256(deb))
 			}
 			for _, name := range []string{"salt", "salt-minion", "salt-debuginfo"} {
@@ -147,7 +151,8 @@ func (u *upstream) publish(releases ...string) {
 		packed := zstdEncoder.EncodeAll([]byte(part[1]), nil)
 		name := fmt.Sprintf("repodata/%x-%s.xml.zst", sha256.Sum256(packed), part[0])
 		u.files[repo.RPMsPath+"/"+name] = packed
-		repomd += fmt.Sprintf(`<data type="%s"><checksum type="sha256">%x</checksum><location href="%s"/></data>`, part[0], sha256.Sum256(packed), name)
+		repomd += fmt.Sprintf(`<data type="%s"><checksum type="sha256">%x</checksum><location href="%s"/></data>`,
+			part[0], sha256.Sum256(packed), name)
 	}
 	u.files[rpmMetadata+"/repomd.xml"] = []byte(repomd + "</repomd>")
 	u.files[rpmMetadata+"/repomd.xml.asc"] = u.detachedSignature(u.files[rpmMetadata+"/repomd.xml"])

@@ -20,6 +20,17 @@ import (
 // Versions returns the releases that the repository lists, oldest first. There
 // is at least one.
 func (r *Repo) Versions(ctx context.Context) ([]salt.Version, error) {
+	if mirror, err := r.Manifest(ctx); err != nil {
+		return nil, err
+	} else if mirror != nil {
+		var names []string
+		for _, build := range mirror.Builds {
+			names = append(names, build.Version)
+		}
+		if versions := releases(names); len(versions) > 0 {
+			return versions, nil
+		}
+	}
 	index := r.base + onedirPath + "/"
 	if u, err := fetch.ParseURL(index); err == nil && u.Scheme == "file" {
 		return folderVersions(u.Path)

@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -37,6 +38,9 @@ func TestAMirrorOffersOnlyWhatItHoldsForTheMachine(t *testing.T) {
 		"`saltup mirror DIR --method package --arch amd64` adds them"
 	if _, err := m.Pick(salt.Want{}, RPM, "amd64", "M"); err == nil || err.Error() != want {
 		t.Errorf("got %v", err)
+	}
+	if versions, err := r.Versions(t.Context()); fmt.Sprint(versions) != "[3008.1-1 3008.2 3008.3]" {
+		t.Errorf("got %v, %v", versions, err)
 	}
 	if page := r.WheelsPage(t.Context()); !strings.HasSuffix(page, "/my%20mirror/simple/wheels.html") {
 		t.Errorf("got %s", page)

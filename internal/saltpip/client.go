@@ -115,7 +115,8 @@ var pipFailures = []struct {
 	cause string
 }{
 	{regexp.MustCompile(`No space left on device`), "the disk is full. Free some space and run the same command again."},
-	{regexp.MustCompile(`DO NOT MATCH THE HASHES`), "a wheel does not have the digest that the index gives: it is damaged or has been changed."},
+	{regexp.MustCompile(`DO NOT MATCH THE HASHES`),
+		"a wheel does not have the digest that the index gives: it is damaged or has been changed."},
 	{regexp.MustCompile(`CERTIFICATE_VERIFY_FAILED`),
 		"pip does not trust the package index's TLS certificate. Name its CA's file in SSL_CERT_FILE."},
 	{

@@ -213,7 +213,8 @@ func (s *search) versions(ctx context.Context, needs []need) func(yield func(cho
 		for _, w := range allowed(s.target.candidates(p, s.glibc), needs) {
 			m, err := s.metadata(ctx, w)
 			if err == nil && !s.target.supports(m.RequiresPython) {
-				reason := fmt.Sprintf("no wheel of %s fits %s: version %s needs Python %s", describe(needs), s.target, w.Version, m.RequiresPython)
+				reason := fmt.Sprintf("no wheel of %s fits %s: version %s needs Python %s",
+					describe(needs), s.target, w.Version, m.RequiresPython)
 				err = unsatisfiable(needs, reason, name)
 			}
 			m.Version, w.RequiresPython = w.Version.String(), cmp.Or(m.RequiresPython, w.RequiresPython)

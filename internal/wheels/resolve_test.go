@@ -80,7 +80,8 @@ func TestResolve(t *testing.T) {
 		"a yanked one when pinned":  {"a-1.0\na-2.0 yanked", "a==2.0", "a-2.0"},
 		"dependencies, in a circle": {"a-1 | B.c (>=1)\nb_c-1 | a | d\nd-1", "a", "a-1 b_c-1 d-1"},
 		"markers": {`a-1 | b; python_full_version < "3.11.3" | no; sys_platform == "win32" | no; python_version < "3.9"` +
-			` | c; platform_machine == "x86_64" | no; platform_machine == "aarch64" | no; extra == "test"` + "\nb-1\nc-1", "a", "a-1 b-1 c-1"},
+			` | c; platform_machine == "x86_64" | no; platform_machine == "aarch64" | no; extra == "test"` + "\nb-1\nc-1",
+			"a", "a-1 b-1 c-1"},
 		"a marker on the request":     {"a-1", `a; python_version < "3.10"`, ""},
 		"an extra":                    {"a-1 | b; extra == 'Fast_Path' | no; extra == 'test'\nb-1", "a[fast-path]", "a-1 b-1"},
 		"an extra that comes later":   {"a-1 | c; extra == 'x'\nb-1 | a[x]\nc-1", "a b", "a-1 b-1 c-1"},
@@ -96,12 +97,15 @@ func TestResolve(t *testing.T) {
 		"Requires-Python": {"a-2 | Requires-Python: >=3.12\na-1 | Requires-Python: >= 3.8, != 3.9.*", "a", "a-1"},
 		"going back":      {"a-2 | c>=2\na-1 | c\nb-1 | c<2\nc-1\nc-2", "a b", "a-1 b-1 c-1"},
 		"a late limit":    {"a-1 | c | b\nb-1 | d\nd-1 | c<2\nc-1\nc-2", "a", "a-1 b-1 c-1 d-1"},
-		"this Python's tag": {"a-1-cp310-cp310-manylinux2014_x86_64\na-1-cp311-cp311-manylinux2014_x86_64\na-2-cp312-abi3-manylinux2014_x86_64\n" +
+		"this Python's tag": {"a-1-cp310-cp310-manylinux2014_x86_64\n" +
+			"a-1-cp311-cp311-manylinux2014_x86_64\na-2-cp312-abi3-manylinux2014_x86_64\n" +
 			"a-2-pp311-pypy311_pp73-manylinux2014_x86_64\na-2-cp311-cp311t-manylinux2014_x86_64\na-2-py2-none-any", "a",
 			"a-1-cp311-cp311-manylinux2014_x86_64"},
-		"this platform's tag": {"a-2-cp311-cp311-musllinux_1_2_x86_64\na-2-cp311-cp311-manylinux_2_17_aarch64\na-2-cp311-cp311-win_amd64\n" +
+		"this platform's tag": {"a-2-cp311-cp311-musllinux_1_2_x86_64\n" +
+			"a-2-cp311-cp311-manylinux_2_17_aarch64\na-2-cp311-cp311-win_amd64\n" +
 			"a-2-cp311-cp311-macosx_10_9_x86_64\na-1-py2.py3-none-any", "a", "a-1-py2.py3-none-any"},
-		"compiled, for the oldest glibc": {"a-1\na-1-cp39-abi3-manylinux_2_28_x86_64\na-1-cp39-abi3-manylinux_2_17_x86_64.manylinux2014_x86_64",
+		"compiled, for the oldest glibc": {"a-1\na-1-cp39-abi3-manylinux_2_28_x86_64\n" +
+			"a-1-cp39-abi3-manylinux_2_17_x86_64.manylinux2014_x86_64",
 			"a", "a-1-cp39-abi3-manylinux_2_17_x86_64.manylinux2014_x86_64"},
 		"one that RHEL 8 can load": {"a-2-py3-none-manylinux_2_34_x86_64\na-1-py3-none-manylinux_2_28_x86_64", "a",
 			"a-1-py3-none-manylinux_2_28_x86_64"},
@@ -112,7 +116,8 @@ func TestResolve(t *testing.T) {
 		"no such version":       {"a-1", "a>=2", "INDEX has no wheel that meets a>=2; its newest wheel of a is of version 1"},
 		"another Python": {"a-1-cp310-cp310-manylinux2014_x86_64", "a",
 			"no wheel of a fits Python 3.11 on x86_64: version 1 is built for cp310-manylinux2014_x86_64"},
-		"too old a Python": {"a-1 | Requires-Python: >=3.12", "a", "no wheel of a fits Python 3.11 on x86_64: version 1 needs Python >=3.12"},
+		"too old a Python": {"a-1 | Requires-Python: >=3.12", "a",
+			"no wheel of a fits Python 3.11 on x86_64: version 1 needs Python >=3.12"},
 		"a conflict": {"a-1 | c>=2\nb-1 | c<2\nc-1\nc-2", "a b",
 			"INDEX has no wheel that meets c>=2 (needed by a) and c<2 (needed by b); its newest wheel of c is of version 2"},
 		"a dependency by URL": {"a-1 | b @ https://other.test/b.zip\nb-1", "a", "b (needed by a) is taken from a URL, not from an index"},
