@@ -63,11 +63,16 @@ func (s *survey) readSettings(config *saltconf.Config) {
 var configurationFile = regexp.MustCompile(
 	`(?:^|/)(master|minion|proxy|cloud)(?:\.providers|\.conf)?(?:\.d/[^/]+\.conf)?(?:\.jinja2?|\.j2)?$`)
 
+// cloudProviders matches the files of a folder from which a state fills cloud.providers.d.
+var cloudProviders = regexp.MustCompile(`cloud[^/]*/(?:files/)?providers(?:\.d)?/[^/]+$`)
+
 // configurationRole returns the role whose configuration a file is by its name, or "". State trees often hold
 // the files that they put into /etc/salt.
 func configurationRole(path string) string {
 	m := configurationFile.FindStringSubmatch(path)
 	switch {
+	case m == nil && cloudProviders.MatchString(path):
+		return "cloud"
 	case m == nil:
 		return ""
 	case m[1] == "proxy":

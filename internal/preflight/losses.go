@@ -127,7 +127,7 @@ func (j judge) withRemedy(f finding.Finding, m salt.Module) Loss {
 		f.Advice += fmt.Sprintf(" On FreeBSD, look for its package with `pkg search %s`.", strings.Replace(m.Extension, "-", ".", 1))
 		return Loss{Finding: f}
 	}
-	f.Advice += " Install it on each machine that uses the module."
+	f.Advice += " Each machine that uses the module needs it."
 	f.Commands = []string{text.Command("saltup", "install", j.target.Name, "--pip", m.Extension)}
 	return Loss{Finding: f, Pip: m.Extension}
 }

@@ -172,6 +172,10 @@ a:
 -- tree/_states/npm.py --
 def installed(name):
     return __salt__["bower.list"]()
+-- tree/master.d/a.conf --
+ext_pillar: [consul: {}]
+-- tree/_extensions/pillar/consul.py --
+-- tree/modules/nginx.py --
 -- tree/_modules/gem.py --
 -- tree/_modules/makeconf.py --
 -- tree/_modules/nginx.py --
@@ -221,6 +225,8 @@ master_job_cache: local_cache
 a: {driver: ec2}
 -- data/base/a.sls --
 a: npm.installed
+-- data/base/cloud/files/providers/lab --
+lab: {driver: lxc}
 -- data/base/README.md --
 {{ salt['zfs.list']() }}
 -- data/base/.git/a.sls --
@@ -242,7 +248,7 @@ a: gem.installed
 		t.Fatal(err)
 	}
 	report := run(t, request(t, h, "3008"))
-	wantFindings(t, report, "error clouds/ec2", "error fileserver/hg", "error modules/nginx", "error modules/vault",
+	wantFindings(t, report, "error clouds/ec2", "error clouds/lxc", "error fileserver/hg", "error modules/nginx", "error modules/vault",
 		"error runners/cloud", "error states/gem", "error states/npm")
 	wantText(t, report, "fileserver/hg", "/etc/salt/master:6:")
 	wantText(t, report, "states/npm", "!loop")

@@ -87,6 +87,9 @@ func (s *survey) read(ctx context.Context, t tree) {
 		s.cannotRead(saltconf.Position{Path: t.path}, err)
 	}
 	switch name := filepath.Base(t.path); {
+	case salt.IsLoader(name) && extensionModules.MatchString(filepath.Base(filepath.Dir(t.path))):
+		t.loader = name
+		s.provided.addFolder(t.loader, t.path)
 	case name == "pillar" || name == "pillars":
 		t.pillar = true
 	case strings.HasPrefix(name, "_") && (salt.IsLoader(name[1:]) || name == "_utils"):
@@ -99,6 +102,9 @@ func (s *survey) read(ctx context.Context, t tree) {
 		}
 	}
 }
+
+// extensionModules matches the usual names of a master's extension_modules, whose folders have no underscore.
+var extensionModules = regexp.MustCompile(`^_?(?:ext|extensions?|extmods|ext(?:ension)?_modules)$`)
 
 // neverLoaded matches the names of hidden files, backups and documentation, whose examples would count as uses.
 var neverLoaded = regexp.MustCompile(`(?i)^[.#]|^(?:__pycache__|README|README\.txt|pillar\.example)$|` +

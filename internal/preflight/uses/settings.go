@@ -62,10 +62,30 @@ func (f *Found) pillarSetting(s *node) bool {
 		}
 	case "proxy":
 		f.namesIn(s, "proxy", "proxytype")
+	case "salt":
+		// The salt-formula writes what is under salt:master and salt:minion into those roles' files.
+		for _, role := range s.children {
+			if role.key == "master" || role.key == "minion" {
+				for _, setting := range role.children {
+					f.setting(setting, role.key)
+				}
+			}
+		}
 	default:
 		return false
 	}
 	return true
+}
+
+// nestedProfiles finds the profiles under a key "sdb" at any depth of pillar data. Elsewhere in a pillar,
+// a driver may be that of any program.
+func (f *Found) nestedProfiles(n *node) {
+	for _, child := range n.children {
+		if n.key == "sdb" {
+			f.namesIn(child, "sdb", "driver")
+		}
+		f.nestedProfiles(child)
+	}
 }
 
 func (f *Found) scheduledJob(job *node, loader string) {

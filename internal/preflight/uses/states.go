@@ -54,7 +54,10 @@ func (f *Found) state(id, call *node) {
 		if isList && (function != "" || hasArguments(call)) || isUsualFunction(function) {
 			f.Computed = append(f.Computed, call.line)
 		}
-	case isStateFunction(name, function), dotted && call.has("name"), isComputed(function) && (dotted || hasArguments(call)):
+	case isStateFunction(name, function),
+		isComputed(function) && (dotted || hasArguments(call)),
+		// A function that Salt never had, such as a fork's, is told from a key like "grafana.ini" by its arguments.
+		dotted && (call.has("name") || hasArguments(call) && strings.HasSuffix(function, "ed")):
 		f.call(salt.StateLoader, name+"."+function, "", call.line)
 		f.arguments(name+"."+function, id, call)
 	}

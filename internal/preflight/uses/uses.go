@@ -84,6 +84,7 @@ func inSLS(source string, hasStates bool) Found {
 	}
 	f.outline(lines, func(top *node) {
 		f.pillarSetting(top)
+		f.nestedProfiles(top)
 		if hasStates {
 			f.declaration(top)
 		}
@@ -94,9 +95,12 @@ func inSLS(source string, hasStates bool) Found {
 // InMacros reads a Jinja file that SLS files import or include, which may declare states in macros.
 func InMacros(source string) Found {
 	var f Found
-	f.outline(f.jinja(source), f.declaration)
-	// Such a file may as well be the template of any other program's file, so its keys prove nothing when computed.
-	f.Computed = InTemplate(source).Computed
+	lines := f.jinja(source)
+	// Such a file may as well be the template of another program's file. So only the states that its outline
+	// spells out count, and it is no fault when the text is not YAML.
+	var states Found
+	states.outline(lines, states.declaration)
+	f.Uses = append(f.Uses, states.Uses...)
 	return f.sorted()
 }
 
