@@ -20,7 +20,8 @@ func TestBothFormsOfAPageGiveTheSameWheel(t *testing.T) {
 	const filename = "a_b-1.0+local-py3-none-any.whl"
 	for form, page := range map[string]string{
 		"HTML": "\ufeff<!DOCTYPE html>\r\n" + `<A HREF="../../files/a_b-1.0%2Blocal-py3-none-any.whl#sha256=AB12"
-			data-core-metadata="sha256=1" data-requires-python="&gt;=3.8">x</A> <a href="a_b-2.0-py3-none-any.whl" data-requires-python="&gt;=4">y</a>
+			data-core-metadata="sha256=1" data-requires-python="&gt;=3.8">x</A>
+			<a href="a_b-2.0-py3-none-any.whl" data-requires-python="&gt;=4">y</a>
 			<a href="a_b-3.0-py3-none-any.whl" data-yanked="">z</a> <a href="other-9-py3-none-any.whl">w</a>`,
 		"JSON": `{"meta": {"api-version": "1.1"}, "files": [
 			{"url": "/files/a_b-1.0%2Blocal-py3-none-any.whl", "hashes": {"md5": "00", "sha256": "ab12"}, "yanked": false,

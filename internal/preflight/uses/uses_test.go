@@ -73,9 +73,10 @@ func TestSamples(t *testing.T) {
 func TestNamesOf(t *testing.T) {
 	for source, want := range map[string]string{
 		"def f():\n    return 'x'\n": "file",
-		"__virtualname__ = 'docker'\n__virtual_aliases__ = ('moby', \"dockerng\")\ndef __virtual__():\n    return True\n": "docker dockerng moby",
-		"def __virtual__():\n\n    if ok:\n        return \"swarm\"\n    return False, 'no'\ndef f():\n    return 'x'\n":  "swarm",
-		"# __virtualname__ = 'docker'\ndef __virtual__():\n    # return 'nginx'\n    return True\n":                       "file",
+		"__virtualname__ = 'docker'\n__virtual_aliases__ = ('moby', \"dockerng\")\n" +
+			"def __virtual__():\n    return True\n": "docker dockerng moby",
+		"def __virtual__():\n\n    if ok:\n        return \"swarm\"\n    return False, 'no'\ndef f():\n    return 'x'\n": "swarm",
+		"# __virtualname__ = 'docker'\ndef __virtual__():\n    # return 'nginx'\n    return True\n":                      "file",
 	} {
 		if got := strings.Join(NamesOf("file", source), " "); got != want {
 			t.Errorf("%q: got %q, want %q", source, got, want)
