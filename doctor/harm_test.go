@@ -251,3 +251,24 @@ func TestARepairHoldsTheBundledVersions(t *testing.T) {
 		t.Errorf("pip was held to %q, %v", held, err)
 	}
 }
+
+func TestARepairInAVenvHoldsTheProgramAndInstallsThere(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, "3.6", standIn())
+	s.write(t, changes{"site/zmq": "gone"})
+	report := s.diagnose(t, Options{Program: s.path("bin/salt-call")})
+	p, err := report.Plan(t.Context(), report.Findings...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var held []byte
+	var env []string
+	p.Host = image(t, map[string]string{}, func(c host.Cmd) host.Result {
+		held, _ = os.ReadFile(c.Args[len(c.Args)-1])
+		env = c.Env
+		return host.Result{}
+	})
+	if _, err := p.Apply(t.Context(), nil); err != nil || string(held) != "salt===3008.1\n" || !slices.Contains(env, "PIP_TARGET=") {
+		t.Errorf("pip was held to %q in %q, %v", held, env, err)
+	}
+}

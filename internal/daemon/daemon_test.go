@@ -86,3 +86,14 @@ func TestAFailedRunPutsBothMasksBack(t *testing.T) {
 		t.Errorf("it ran %q and returned %v, want %q", *ran, err, want)
 	}
 }
+
+func TestAFailedRunLeavesARunningDaemonUnmasked(t *testing.T) {
+	s, ran := supervise(t, service.Status{Running: true, Masked: true})
+	later := errors.New("a later step failed")
+	_, err := plan.Plan{Host: s.Host, Steps: []plan.Step{{Apply: func(ctx context.Context, tx *plan.Tx) error {
+		return cmp.Or(s.Unmask(ctx, tx, salt.Unit{Role: salt.Minion}), later)
+	}}}}.Apply(t.Context(), nil)
+	if !errors.Is(err, later) || !slices.Equal(*ran, []string{"unmask salt-minion"}) {
+		t.Errorf("got %q and %v", *ran, err)
+	}
+}

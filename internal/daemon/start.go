@@ -75,11 +75,15 @@ func (s *Supervisor) maskFlags(unit salt.Unit) [][]string {
 	return [][]string{{"--runtime"}}
 }
 
-// Unmask lifts a unit's masks. If the run fails later, they are put back.
+// Unmask lifts a unit's masks. If the run fails later, they are put back, unless the daemon is running: the undo must
+// then restart it on the old files, and systemd refuses to restart a masked unit.
 func (s *Supervisor) Unmask(ctx context.Context, tx *plan.Tx, unit salt.Unit) error {
+	running := s.Status(ctx, unit).Running
 	for _, flags := range s.maskFlags(unit) {
-		if err := tx.OnUndo(append([]string{"systemctl", "mask", unit.Name()}, flags...)...); err != nil {
-			return err
+		if !running {
+			if err := tx.OnUndo(append([]string{"systemctl", "mask", unit.Name()}, flags...)...); err != nil {
+				return err
+			}
 		}
 		if err := s.run(ctx, tx, append(s.Command(service.Unmask, unit), flags...)); err != nil {
 			return err

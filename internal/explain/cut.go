@@ -27,7 +27,8 @@ var (
 // mark finds the rows that a pager such as journalctl's has cut: it shows ">" in the last column of the screen. It
 // reports whether there were any.
 func (c *cutLines) mark(rows []string) bool {
-	// For each width, sure counts the rows whose last ">" has no other reason, and other the rows with another end.
+	// For each width, sure counts the rows that end in a ">" which only a pager can have put there, and other counts
+	// the rows that do not end in ">".
 	widest, sure, other := 0, map[int]int{}, map[int]int{}
 	ends := map[int]string{}
 	for i, row := range rows {

@@ -39,7 +39,7 @@ func (r *Rank) UnmarshalText(name []byte) error {
 type Rule struct {
 	// Match holds a pattern on each line. Then is a pattern for the lines that follow.
 	Match, Then string
-	// Note makes this a rule about the circumstances and not about a fault. It names what the rule notes.
+	// If Note is set, the rule reports no fault. It records a fact about the machine under this name.
 	Note string
 	// When, Unless and Cured are names of notes: see Applies and CuredAfter.
 	When, Unless, Cured string

@@ -2,7 +2,7 @@
 // (line.go), takes tracebacks apart (traceback.go), and matches the messages in rules/*.yaml (rules.go).
 //
 // The package is pure: it reads no file and runs nothing. It takes lines as a program wrote them, so the caller decodes
-// them first. ReadDaemon serves the doctor and the installer, which have a daemon's own log. Package explain has a log
+// them first. ReadDaemon serves the doctor, which has a daemon's own log. Package explain has a log
 // of any length and from any program, and uses a Scanner. Because all of them start here, they read a message in one way.
 package logs
 

@@ -10,9 +10,9 @@ import (
 // gram is how many leading bytes of a literal the sieve hashes.
 const gram = 4
 
-// A sieve tells in one pass over a line which of several hundred patterns can
-// match it, so that most lines meet no regular expression at all. It files each
-// pattern under literals of which every match must contain one.
+// A sieve tells in one pass over a line which of several hundred patterns can match it, so that most lines meet no
+// regular expression at all. For each pattern it stores some strings, and a line can match only if it contains one of
+// them.
 type sieve [1 << 13][]sieveEntry
 
 type sieveEntry struct {

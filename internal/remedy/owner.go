@@ -155,7 +155,8 @@ func ReinstallStranded(t Target, c Copy) Remedy {
 
 // Resolve says how to get out of a known-bad pair.
 func Resolve(t Target, pair cause.Pair) Remedy {
-	// A pair from the program's table that does not wait to be used breaks the import of the program itself.
+	// Most known-bad pairs fail as the program is imported, so its pip wrapper cannot run either. Those that are
+	// marked OnUse fail only later.
 	t.ProgramBroken = t.ProgramBroken || (pair.Source != "" && !pair.OnUse && t.Bundle.ships(pair.Module))
 	return ResolveCopy(t, pair, Copy{})
 }

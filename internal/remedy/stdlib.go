@@ -25,7 +25,8 @@ func Restore(t Target, r cause.Removal, user string) Remedy {
 		return Advise(advice, onedir)
 	}
 	advice += fmt.Sprintf(" Meanwhile the project %s brings %s back", r.Backport, r.Name)
-	// A live machine has shown whether the program imports. In a log, its need of the module shows that it does not.
+	// On a live machine the caller knows whether the program imports. If a log shows that the program itself needs the
+	// removed module, it cannot import, and its pip wrapper cannot run.
 	t.ProgramBroken = t.ProgramBroken || (isProgram && t.Live == nil)
 	if slices.Contains([]Owner{Onedir, Venv, Pip}, t.Owner) {
 		return PipInstall(t, advice+".", r.Backport)

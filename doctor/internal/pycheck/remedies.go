@@ -69,6 +69,9 @@ func (d *ImportDiagnosis) reinstallCopy(c python.Copy) remedy.Remedy {
 	t, described, ownedByConda := d.probed.ownerOfCopy(d.site, c)
 	// If pip put this copy into a conda environment, pip can put it back: with --no-deps it touches nothing of conda's.
 	if t.Owner == remedy.Conda && !ownedByConda {
+		if !d.site.Has("pip") {
+			return remedy.InstallPip(t)
+		}
 		t.Owner = remedy.Pip
 	}
 	return remedy.ReinstallCopy(t, described)
@@ -93,7 +96,7 @@ func (p *ProbedProgram) pipStep(a remedy.RunPip) plan.Step {
 	}
 	var constraints []string
 	if !a.Force && !a.Beside {
-		constraints = p.keptVersions()
+		constraints = p.keptVersions(a.Requirements)
 	}
 	step := p.pythonStep("Install "+a.Requirements[len(a.Requirements)-1]+" with "+tool, a.Args(), constraints)
 	if a.Force && len(a.Replaces.Paths) == 0 {
@@ -135,8 +138,12 @@ func (p *ProbedProgram) keepingCopies(step plan.Step, requirement string) plan.S
 }
 
 // keptVersions returns, as constraints for pip, the libraries that an install must not displace. To meet the lower bound
-// of a dependency, pip would delete a onedir's bundled copy, or one that conda owns.
-func (p *ProbedProgram) keptVersions() (constraints []string) {
+// of a dependency, pip would delete a onedir's bundled copy, replace one that conda owns, or upgrade the program itself.
+func (p *ProbedProgram) keptVersions(requirements []string) (constraints []string) {
+	program, _ := p.Site.DistOf(p.Module, "")
+	if slices.ContainsFunc(requirements, func(r string) bool { return strings.HasPrefix(r, program.Name+"=") || r == program.Name }) {
+		program = python.Dist{}
+	}
 	var conda python.CondaEnv
 	if python.IsCondaEnv(p.host, p.Site.Prefix) {
 		conda = python.ReadCondaEnv(p.host, p.Site.Prefix)
@@ -146,7 +153,7 @@ func (p *ProbedProgram) keptVersions() (constraints []string) {
 		place := p.Site.Place(dist.Dir)
 		bundled := p.Target.Owner == remedy.Onedir && python.Within(dist.Dir, p.Target.Root) &&
 			(place == python.System || place == python.Venv)
-		if winner, _ := p.Site.Dist(dist.Name); (bundled || condas) && winner == dist && dist.Version != "" {
+		if winner, _ := p.Site.Dist(dist.Name); (bundled || condas || dist == program) && winner == dist && dist.Version != "" {
 			// "===" compares text, so it also takes a version that does not follow PEP 440.
 			constraints = append(constraints, dist.Name+"==="+dist.Version)
 		}
@@ -167,6 +174,8 @@ func (p *ProbedProgram) pythonStep(title string, command, constraints []string) 
 		inherited := slices.DeleteFunc(slices.Clone(p.host.Env), func(entry string) bool { return !pipSetting.MatchString(entry) })
 		c.Env = slices.Concat(inherited, c.Env, []string{"PIP_NO_CACHE_DIR=1"})
 	}
+	// Each of these would have pip look at, or install into, another place. Python and pip take an empty value for none.
+	c.Env = append(c.Env, "PYTHONPATH=", "PIP_TARGET=", "PIP_PREFIX=", "PIP_ROOT=", "PIP_USER=0")
 	step.Apply = func(ctx context.Context, tx *plan.Tx) error {
 		return runConstrained(ctx, tx, check.CommandAs(account, c), constraints)
 	}

@@ -52,10 +52,13 @@ func (setup *Setup) CheckServices(ctx context.Context) ([]check.Issue, error) {
 func maskedService(setup *Setup, d saltDaemon) check.Issue {
 	found := finding.Finding{
 		Kind: finding.Service, Severity: finding.Error, Subject: d.name,
-		Summary:  d.name + " is masked, so systemd refuses to start it",
-		Advice:   "Unless somebody masked it on purpose, unmask it and start it.",
-		Commands: setup.serviceCommands(d.name, service.Unmask, service.Enable, service.Start),
+		Summary: d.name + " is masked, so systemd refuses to start it",
+		Advice:  "Unless somebody masked it on purpose, unmask it and start it.",
 	}
+	for _, args := range supervisorOf(setup, d.role).UnmaskCommands(salt.Unit{Role: d.role}) {
+		found.Commands = append(found.Commands, text.Command(args...))
+	}
+	found.Commands = append(found.Commands, setup.serviceCommands(d.name, service.Enable, service.Start)...)
 	if d.status.Running {
 		found.Severity, found.Summary = finding.Warning, d.name+" is masked, so systemd will not start it again once it stops"
 	}
