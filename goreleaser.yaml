@@ -12,11 +12,9 @@ builds:
   - main: ./cmd/saltup
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
-    # Three things keep it under 15 MB: no HTTP/2, which saltup does not speak, no
-    # inlining in its own code, where no time is spent, and functions packed closer.
-    gcflags: ["github.com/saltup/saltup/...=-l"]
+    # saltup does not speak HTTP/2, so that code is left out.
     tags: [nethttpomithttp2]
-    ldflags: ["-s -w -funcalign=16 -X main.version={{ .Version }}"]
+    ldflags: ["-s -w -X main.version={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
     goos: [linux, freebsd]
     goarch: [amd64, arm64, arm]

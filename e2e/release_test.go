@@ -81,8 +81,8 @@ func TestRelease(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer binary.Close()
-		if info, err := os.Stat(path); err != nil || info.Size() >= 15e6 || binary.Section(".interp") != nil {
-			t.Errorf("want a static binary under 15 MB: %+v, %v", info, err)
+		if info, err := os.Stat(path); err != nil || info.Size() >= 20e6 || binary.Section(".interp") != nil {
+			t.Errorf("want a static binary under 20 MB: %+v, %v", info, err)
 		}
 	})
 
