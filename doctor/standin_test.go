@@ -138,7 +138,9 @@ func (s sandbox) machine(t *testing.T) *check.Machine {
 	if err != nil {
 		t.Fatal(err)
 	}
-	machine.Packages, machine.Platform.Init = nil, ""
+	// With no init system, the doctor would look for daemons among the host's processes. rc.d goes by its scripts, and
+	// Linux has none of those.
+	machine.Packages, machine.Platform.Init = nil, "rc.d"
 	return machine
 }
 
