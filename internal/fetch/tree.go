@@ -39,37 +39,6 @@ func newTree(dir string, a Archive) (*tree, error) {
 
 func (t *tree) close() { t.root.Close() }
 
-// extract writes a tar stream, and reads it to its end, where decoders check their sums.
-func (t *tree) extract(plain io.Reader) error {
-	limit := t.archive.limits.bytes
-	tooLarge := t.archive.tooLarge("unpacks to more than " + Bytes(limit))
-	stream := &io.LimitedReader{R: plain, N: limit + 1}
-	entries := tar.NewReader(stream)
-	// A sparse file takes more room on the disk than in the stream, so the sizes of the entries count towards the
-	// limit too.
-	for room := limit; ; {
-		header, err := entries.Next()
-		if errors.Is(err, io.EOF) {
-			if _, err = io.Copy(io.Discard, stream); err == nil && stream.N > 0 {
-				return nil
-			}
-		}
-		switch {
-		case stream.N <= 0 || (err == nil && header.Size > room):
-			return tooLarge
-		case err != nil && !errors.Is(err, tar.ErrInsecurePath):
-			return t.archive.damaged(err)
-		}
-		room -= max(header.Size, 0)
-		if err := t.add(header, entries); err != nil {
-			if stream.N <= 0 {
-				return tooLarge
-			}
-			return err
-		}
-	}
-}
-
 // localName returns where an entry goes below the target: "." for the folders
 // that strip drops, and false for a name that could leave the target.
 func localName(name string, strip int) (string, bool) {

@@ -84,7 +84,7 @@ func (a Archive) unpack(ctx context.Context, r io.Reader, dir string) error {
 	if a.Durable {
 		flush = flushBehind(ctx, dir)
 	}
-	if err := a.read(ctx, r, tree.extract); err != nil {
+	if err := a.read(ctx, r, func(plain io.Reader) error { return a.eachEntry(plain, tree.add) }); err != nil {
 		return err
 	}
 	if a.Strip > 0 {
