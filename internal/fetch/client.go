@@ -84,19 +84,7 @@ func (c *Client) WithNotify(notify func(string)) *Client {
 // Open starts a download and returns its size, or -1 when that is unknown. The
 // reader resumes by itself when the connection breaks.
 func (c *Client) Open(ctx context.Context, rawURL string) (io.ReadCloser, int64, error) {
-	u, err := ParseURL(rawURL)
-	if err != nil {
-		return nil, 0, err
-	}
-	if u.Scheme == "file" {
-		return openFile(u.Path)
-	}
-	d := c.newDownload(ctx, http.MethodGet, u)
-	if err := d.connect(); err != nil {
-		d.Close()
-		return nil, 0, err
-	}
-	return d, d.size, nil
+	return c.Resume(ctx, rawURL, http.NoBody)
 }
 
 // Get returns a small file, which may hold at most limit bytes.
