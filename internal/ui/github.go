@@ -20,39 +20,41 @@ func annotations(r Report, failure string) []string {
 		case f.Severity != doctor.Info:
 			level = string(f.Severity)
 		}
-		line := annotation(level, title, slices.Concat([]string{f.Summary}, f.Evidence, []string{f.Advice}, f.Commands)...)
+		var place string
 		if r.Preflight != nil && len(f.Evidence) > 0 {
-			line = atPlace(line, f.Evidence[0])
+			place = placeProperties(f.Evidence[0])
 		}
-		lines = append(lines, line)
+		message := slices.Concat([]string{f.Summary}, f.Evidence, []string{f.Advice}, f.Commands)
+		lines = append(lines, annotation(level, title, place, message...))
 	}
 	for _, c := range r.Checks {
 		if c.Status == doctor.Failed {
-			lines = append(lines, annotation("warning", "check "+c.ID, c.Title+": "+c.Detail))
+			lines = append(lines, annotation("warning", "check "+c.ID, "", c.Title+": "+c.Detail))
 		}
 	}
 	if failure != "" {
-		return append(lines, annotation("error", r.command(), failure))
+		return append(lines, annotation("error", r.command(), "", failure))
 	}
 	verdict, _ := r.Verdict()
 	return append(lines, verdict)
 }
 
 // annotation keeps a message on one line, so that nothing in it is read as another command.
-func annotation(level, title string, message ...string) string {
-	return fmt.Sprintf("::%s title=%s::%s", level, escapeProperty(title), escapeData(strings.TrimSpace(strings.Join(message, "\n"))))
+func annotation(level, title, place string, message ...string) string {
+	data := escapeData(strings.TrimSpace(strings.Join(message, "\n")))
+	return fmt.Sprintf("::%s title=%s%s::%s", level, escapeProperty(title), place, data)
 }
 
 var evidencePlace = regexp.MustCompile(`^(.+?):(\d+)(?:: |$)`)
 
-// atPlace attaches an annotation to the FILE:LINE with which a line of evidence starts, so that GitHub shows it there.
-func atPlace(annotation, evidence string) string {
+// placeProperties returns the properties by which GitHub shows an annotation at the FILE:LINE that a line of evidence
+// starts with. It returns "" for other evidence.
+func placeProperties(evidence string) string {
 	m := evidencePlace.FindStringSubmatch(evidence)
 	if m == nil {
-		return annotation
+		return ""
 	}
-	command, message, _ := strings.Cut(strings.TrimPrefix(annotation, "::"), "::")
-	return fmt.Sprintf("::%s,file=%s,line=%s::%s", command, escapeProperty(m[1]), m[2], message)
+	return fmt.Sprintf(",file=%s,line=%s", escapeProperty(m[1]), m[2])
 }
 
 func escapeData(s string) string {
