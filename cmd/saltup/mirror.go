@@ -121,10 +121,8 @@ func mirrorSummary(outcome mirror.Outcome) string {
 		held = append(held, build.Version)
 	}
 	summary := outcome.Dir + " holds Salt " + text.List(slices.Compact(held), "and")
-	if n := len(outcome.Wheels); n == 1 {
-		summary += ", and 1 wheel"
-	} else if n > 1 {
-		summary += fmt.Sprintf(", and %d wheels", n)
+	if len(outcome.Wheels) > 0 {
+		summary += ", and " + ui.Count(len(outcome.Wheels), "wheel")
 	}
 	if !outcome.Changed {
 		return summary + ": nothing was changed."
