@@ -17,7 +17,7 @@ func (s *survey) readConfiguration() {
 	h := s.machine.host
 	for _, pattern := range []string{"proxy", "proxy.d/*.conf", "cloud", "cloud.conf.d/*.conf", "cloud.providers",
 		"cloud.providers.d/*.conf"} {
-		for _, path := range under(h, s.machine.master.Dir, pattern) {
+		for _, path := range h.GlobIn(s.machine.master.Dir, pattern) {
 			if info, err := h.Stat(path); err == nil {
 				s.readFile(tree{path: path}, info)
 			}

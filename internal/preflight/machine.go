@@ -56,25 +56,20 @@ func findSalt(h *host.Host) installation {
 		if !filepath.IsAbs(prefix) {
 			continue
 		}
-		homes := under(h, prefix, "lib*/python3*/*-packages/salt")
+		homes := h.GlobIn(prefix, "lib*/python3*/*-packages/salt")
 		if len(homes) == 0 {
 			continue
 		}
-		found := installation{prefix: prefix, python: python.VersionIn(homes[0]), sites: under(h, prefix, "extras-*")}
-		found.sites = append(found.sites, under(h, prefix, "lib*/python3*/*-packages")...)
+		found := installation{prefix: prefix, python: python.VersionIn(homes[0]), sites: h.GlobIn(prefix, "extras-*")}
+		found.sites = append(found.sites, h.GlobIn(prefix, "lib*/python3*/*-packages")...)
 		if prefix == "/usr" {
-			found.sites = append(found.sites, under(h, "/usr/local", "lib*/python3*/*-packages")...)
+			found.sites = append(found.sites, h.GlobIn("/usr/local", "lib*/python3*/*-packages")...)
 		}
 		dist, _ := python.NewSite(h, python.Info{Path: []string{filepath.Dir(homes[0])}}).Dist("salt")
 		found.version = salt.LooseVersion(cmp.Or(strings.TrimSpace(h.ReadText(homes[0]+"/_version.txt")), dist.Version, record.Version))
 		return found
 	}
 	return installation{}
-}
-
-// under matches a pattern below a folder whose own name is no pattern.
-func under(h *host.Host, dir, pattern string) []string {
-	return h.Glob(host.QuoteGlob(dir) + "/" + pattern)
 }
 
 func (m *machine) configs() []*saltconf.Config { return []*saltconf.Config{m.master, m.minion} }

@@ -56,10 +56,10 @@ func lineOf(line int) Release {
 // checkout of Salt.
 func (r Release) WithTree(h *host.Host, dir string) Release {
 	r.files = newListing()
-	for _, pattern := range []string{"/salt", "/lib/python*/site-packages/salt"} {
-		for _, home := range h.Glob(host.QuoteGlob(dir) + pattern) {
-			for _, files := range []string{"/*/*.py", "/*/*/*.py"} {
-				for _, path := range h.Glob(host.QuoteGlob(home) + files) {
+	for _, pattern := range []string{"salt", "lib/python*/site-packages/salt"} {
+		for _, home := range h.GlobIn(dir, pattern) {
+			for _, files := range []string{"*/*.py", "*/*/*.py"} {
+				for _, path := range h.GlobIn(home, files) {
 					r.files.add(strings.TrimPrefix(path, home+"/"), func() string { return h.ReadText(path) })
 				}
 			}
