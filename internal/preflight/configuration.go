@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/saltup/saltup/internal/preflight/uses"
+	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/saltconf"
 )
 
@@ -72,11 +73,11 @@ func configurationRole(path string) string {
 	m := configurationFile.FindStringSubmatch(path)
 	switch {
 	case m == nil && cloudProviders.MatchString(path):
-		return "cloud"
+		return salt.Cloud
 	case m == nil:
 		return ""
 	case m[1] == "proxy":
-		return "minion"
+		return salt.Minion
 	}
 	return m[1]
 }

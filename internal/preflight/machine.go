@@ -37,7 +37,7 @@ func readMachine(h *host.Host, platform detect.Platform, installed installation)
 	dir := saltconf.Dir(nil, h.Env, salt.ConfigDir(platform.OS))
 	return &machine{
 		host: h, platform: platform, salt: installed,
-		master: saltconf.Read(h, dir, "master"), minion: saltconf.Read(h, dir, "minion"),
+		master: saltconf.Read(h, dir, salt.Master), minion: saltconf.Read(h, dir, salt.Minion),
 	}
 }
 

@@ -8,12 +8,12 @@ import (
 
 // setting reads one top-level entry of a role's configuration.
 func (f *Found) setting(s *node, role string) {
-	if role == "cloud" {
+	if role == salt.Cloud {
 		f.cloudDrivers(s)
 		return
 	}
 	switch loader := salt.LoaderOf(s.key); {
-	case s.key == "schedule" && role == "master":
+	case s.key == "schedule" && role == salt.Master:
 		// A master's schedule calls runners.
 		for job := range s.entries() {
 			f.scheduledJob(job, salt.RunnerLoader)
@@ -65,7 +65,7 @@ func (f *Found) pillarSetting(s *node) bool {
 	case "salt":
 		// The salt-formula writes what is under salt:master and salt:minion into those roles' files.
 		for _, role := range s.children {
-			if role.key == "master" || role.key == "minion" {
+			if role.key == salt.Master || role.key == salt.Minion {
 				for _, setting := range role.children {
 					f.setting(setting, role.key)
 				}

@@ -115,7 +115,7 @@ func InTemplate(source string) Found {
 	return f.sorted()
 }
 
-// InSettings reads a role's configuration, which is plain YAML. role is "master", "minion" or "cloud".
+// InSettings reads a role's configuration, which is plain YAML. role is salt.Master, salt.Minion or salt.Cloud.
 func InSettings(source, role string) Found {
 	var f Found
 	f.outline(plainLines(source), func(top *node) { f.setting(top, role) })
