@@ -79,5 +79,5 @@ func LossesIn(ctx context.Context, req Request, sites []string, parsed []sls.Sta
 	if err := s.readTrees(ctx, namedTrees(files)); err != nil {
 		return nil, err
 	}
-	return judge{req.Target, m, s}.losses(), nil
+	return judge{req.Target, s}.losses(), nil
 }

@@ -3,10 +3,10 @@ package preflight
 import (
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/saltup/saltup/finding"
+	"github.com/saltup/saltup/internal/lists"
 	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/text"
 )
@@ -19,14 +19,14 @@ func (j judge) strandedExtras() []finding.Finding {
 	if installed.prefix == "" || next == installed.python {
 		return nil
 	}
+	extras := python.NewSite(h, python.Info{Path: []string{dir}})
 	var libraries []string
-	for _, dist := range python.NewSite(h, python.Info{Path: []string{dir}}).Dists() {
+	for _, dist := range extras.Dists() {
 		libraries = append(libraries, strings.TrimSpace(dist.Name+" "+dist.Version))
 	}
 	if len(libraries) == 0 {
 		// Files that were copied there by hand have no metadata.
-		libraries = slices.DeleteFunc(python.NewSite(h, python.Info{Path: []string{dir}}).All(),
-			func(m string) bool { return m == "__pycache__" })
+		libraries = lists.Without(extras.All(), "__pycache__")
 	}
 	if len(libraries) == 0 {
 		return nil

@@ -64,8 +64,7 @@ func badInput(format string, args ...any) error { return &InputError{fmt.Errorf(
 
 // judge holds the facts from which the findings follow.
 type judge struct {
-	target  Release
-	machine *machine
+	target Release
 	*survey
 }
 
@@ -88,7 +87,7 @@ func Run(ctx context.Context, req Request) (Report, error) {
 	if err := s.readTrees(ctx, trees); err != nil {
 		return Report{}, err
 	}
-	return judge{req.Target, m, s}.report(), nil
+	return judge{req.Target, s}.report(), nil
 }
 
 func (j judge) report() Report {
