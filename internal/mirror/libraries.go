@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/saltup/saltup/internal/lists"
 	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/repo"
 	"github.com/saltup/saltup/internal/text"
@@ -243,9 +244,7 @@ func (j *Job) copyWheels(ctx context.Context, report *reporter) error {
 	for _, warning := range choice.warnings {
 		j.warn("%s", warning)
 	}
-	j.manifest.Asked.Pip = appendNew(j.manifest.Asked.Pip, slices.DeleteFunc(slices.Clone(j.req.Pip), func(requirement string) bool {
-		return slices.Contains(choice.failed, requirement)
-	})...)
+	j.manifest.Asked.Pip = appendNew(j.manifest.Asked.Pip, lists.Without(j.req.Pip, choice.failed...)...)
 	return cmp.Or(j.folder.write(j.pages()...), choice.failure())
 }
 

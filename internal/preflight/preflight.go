@@ -11,6 +11,7 @@ import (
 	"github.com/saltup/saltup/detect"
 	"github.com/saltup/saltup/finding"
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/lists"
 )
 
 // Request says what to judge, and against which release.
@@ -98,11 +99,10 @@ func (j judge) report() Report {
 	var lost []finding.Finding
 	for _, loss := range j.losses() {
 		lost = append(lost, loss.Finding)
-		if loss.Pip != "" && !slices.Contains(r.Pip, loss.Pip) {
-			r.Pip = append(r.Pip, loss.Pip)
+		if loss.Pip != "" {
+			r.Pip = lists.Union(r.Pip, loss.Pip)
 		}
 	}
-	slices.Sort(r.Pip)
 	noSalt := j.machine.salt.prefix == ""
 	noConfig := len(j.machine.master.Files)+len(j.machine.minion.Files) == 0
 	target := "Salt " + j.target.Name

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/saltup/saltup/internal/lists"
 	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/text"
 )
@@ -182,7 +183,7 @@ func (s *search) decide(ctx context.Context, chosen map[string]choice, pending [
 			return nil, &Unsatisfiable{reason: fmt.Sprintf("%s; %d other versions did not help", failure.reason, maxRejections)}
 		}
 	}
-	failure.culprits = slices.Compact(slices.Sorted(slices.Values(failure.culprits)))
+	failure.culprits = lists.Union(failure.culprits)
 	return nil, failure
 }
 

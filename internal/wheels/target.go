@@ -9,6 +9,7 @@ import (
 
 	pep440 "github.com/aquasecurity/go-pep440-version"
 
+	"github.com/saltup/saltup/internal/lists"
 	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/text"
 	"github.com/saltup/saltup/internal/versions"
@@ -129,7 +130,7 @@ func (t Target) whyNoWheel(index *Index, p *project, needs []need) string {
 		}
 	}
 	const shown = 4
-	if builds = slices.Compact(slices.Sorted(slices.Values(builds))); len(builds) > shown+1 {
+	if builds = lists.Union(builds); len(builds) > shown+1 {
 		builds = append(builds[:shown], fmt.Sprintf("%d others", len(builds)-shown))
 	}
 	return reason + "is built for " + text.List(builds, "and")
