@@ -86,7 +86,7 @@ func (r *Resolver) Newest(ctx context.Context, requirement python.Requirement) (
 	if len(wheels) == 0 {
 		return Wheel{}, false
 	}
-	return slices.MaxFunc(wheels, func(a, b Wheel) int { return a.Version.Compare(b.Version) }), true
+	return slices.MaxFunc(wheels, byVersion), true
 }
 
 // need is a requirement, with what brought it in.

@@ -108,7 +108,6 @@ func acceptAll(needs []need, version string) bool {
 func (t Target) whyNoWheel(index *Index, p *project, needs []need) string {
 	name, asked := needs[0].project(), describe(needs)
 	inRange := allowed(p.wheels, needs)
-	byVersion := func(a, b Wheel) int { return a.Version.Compare(b.Version) }
 	switch {
 	case len(p.wheels)+len(p.sources) == 0:
 		return fmt.Sprintf("%s has no project %s", index, asked)

@@ -49,6 +49,8 @@ func ParseFilename(name string) (Wheel, bool) {
 	}, err == nil
 }
 
+func byVersion(a, b Wheel) int { return a.Version.Compare(b.Version) }
+
 // fitsPython reports whether CPython 3.minor can load the wheel.
 func (w Wheel) fitsPython(minor int) bool {
 	own := "cp3" + strconv.Itoa(minor)
