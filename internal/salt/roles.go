@@ -15,9 +15,7 @@ const (
 // Role is one of the jobs that Salt can do on a machine.
 type Role struct {
 	Name string
-	// Program is the role's launcher.
-	Program string
-	// Package holds the launcher, where a distribution has one package for each role.
+	// Package holds the role's launcher, where a distribution has one package for each role.
 	Package string
 	// Daemon is whether the role runs as a service. The other roles are tools.
 	Daemon bool
@@ -36,18 +34,18 @@ type Role struct {
 // roleTable lists the daemons in the order to start them, and then the tools.
 func roleTable() []Role {
 	return []Role{
-		{Name: Master, Program: "salt-master", Package: "salt-master", Daemon: true, ConfigRole: Master},
+		{Name: Master, Package: "salt-master", Daemon: true, ConfigRole: Master},
 		{
-			Name: Syndic, Program: "salt-syndic", Package: "salt-syndic", Daemon: true, ConfigRole: Master,
+			Name: Syndic, Package: "salt-syndic", Daemon: true, ConfigRole: Master,
 			Needs: Master, MasterSetting: "syndic_master",
 		},
 		{
-			Name: API, Program: "salt-api", Package: "salt-api", Daemon: true, ConfigRole: Master,
+			Name: API, Package: "salt-api", Daemon: true, ConfigRole: Master,
 			Needs: Master, WorkSettings: []string{"rest_cherrypy", "rest_tornado", "rest_wsgi"},
 		},
-		{Name: Minion, Program: "salt-minion", Package: "salt-minion", Daemon: true, ConfigRole: Minion, MasterSetting: "master"},
-		{Name: Cloud, Program: "salt-cloud", Package: "salt-cloud", ConfigRole: Cloud},
-		{Name: SSH, Program: "salt-ssh", Package: "salt-ssh", ConfigRole: Master},
+		{Name: Minion, Package: "salt-minion", Daemon: true, ConfigRole: Minion, MasterSetting: "master"},
+		{Name: Cloud, Package: "salt-cloud", ConfigRole: Cloud},
+		{Name: SSH, Package: "salt-ssh", ConfigRole: Master},
 	}
 }
 

@@ -7,8 +7,8 @@ import (
 
 func TestEveryRoleIsConsistent(t *testing.T) {
 	for at, role := range roleTable() {
-		if role.Program != Program(role.Name) || !slices.Contains(Launchers(), role.Program) {
-			t.Errorf("%s has the program %q, which is not its launcher", role.Name, role.Program)
+		if program := Program(role.Name); !slices.Contains(Launchers(), program) {
+			t.Errorf("%s has the program %q, which is not its launcher", role.Name, program)
 		}
 		if RoleNamed(role.ConfigRole).Name == "" {
 			t.Errorf("%s uses the configuration of the unknown role %q", role.Name, role.ConfigRole)
