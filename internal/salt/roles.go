@@ -21,7 +21,7 @@ type Role struct {
 	Daemon bool
 	// PerInstance is whether the role has one service for each of several names, as in salt-proxy@NAME.
 	PerInstance bool
-	// ConfigRole is the role whose configuration file and keys this one uses.
+	// ConfigRole is the role in whose configuration file this one has its settings.
 	ConfigRole string
 	// Needs is another role that must be on the same machine.
 	Needs string

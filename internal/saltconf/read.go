@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/salt"
 )
 
 // maxFiles limits how many files one configuration may include. Files that include each other by wildcards could
@@ -51,12 +52,12 @@ type settings map[string]setting
 // (minion.d/*.conf), then those of include. A missing file is no error.
 func Read(h *host.Host, dir, role string) *Config {
 	c := &Config{Role: role, Dir: dir, host: h, settings: settings{}}
-	names := []string{"minion"}
+	names := []string{salt.Minion}
 	switch role {
-	case "master", "api":
-		names = []string{"master"}
-	case "syndic":
-		names = []string{"master", "minion"}
+	case salt.Master, salt.API:
+		names = []string{salt.Master}
+	case salt.Syndic:
+		names = []string{salt.Master, salt.Minion}
 	}
 	for _, name := range names {
 		path := filepath.Join(dir, name)

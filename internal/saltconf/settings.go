@@ -92,16 +92,16 @@ func (c *Config) ID() string {
 // User returns the account that the daemon changes to once it has started, or
 // "" when it stays as it is.
 func (c *Config) User() string {
-	if c.Role == "syndic" {
+	if c.Role == salt.Syndic {
 		return cmp.Or(c.String("syndic_user"), c.String("user"))
 	}
 	return c.String("user")
 }
 
-// PKIDir returns the directory of the role's keys.
+// PKIDir returns the directory of the role's keys. A syndic signs in to its master with the minion's keys.
 func (c *Config) PKIDir() string {
 	side := "minion"
-	if c.Role == "master" || c.Role == "api" {
+	if c.Role == salt.Master || c.Role == salt.API {
 		side = "master"
 	}
 	return c.path("pki_dir", filepath.Join(c.Dir, "pki", side))
@@ -109,7 +109,7 @@ func (c *Config) PKIDir() string {
 
 // CacheDir returns the directory of the role's cache.
 func (c *Config) CacheDir() string {
-	if c.Role == "minion" {
+	if c.Role == salt.Minion {
 		return c.path("cachedir", "/var/cache/salt/minion")
 	}
 	return c.path("cachedir", "/var/cache/salt/master")
@@ -117,7 +117,7 @@ func (c *Config) CacheDir() string {
 
 // LogFile returns the daemon's log file, or "" when it logs to syslog.
 func (c *Config) LogFile() string {
-	key := cmp.Or(map[string]string{"api": "api_logfile", "syndic": "syndic_log_file"}[c.Role], "log_file")
+	key := cmp.Or(map[string]string{salt.API: "api_logfile", salt.Syndic: "syndic_log_file"}[c.Role], "log_file")
 	if strings.Contains(c.String(key), "://") {
 		return ""
 	}
@@ -126,7 +126,7 @@ func (c *Config) LogFile() string {
 
 // PIDFile returns where the daemon writes its process id.
 func (c *Config) PIDFile() string {
-	key := cmp.Or(map[string]string{"api": "api_pidfile", "syndic": "syndic_pidfile"}[c.Role], "pidfile")
+	key := cmp.Or(map[string]string{salt.API: "api_pidfile", salt.Syndic: "syndic_pidfile"}[c.Role], "pidfile")
 	return c.path(key, "/var/run/"+salt.Program(c.Role)+".pid")
 }
 
@@ -153,10 +153,7 @@ type Master struct {
 
 // MasterKey returns the name of the setting that Masters reads.
 func (c *Config) MasterKey() string {
-	if c.Role == "syndic" {
-		return "syndic_master"
-	}
-	return "master"
+	return cmp.Or(salt.RoleNamed(c.Role).MasterSetting, "master")
 }
 
 // Masters returns the masters that the files name, and never Salt's default of
