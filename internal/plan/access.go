@@ -19,19 +19,6 @@ type Access struct {
 	Group *int
 }
 
-// Chmod sets the permissions of a file or a directory, behind any link. It is for a path that only root can change.
-func (tx *Tx) Chmod(path string, mode fs.FileMode) error {
-	target, err := tx.h.Resolve(path)
-	if err != nil {
-		return err
-	}
-	info, err := tx.h.Lstat(target)
-	if err != nil {
-		return err
-	}
-	return tx.ChangeAccess(Access{Path: target, Seen: info, Mode: mode})
-}
-
 // ChangeAccess changes modes and groups, with one write of the journal. The owner of a directory can swap a file for a
 // link while the plan waits for an answer, so each change goes through a descriptor of the very file that was seen.
 func (tx *Tx) ChangeAccess(changes ...Access) error {

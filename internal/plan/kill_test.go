@@ -76,8 +76,11 @@ func TestAmendKeepsAPrivateFilePrivateAndALinkALink(t *testing.T) {
 
 func TestModesAreUndone(t *testing.T) {
 	m := newMachine(t, map[string]string{"/a": "", "/b": ""})
-	closing := do(func(tx *Tx) error { return errors.Join(tx.Chmod("/a", 0o600), tx.Chmod("/b", 0o600)) })
+	other, _ := m.Stat("/a")
 	original, _ := m.Stat("/b")
+	closing := do(func(tx *Tx) error {
+		return tx.ChangeAccess(Access{Path: "/a", Seen: other, Mode: 0o600}, Access{Path: "/b", Seen: original, Mode: 0o600})
+	})
 	_, _ = m.apply(closing, failing())
 	undone, _ := m.Stat("/b")
 	m.must(closing)
