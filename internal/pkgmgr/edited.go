@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/lists"
 )
 
 // A verifier is a package manager's own way to compare a package's files with its record of them.
@@ -42,6 +43,5 @@ func editedFiles(ctx context.Context, h *host.Host, manager string, packages []s
 	for _, m := range v.changed.FindAllStringSubmatch(result.Stdout+"\n"+result.Stderr, -1) {
 		paths = append(paths, m[1])
 	}
-	slices.Sort(paths)
-	return slices.Compact(paths)
+	return lists.Union(paths)
 }

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"github.com/saltup/saltup/internal/host"
 )
@@ -147,5 +146,5 @@ func identity(h *host.Host, path string) string {
 	if err != nil {
 		return ""
 	}
-	return fmt.Sprintf("%d:%d", info.Sys().(*syscall.Stat_t).Ino, info.ModTime().UnixNano())
+	return fmt.Sprintf("%d:%d", host.Inode(info), info.ModTime().UnixNano())
 }
