@@ -15,39 +15,39 @@ import (
 
 // checks lists every check, causes before their effects. Among findings of one severity, this is the order of the report.
 func checks(opts Options, program *pycheck.Program, setup *saltcheck.Setup) []check.Check {
-	noPython, noSalt, noStates := !program.HasPython(), !setup.HasSalt(), len(opts.States) == 0
+	hasPython, hasSalt := program.HasPython, setup.HasSalt
+	hasStates := func() bool { return len(opts.States) > 0 }
 	list := []check.Check{
 		// The program and its Python.
-		{ID: "launcher", Title: "The program is installed, once", ProvesImports: true, Omit: !program.IsWanted(),
+		{ID: "launcher", Title: "The program is installed, once", ProvesImports: true, Applies: program.IsWanted,
 			Run: program.CheckLauncher},
-		{ID: "interpreter", Title: "Its Python starts", ProvesImports: true, Omit: noPython, Run: program.CheckInterpreter},
-		{ID: "imports", Title: "It imports, with all that it needs", ProvesImports: true, Omit: noPython, Run: program.CheckImports},
-		{ID: "pip", Title: "Its Python can import pip", Omit: !program.UsesPip(), Run: program.CheckPip},
-		{ID: "versions", Title: "Its libraries' versions fit together", Omit: noPython, Run: program.CheckVersions},
-		{ID: "salt-modules", Title: "The Salt modules in use load", Omit: opts.ImportsOnly ||
-			!setup.HasFeatures(), Run: setup.CheckFeatures},
-		{ID: "extras", Title: "No upgrade left extra libraries behind", Omit: noSalt || noPython, Run: setup.CheckExtras},
+		{ID: "interpreter", Title: "Its Python starts", ProvesImports: true, Applies: hasPython, Run: program.CheckInterpreter},
+		{ID: "imports", Title: "It imports, with all that it needs", ProvesImports: true, Applies: hasPython, Run: program.CheckImports},
+		{ID: "pip", Title: "Its Python can import pip", Applies: program.UsesPip, Run: program.CheckPip},
+		{ID: "versions", Title: "Its libraries' versions fit together", Applies: hasPython, Run: program.CheckVersions},
+		{ID: "salt-modules", Title: "The Salt modules in use load", Applies: setup.HasFeatures, Run: setup.CheckFeatures},
+		{ID: "extras", Title: "No upgrade left extra libraries behind", Run: setup.CheckExtras,
+			Applies: func() bool { return hasSalt() && hasPython() }},
 		{ID: "externally-managed", Title: "Whether pip may install (PEP 668)", Run: program.CheckManaged},
 		{ID: "pythons", Title: "The other Pythons and pips answer", Run: program.CheckPythons},
 
 		// The machine around Salt.
-		{ID: "unfinished", Title: "saltup's last run finished", Omit: opts.ImportsOnly ||
-			!setup.WasCutShort(), Run: setup.CheckUnfinished},
-		{ID: "configuration", Title: "Salt can read its configuration", Omit: noSalt, Run: setup.CheckConfiguration},
-		{ID: "records", Title: "saltup can read its own records", Omit: !setup.HasUnreadableRecords(), Run: setup.CheckRecords},
-		{ID: "states", Title: "The states can run here", Omit: noStates, Run: setup.CheckStates},
-		{
-			ID: "state-modules", Title: "Salt has the modules that the states use",
-			Omit: noStates || noSalt || noPython, Run: setup.CheckStateModules,
-		},
-		{ID: "service", Title: "The daemons in use are running", Omit: noSalt, Run: setup.CheckServices},
-		{ID: "master", Title: "The master, if one is set, accepts this minion", Omit: noSalt, Run: setup.CheckMaster},
-		{ID: "repository", Title: "Salt's repository is set up soundly", Omit: !setup.IsSalt, Run: setup.CheckRepository},
-		{ID: "index", Title: "pip's index answers, where it is needed", Omit: noPython && noStates, Run: setup.CheckIndex},
-		{ID: "support", Title: "Salt has its security fixes", Omit: noSalt, Run: setup.CheckSupport},
+		{ID: "unfinished", Title: "saltup's last run finished", Applies: setup.WasCutShort, Run: setup.CheckUnfinished},
+		{ID: "configuration", Title: "Salt can read its configuration", Applies: hasSalt, Run: setup.CheckConfiguration},
+		{ID: "records", Title: "saltup can read its own records", Applies: setup.HasUnreadableRecords, Run: setup.CheckRecords},
+		{ID: "states", Title: "The states can run here", Applies: hasStates, Run: setup.CheckStates},
+		{ID: "state-modules", Title: "Salt has the modules that the states use", Run: setup.CheckStateModules,
+			Applies: func() bool { return hasStates() && hasSalt() && hasPython() }},
+		{ID: "service", Title: "The daemons in use are running", Applies: hasSalt, Run: setup.CheckServices},
+		{ID: "master", Title: "The master, if one is set, accepts this minion", Applies: hasSalt, Run: setup.CheckMaster},
+		{ID: "repository", Title: "Salt's repository is set up soundly", Run: setup.CheckRepository,
+			Applies: func() bool { return setup.IsSalt }},
+		{ID: "index", Title: "pip's index answers, where it is needed", Run: setup.CheckIndex,
+			Applies: func() bool { return hasPython() || hasStates() }},
+		{ID: "support", Title: "Salt has its security fixes", Applies: hasSalt, Run: setup.CheckSupport},
 	}
 	return slices.DeleteFunc(list, func(c check.Check) bool {
-		return c.Omit || (opts.MasterOnly && c.ID != "master") || (opts.ImportsOnly && !c.ProvesImports)
+		return (opts.MasterOnly && c.ID != "master") || (opts.ImportsOnly && !c.ProvesImports) || (c.Applies != nil && !c.Applies())
 	})
 }
 

@@ -14,8 +14,9 @@ import (
 // Check is one question about the machine. Checks run side by side, so whatever they share must be safe for that.
 type Check struct {
 	ID, Title string
-	// Omit leaves the check out of this run, because it has nothing to examine.
-	Omit bool
+	// Applies reports whether the check has anything to examine. It may read files, so it is asked only of the checks that
+	// the caller wants. A check without it always applies.
+	Applies func() bool
 	// ProvesImports marks the checks that also run when the caller only wants proof that the program imports.
 	ProvesImports bool
 	// Run may return issues and an error together. The error is a Skip, an *InputError that ends the diagnosis, or the
