@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/saltup/saltup/internal/versions"
 )
 
 // Info is what an interpreter says about itself.
@@ -30,9 +32,7 @@ type Info struct {
 }
 
 // Minor returns the version without its patch level, such as 3.11.
-func (i Info) Minor() string {
-	return i.Version[:max(0, strings.LastIndex(i.Version, "."))]
-}
+func (i Info) Minor() string { return versions.Minor(i.Version) }
 
 // Place is the kind of a directory on the module path.
 type Place string

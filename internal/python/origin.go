@@ -46,7 +46,7 @@ func ReadCondaEnv(h *host.Host, path string) CondaEnv {
 			continue
 		}
 		env := CondaEnv{Dir: dir}
-		for _, file := range h.Glob(host.QuoteGlob(dir) + "/conda-meta/*.json") {
+		for _, file := range h.GlobIn(dir, "conda-meta/*.json") {
 			var p CondaPackage
 			if data, _ := h.ReadStart(file, 64<<20); json.Unmarshal(data, &p) == nil && p.Name != "" {
 				env.Packages = append(env.Packages, p)

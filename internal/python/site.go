@@ -87,7 +87,7 @@ func (s *Site) copyIn(dir, module string) (Copy, bool) {
 		}
 		c := Copy{Module: module, Dir: dir, Path: filepath.Join(dir, name)}
 		switch {
-		case suffix == "" && len(s.host.Glob(host.QuoteGlob(c.Path)+"/__init__.*")) > 0:
+		case suffix == "" && len(s.host.GlobIn(c.Path, "__init__.*")) > 0:
 			return c, true
 		case suffix == "" && s.isDir(c.Path):
 			found, found.Hollow = c, true

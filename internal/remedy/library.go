@@ -67,7 +67,7 @@ func ByModule(module string) Library {
 			return l
 		}
 	}
-	top, _, _ := strings.Cut(module, ".")
+	top := python.Top(module)
 	return Library{Module: top, Project: strings.Trim(strings.ReplaceAll(top, "_", "-"), "-")}
 }
 

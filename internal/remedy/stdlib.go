@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/saltup/saltup/internal/cause"
+	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/text"
 )
 
@@ -62,7 +63,7 @@ func partOfPython(lib Library, version string) (string, bool) {
 // SplitOff returns the package that holds a standard module which the target's
 // distribution ships apart from Python itself, or "".
 func SplitOff(t Target, module string) string {
-	top, _, _ := strings.Cut(module, ".")
+	top := python.Top(module)
 	name := t.family().splitOff[strings.TrimPrefix(top, "_")]
 	if _, gone := cause.Removed(top, t.PythonVersion); name == "" || (gone && t.PythonVersion != "") {
 		return ""

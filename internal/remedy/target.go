@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/saltup/saltup/internal/pkgmgr"
+	"github.com/saltup/saltup/internal/versions"
 )
 
 // Target is the Python that needs mending. Any field may be empty: the advice
@@ -88,13 +89,7 @@ func (t Target) asInstaller(command []string) []string {
 }
 
 // Minor returns the target's Python as "3.11", or "" when it is unknown.
-func (t Target) Minor() string {
-	parts := strings.SplitN(t.PythonVersion, ".", 3)
-	if len(parts) < 2 {
-		return ""
-	}
-	return parts[0] + "." + parts[1]
-}
+func (t Target) Minor() string { return versions.Minor(t.PythonVersion) }
 
 func (t Target) python2() bool { return strings.HasPrefix(t.PythonVersion, "2") }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/saltup/saltup/finding"
+	"github.com/saltup/saltup/internal/lists"
 	"github.com/saltup/saltup/internal/pkgmgr"
 	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/text"
@@ -43,17 +44,13 @@ func (r Repair) Possible() bool {
 func (r Repair) With(other Repair) Repair {
 	return Repair{
 		SetAside:  slices.Concat(r.SetAside, other.SetAside),
-		MakeDirs:  union(r.MakeDirs, other.MakeDirs),
-		Install:   union(r.Install, other.Install),
-		Reinstall: union(r.Reinstall, other.Reinstall),
+		MakeDirs:  lists.Union(r.MakeDirs, other.MakeDirs...),
+		Install:   lists.Union(r.Install, other.Install...),
+		Reinstall: lists.Union(r.Reinstall, other.Reinstall...),
 		Rebuild:   r.Rebuild || other.Rebuild,
 		Steps:     slices.Concat(r.Steps, other.Steps),
 		Restart:   r.Restart || other.Restart,
 	}
-}
-
-func union(a, b []string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
 // OneStep returns a repair that consists of a single step.
@@ -116,12 +113,12 @@ func InstallTogether(m pkgmgr.Manager, issues []Issue) {
 	var all []string
 	for _, issue := range issues {
 		if issue.Severity == finding.Error {
-			all = union(all, issue.Repair.Install)
+			all = lists.Union(all, issue.Repair.Install...)
 		}
 	}
 	for _, issue := range issues {
 		own := issue.Repair.Install
-		others := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return slices.Contains(own, name) })
+		others := lists.Without(all, own...)
 		if i := slices.Index(issue.Commands, text.Command(m.Command(pkgmgr.Install, own...)...)); i >= 0 && len(own) > 0 {
 			issue.Commands[i] = text.Command(m.Command(pkgmgr.Install, slices.Concat(own, others)...)...)
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/lists"
 	"github.com/saltup/saltup/internal/pkgmgr"
 	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/text"
@@ -14,7 +15,7 @@ import (
 func SetAsideStep(h *host.Host, files []SeenFile) plan.Step {
 	var paths []string
 	for _, file := range files {
-		paths = union(paths, []string{file.Path})
+		paths = lists.Union(paths, file.Path)
 	}
 	return plan.Step{
 		Title: "Move the harmful copies into " + plan.BackupDir, Details: paths, Removes: paths,
@@ -44,10 +45,7 @@ func packageStep(m pkgmgr.Manager, verb string, op pkgmgr.Op, names []string) pl
 		Title: verb + text.List(names, "and"), Commands: [][]string{m.Command(op, names...)}, Irreversible: true,
 		Apply: func(ctx context.Context, tx *plan.Tx) error {
 			// A package manager that is killed may leave the files whole and its own work undone.
-			var marks []string
-			for _, name := range names {
-				marks = append(marks, PackageMark+name)
-			}
+			marks := lists.Prefixed(PackageMark, names)
 			if err := tx.Owe(marks...); err != nil {
 				return err
 			}

@@ -25,8 +25,8 @@ func (prog *Program) controlOfPython(l python.Launcher, env []string) host.Contr
 		if prefix == "/" || prefix == "/usr" || !filepath.IsAbs(prefix) {
 			continue
 		}
-		for _, pattern := range []string{"/pyvenv.cfg", "/bin/pyvenv.cfg", "/lib*/python*", "/lib*/pypy*", "/extras-*"} {
-			for _, path := range h.Glob(host.QuoteGlob(prefix) + pattern) {
+		for _, pattern := range []string{"pyvenv.cfg", "bin/pyvenv.cfg", "lib*/python*", "lib*/pypy*", "extras-*"} {
+			for _, path := range h.GlobIn(prefix, pattern) {
 				control.AddTree(h, path)
 			}
 		}

@@ -129,7 +129,7 @@ func isOtherSaltModule(setup *Setup, p *pycheck.ProbedProgram, name string) bool
 	}
 	config := setup.config(salt.Minion)
 	synced := cmp.Or(config.String("extension_modules"), cmp.Or(config.String("cachedir"), "/var/cache/salt/minion")+"/extmods")
-	return p.Site.Has("salt.states."+name) || len(setup.host.Glob(host.QuoteGlob(synced)+"/*/"+python.Top(name)+".py")) > 0
+	return p.Site.Has("salt.states."+name) || len(setup.host.GlobIn(synced, "*/"+python.Top(name)+".py")) > 0
 }
 
 // isVirtual reports whether name is one under which Salt offers one of several
