@@ -24,25 +24,17 @@ func (s *Site) Pip() (string, bool) {
 // Exemption says why pip installs in spite of PEP 668's marker, or is empty when
 // it refuses. It decides as pip does.
 func (s *Site) Exemption() string {
-	const variable = "PIP_BREAK_SYSTEM_PACKAGES"
 	if version, _ := s.Pip(); satisfies(version, "<23") {
 		return "pip " + version + " is older than that rule"
 	}
-	if value := s.host.Getenv(variable); value != "" {
-		if truth(value) {
-			return "its environment overrides the rule"
-		}
+	value, source := s.PipOption("break-system-packages")
+	switch {
+	case !PipTakesAsTrue(value):
 		return ""
+	case source == "PIP_BREAK_SYSTEM_PACKAGES":
+		return "its environment overrides the rule"
 	}
-	exemption := ""
-	for _, file := range s.pipConfigs() {
-		if value, ok := pipSetting(s.host.ReadText(file), "break-system-packages"); ok && truth(value) {
-			exemption = file + " overrides the rule"
-		} else if ok {
-			exemption = ""
-		}
-	}
-	return exemption
+	return source + " overrides the rule"
 }
 
 // pipConfigs returns pip's configuration files. A later one overrides an earlier.
@@ -80,7 +72,8 @@ func pipSetting(config, option string) (string, bool) {
 	return value, ok
 }
 
-func truth(value string) bool {
+// PipTakesAsTrue reports whether a value turns on one of pip's switches, in a variable or in a configuration file.
+func PipTakesAsTrue(value string) bool {
 	return slices.Contains([]string{"y", "yes", "t", "true", "on", "1"}, strings.ToLower(value))
 }
 

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/saltup/saltup/doctor/internal/check"
 	"github.com/saltup/saltup/finding"
@@ -75,7 +74,7 @@ func refusedState(setup *Setup, s sls.State, info python.Info) finding.Finding {
 	// pip does not refuse a state that overrides the rule, or that installs into another directory.
 	overridden := slices.ContainsFunc([]string{"env_vars", "env"}, func(arg string) bool {
 		variables := s.Variables(arg)
-		return slices.Contains([]string{"1", "true", "yes", "on", "y", "t"}, strings.ToLower(variables["PIP_BREAK_SYSTEM_PACKAGES"])) ||
+		return python.PipTakesAsTrue(variables["PIP_BREAK_SYSTEM_PACKAGES"]) ||
 			cmp.Or(variables["PIP_TARGET"], variables["PIP_PREFIX"], variables["PIP_ROOT"]) != ""
 	})
 	elsewhere := s.Text("target") != "" || slices.ContainsFunc(s.Words("extra_args"), pipElsewhere.MatchString)
