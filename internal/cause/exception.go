@@ -48,7 +48,7 @@ func Of(e Exception, known Context) Cause {
 	}
 	switch {
 	case c.LacksModule():
-		c.Kind, c.Library = kindOfAbsentModule(c.Module, known.Python)
+		c.Kind, c.Library = KindOfAbsentModule(c.Module, known.Python)
 	case c.Name != "":
 		c.Kind = AbsentName
 	case undefinedName(e) != "":

@@ -121,8 +121,8 @@ func IsStandard(module string) bool { return slices.Contains(strings.Fields(stan
 // Programs declare them as requirements, so their absence is that of an ordinary library.
 var backported = []string{"contextvars", "dataclasses"}
 
-// kindOfAbsentModule tells a part of Python from a library. For an UnbuiltModule it also returns the C library.
-func kindOfAbsentModule(module, python string) (kind Kind, cLibrary string) {
+// KindOfAbsentModule tells a part of Python from a library. For an UnbuiltModule it also returns the C library.
+func KindOfAbsentModule(module, python string) (kind Kind, cLibrary string) {
 	top := topLevel(module)
 	switch {
 	case compiledWith[module] != "":

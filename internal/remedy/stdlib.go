@@ -46,14 +46,13 @@ func Restore(t Target, r cause.Removal, user string) Remedy {
 // partOfPython returns the advice for a module that only Python itself can have, whatever project has taken its name.
 func partOfPython(lib Library, version string) (string, bool) {
 	const noIndex = "It is a part of Python itself, which no package index supplies. Reinstall this Python, or "
-	absent := cause.Of(cause.Exception{Type: "ImportError", Message: "No module named '" + lib.Module + "'"},
-		cause.Context{Python: version})
+	kind, cLibrary := cause.KindOfAbsentModule(lib.Module, version)
 	switch {
 	case lib.Known:
-	case absent.Kind == cause.Python2Module:
+	case kind == cause.Python2Module:
 		return "Only Python 2 has a module of that name, and no package brings it back. Upgrade the code that imports it.", true
-	case absent.Kind == cause.UnbuiltModule:
-		return noIndex + "build it again with " + absent.Library + ".", true
+	case kind == cause.UnbuiltModule:
+		return noIndex + "build it again with " + cLibrary + ".", true
 	case cause.IsStandard(lib.Module) && !strings.HasPrefix(version, "2."):
 		return noIndex + "use a newer one.", true
 	}
