@@ -62,12 +62,15 @@ func (o onedirTool) install(t Target, libs []Library) Remedy {
 }
 
 func (onedirTool) obtain(t Target, lib Library) Remedy {
+	if t.isProgram(lib) {
+		return ReinstallOnedir(t)
+	}
 	// A onedir comes with everything that its program imports by itself.
 	shipped := t.Bundle.needs(lib.Module) || lib.Module == "pip" || lib.Module == "pkg_resources" || (!lib.Optional && !lib.Requested)
-	if r, ok := reinstallThroughMaker(t); ok && shipped {
-		return r
-	} else if t.isProgram(lib) {
-		return ReinstallOnedir(t)
+	if shipped {
+		if r, ok := reinstallThroughMaker(t); ok {
+			return r
+		}
 	}
 	return Install(t, lib)
 }
@@ -78,8 +81,11 @@ func (onedirTool) reinstall(t Target, c Copy) Remedy {
 	}
 	onIndex := c.Path != "" && c.Known && c.Version != ""
 	if c.Place != python.Extras && c.Place != python.User {
-		if _, ok := reinstallThroughMaker(t); ok || t.isProgram(c.Library) || !onIndex {
+		if t.isProgram(c.Library) || !onIndex {
 			return ReinstallOnedir(t)
+		}
+		if r, ok := reinstallThroughMaker(t); ok {
+			return r
 		}
 	}
 	if !onIndex {
