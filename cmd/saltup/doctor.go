@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -96,8 +95,8 @@ func (d *doctorRun) diagnose(ctx context.Context, progress func(doctor.Check)) (
 	}
 	if _, wrong := errors.AsType[*doctor.InputError](err); wrong {
 		// The library names its options as a Go program sets them. A user knows them as flags.
-		flags := strings.NewReplacer("Options.Program", "--program", "Options.Python", "--python", "Options.States", "--states")
-		err = &doctor.InputError{Err: errors.New(flags.Replace(err.Error()))}
+		flags := flagNames{"Options.Program": "--program", "Options.Python": "--python", "Options.States": "--states"}
+		err = &doctor.InputError{Err: flags.inError(err)}
 	}
 	return d.output.judge(ui.Report{Report: found, FixCommand: d.fixCommand()}), err
 }

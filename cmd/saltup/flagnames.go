@@ -11,7 +11,7 @@ import (
 	"github.com/saltup/saltup/internal/plan"
 )
 
-// flagNames maps the fields that the package installers names in its messages, such as "Request.From", to what a user types.
+// flagNames maps the fields that installers and doctor name in their messages, such as "Request.From", to what a user types.
 type flagNames map[string]string
 
 // installFlagNames returns the names for `install` and `uninstall`. Other commands share their flags.
@@ -26,7 +26,7 @@ func installFlagNames() flagNames {
 }
 
 // fieldOrQuotation also matches quotations, so that a user's own text in one is left as it is.
-var fieldOrQuotation = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|\b(?:Request|Removal|File)\.[A-Z]\w*`)
+var fieldOrQuotation = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|\b(?:Request|Removal|File|Options)\.[A-Z]\w*`)
 
 func (names flagNames) inText(message string) string {
 	return fieldOrQuotation.ReplaceAllStringFunc(message, func(match string) string { return cmp.Or(names[match], match) })
