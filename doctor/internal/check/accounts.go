@@ -39,7 +39,7 @@ func AccountFor(h *host.Host, configured string, control func() host.Control) ho
 	return account
 }
 
-// GuardedHost returns a machine on which each command runs as accountFor decides. It is for following a launcher that
+// GuardedHost returns a machine on which each command runs as AccountFor decides. It is for following a launcher that
 // the doctor found by itself, since that runs the version manager which a shim names.
 func GuardedHost(h *host.Host, configured string) *host.Host {
 	guarded := *h

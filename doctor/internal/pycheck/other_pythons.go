@@ -103,7 +103,7 @@ func (prog *Program) SiteOf(ctx context.Context, interpreter string) (*python.Si
 	return prog.SiteAs(ctx, interpreter, "")
 }
 
-// SiteAs is siteOf for an interpreter that a state runs as the given user.
+// SiteAs is SiteOf for an interpreter that a state runs as the given user.
 func (prog *Program) SiteAs(ctx context.Context, interpreter, user string) (*python.Site, error) {
 	id := Identity(prog.host, interpreter)
 	if id == Identity(prog.host, prog.Launcher.Python) {
