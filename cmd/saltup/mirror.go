@@ -122,7 +122,7 @@ func mirrorSummary(outcome mirror.Outcome) string {
 	}
 	summary := outcome.Dir + " holds Salt " + text.List(slices.Compact(held), "and")
 	if len(outcome.Wheels) > 0 {
-		summary += ", and " + ui.Count(len(outcome.Wheels), "wheel")
+		summary += ", and " + text.Count(len(outcome.Wheels), "wheel")
 	}
 	if !outcome.Changed {
 		return summary + ": nothing was changed."

@@ -31,7 +31,7 @@ func UpgradeWarnings(ctx context.Context, req Request) []string {
 	}
 	if len(unread) > 0 {
 		warnings = append(warnings,
-			fmt.Sprintf("%s could not be checked for what the upgrade breaks%s.", count(len(unread), "file"), firstOf(unread)))
+			fmt.Sprintf("%s could not be checked for what the upgrade breaks%s.", text.Count(len(unread), "file"), firstOf(unread)))
 	}
 	var flags []string
 	for _, extension := range report.Pip {

@@ -13,6 +13,7 @@ import (
 	"github.com/saltup/saltup/finding"
 	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/saltconf"
+	"github.com/saltup/saltup/internal/text"
 )
 
 // minion is one that this master knows. Its version is zero when the master has cached no grains for it.
@@ -79,7 +80,7 @@ func (j judge) shutOutMinions() []finding.Finding {
 	}
 	f := finding.Finding{
 		Kind: finding.MasterConnection, Severity: finding.Error, Subject: key, Evidence: old,
-		Summary: fmt.Sprintf("A master on Salt %s shuts out %s: its %s is 3", j.target.Name, count(len(old), "minion"), key),
+		Summary: fmt.Sprintf("A master on Salt %s shuts out %s: its %s is 3", j.target.Name, text.Count(len(old), "minion"), key),
 		Advice: "Minions older than 3006.12, and 3007.0 to 3007.3, speak an older protocol. Set `minimum_auth_version: 0` on the master " +
 			"before its upgrade, then upgrade these minions, then remove the setting: the older protocols are less safe.",
 	}
@@ -97,7 +98,7 @@ func (j judge) shutOutMinions() []finding.Finding {
 	default:
 		f.Severity = finding.Warning
 		f.Summary = fmt.Sprintf("A master on Salt %s shuts out old minions by its %s, and the version of %s is unknown",
-			j.target.Name, key, count(len(unknown), "minion"))
+			j.target.Name, key, text.Count(len(unknown), "minion"))
 		f.Commands = []string{"salt '*' test.version"}
 	}
 	return []finding.Finding{f}
@@ -118,7 +119,7 @@ func (j judge) newerMinions() []finding.Finding {
 	}
 	return []finding.Finding{{
 		Kind: finding.UnsupportedVersion, Severity: finding.Warning, Subject: "minions", Evidence: newer,
-		Summary: fmt.Sprintf("A master on Salt %s would be older than %s", j.target.Name, count(len(newer), "minion")),
+		Summary: fmt.Sprintf("A master on Salt %s would be older than %s", j.target.Name, text.Count(len(newer), "minion")),
 		Advice:  newerMinionAdvice + " Give the master the release of its newest minion, or a later one.",
 	}}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/saltup/saltup/finding"
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/lists"
+	"github.com/saltup/saltup/internal/text"
 )
 
 // Request says what to judge, and against which release.
@@ -111,12 +112,12 @@ func (j judge) report() Report {
 	if j.stateFiles == 0 {
 		r.add(Check{ID: "states", Title: "The states can be read", Skipped: true, Detail: "there is no SLS file"}, j.noStates()...)
 	} else {
-		r.add(Check{ID: "states", Title: "The states can be read", Detail: count(j.stateFiles, "SLS file")})
+		r.add(Check{ID: "states", Title: "The states can be read", Detail: text.Count(j.stateFiles, "SLS file")})
 	}
-	r.add(Check{ID: "files", Title: "No file was left unread", Detail: count(len(j.files), "file") + " read"}, j.unreadFiles()...)
+	r.add(Check{ID: "files", Title: "No file was left unread", Detail: text.Count(len(j.files), "file") + " read"}, j.unreadFiles()...)
 	r.add(Check{
 		ID: "modules", Title: target + " has every module in use",
-		Detail: fmt.Sprintf("%s judged, %d computed", count(j.useCount, "use"), len(j.computed)),
+		Detail: fmt.Sprintf("%s judged, %d computed", text.Count(j.useCount, "use"), len(j.computed)),
 	}, slices.Concat(lost, j.removedImports(), j.computedUses())...)
 	r.add(Check{ID: "defaults", Title: "No changed default or setting matters here"}, j.changedDefaults()...)
 	r.add(skippedIf(noConfig && !j.machine.isMaster(), "Salt has no configuration here",
@@ -147,11 +148,4 @@ func skippedIf(skipped bool, reason, id, title string) Check {
 // as in a state repository's CI, it is taken to do so.
 func (j judge) arrives(line int) bool {
 	return j.target.Version.Line >= line && j.machine.salt.version.Line < line
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/saltup/saltup/finding"
 	"github.com/saltup/saltup/internal/preflight/uses"
 	"github.com/saltup/saltup/internal/saltconf"
+	"github.com/saltup/saltup/internal/text"
 )
 
 // survey is what the files hold. It keeps eight bytes for each use and no file's text, so that a large tree fits in memory.
@@ -142,7 +143,7 @@ func (s *survey) computedUses() []finding.Finding {
 	}
 	f := finding.Finding{
 		Kind: finding.Configuration, Severity: finding.Info, Subject: "computed",
-		Summary: fmt.Sprintf("%s could not be judged: the module's name is computed", count(len(s.computed), "use")),
+		Summary: fmt.Sprintf("%s could not be judged: the module's name is computed", text.Count(len(s.computed), "use")),
 		Advice: "saltup never renders a template. Look at these lines yourself, or give preflight the output of " +
 			"`salt-call state.show_highstate --out=json`, which has the states as they are rendered.",
 	}

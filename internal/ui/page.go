@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"fmt"
 	"io"
 	"regexp"
 	"strings"
@@ -142,14 +141,6 @@ func (th Theme) Clip(line string, width int) string {
 // Pad fills a line with spaces up to width columns.
 func Pad(line string, width int) string {
 	return line + strings.Repeat(" ", max(width-ansi.StringWidth(line), 0))
-}
-
-// Count writes a number with its noun: "1 error", "2 errors".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }
 
 func (p *Page) write(w io.Writer) error {

@@ -85,7 +85,7 @@ func (r Report) Verdict() (string, Tone) {
 	var problems, remarks []string
 	add := func(list *[]string, n int, noun, rest string) {
 		if n > 0 {
-			*list = append(*list, Count(n, noun)+rest)
+			*list = append(*list, text.Count(n, noun)+rest)
 		}
 	}
 	add(&problems, grades["error"], "error", "")
@@ -200,7 +200,7 @@ func (p *Page) verdict(r Report) {
 	sentence, tone := r.Verdict()
 	p.Prose(p.Mark(tone)+" ", Strong, sentence)
 	if n := len(r.Fixable()); n > 0 && r.FixCommand != "" {
-		p.Verbatim(fmt.Sprintf("  To repair %s: ", Count(n, "finding")), Accent, r.FixCommand)
+		p.Verbatim(fmt.Sprintf("  To repair %s: ", text.Count(n, "finding")), Accent, r.FixCommand)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/saltup/saltup/doctor"
 	"github.com/saltup/saltup/internal/fleet"
+	"github.com/saltup/saltup/internal/text"
 )
 
 // Summary shows a fleet by cause, then the hosts that have none. Unless all is
@@ -20,14 +21,14 @@ func (t Terminal) Summary(s fleet.Summary, all bool) error {
 	p.hosts("Changed", s.Changed)
 	p.hosts("Would change", s.Pending)
 	if n := len(s.Unreachable); n > 0 {
-		p.Heading("Unreachable: " + Count(n, "host"))
+		p.Heading("Unreachable: " + text.Count(n, "host"))
 		for _, host := range s.Unreachable[:p.shown(n, maxHosts)] {
 			p.Prose("  ", Normal, strings.TrimSuffix(host.Host+": "+strings.Join(strings.Fields(host.Error), " "), ": "))
 		}
 		p.rest(n, maxHosts, "host")
 	}
 	if n := len(s.Damaged); n > 0 {
-		p.Heading("Not read: " + Count(n, "file"))
+		p.Heading("Not read: " + text.Count(n, "file"))
 		for _, file := range s.Damaged {
 			p.Prose("  ", Normal, file.File+": "+file.Error)
 		}
@@ -51,7 +52,7 @@ func (p summaryPage) cause(c fleet.Cause) {
 	f := doctor.Finding{Kind: c.Kind, Subject: c.Subject, Severity: c.Severity, Ignored: c.Ignored}
 	word, tone := Grade(f)
 	p.Gap()
-	p.Prose(p.Paint(tone, word+" on "+Count(len(c.Hosts), "host")+":")+" ", Strong, c.Summary)
+	p.Prose(p.Paint(tone, word+" on "+text.Count(len(c.Hosts), "host")+":")+" ", Strong, c.Summary)
 	p.Verbatim("  ", Muted, "["+Label(f)+"]")
 	p.Prose("  Hosts: ", Normal, p.list(c.Hosts))
 	p.Prose("  Platforms: ", Normal, p.list(c.Platforms))
@@ -81,7 +82,7 @@ func (p summaryPage) cause(c fleet.Cause) {
 
 func (p summaryPage) hosts(title string, hosts []string) {
 	if len(hosts) > 0 {
-		p.Heading(title + ": " + Count(len(hosts), "host"))
+		p.Heading(title + ": " + text.Count(len(hosts), "host"))
 		p.Prose("  ", Normal, p.list(hosts))
 	}
 }
@@ -94,7 +95,7 @@ func (p summaryPage) totals(s fleet.Summary) {
 		tone = Caution
 	}
 	p.Gap()
-	p.Prose(p.Mark(tone)+" ", Strong, fmt.Sprintf("%d of %s healthy.", len(s.Healthy), Count(s.Hosts, "host")))
+	p.Prose(p.Mark(tone)+" ", Strong, fmt.Sprintf("%d of %s healthy.", len(s.Healthy), text.Count(s.Hosts, "host")))
 }
 
 func (p summaryPage) shown(n, limit int) int {
@@ -115,6 +116,6 @@ func (p summaryPage) list(names []string) string {
 
 func (p summaryPage) rest(n, limit int, noun string) {
 	if left := n - p.shown(n, limit); left > 0 {
-		p.Prose("  ", Muted, "And "+Count(left, "more "+noun)+" (--all shows them).")
+		p.Prose("  ", Muted, "And "+text.Count(left, "more "+noun)+" (--all shows them).")
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"charm.land/bubbles/v2/key"
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/saltup/saltup/internal/text"
 	"github.com/saltup/saltup/internal/ui"
 )
 
@@ -136,7 +137,7 @@ func (m *model) copyCommands() tea.Cmd {
 		m.say(ui.Normal, "There is no command to copy.")
 		return nil
 	}
-	m.say(ui.Good, fmt.Sprintf("Copied %s, if this terminal allows it.", ui.Count(len(commands), "command")))
+	m.say(ui.Good, fmt.Sprintf("Copied %s, if this terminal allows it.", text.Count(len(commands), "command")))
 	return tea.SetClipboard(strings.Join(ui.Clean(commands), "\n"))
 }
 
