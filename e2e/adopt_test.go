@@ -62,7 +62,7 @@ func TestChangeOfMethod(t *testing.T) {
 		install(t, r, change.version, "--method", change.method)
 		wantServing(t, r, change.version)
 		launchers := r.Sh(t, "find /usr/bin /usr/local/bin -name salt-minion")
-		minions := strings.Fields(r.Must(t, "pgrep", "--full", "salt-minion"))
+		minions := strings.Fields(r.Must(t, "pgrep", "--full", "salt-minion$"))
 		if launchers != change.launcher || len(minions) != 1 || r.Read(t, minionKey) != key {
 			t.Fatalf("by %s: want one Salt with the old key, got launchers %q and processes %q", change.method, launchers, minions)
 		}

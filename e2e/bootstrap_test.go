@@ -21,7 +21,7 @@ func bootstrap(t *testing.T, r *lab.Root, exit int, args ...string) document {
 // wantModes checks the permissions of paths under /etc/salt, given as "PATH MODE".
 func wantModes(t *testing.T, r *lab.Root, want ...string) {
 	t.Helper()
-	script := "cd /etc/salt; stat -c '%n %a'"
+	script := "cd /etc/salt; stat --dereference -c '%n %a'"
 	for _, line := range want {
 		script += " " + strings.Fields(line)[0]
 	}
@@ -35,11 +35,12 @@ func TestBootstrapForSaltCloudAndVagrant(t *testing.T) {
 	r := lab.Start(t, lab.Options{})
 	const dir = "/tmp/.saltcloud"
 	for name, content := range map[string]string{
-		"minion": "master: 127.0.0.1\nid: web1\n", "minion.pem": "the minion's secret", "minion.pub": "its key", "grains": "role: web\n",
-		"master": "interface: 127.0.0.1\n", "master.pem": "the master's secret", "master.pub": "its key", "seeds/web1": "its key",
+		"minion": "master: 127.0.0.1\nid: web1\n", "grains": "role: web\n", "master": "interface: 127.0.0.1\n",
 	} {
 		r.Write(t, dir+"/"+name, content)
 	}
+	r.Sh(t, "cd "+dir+"; "+makeKeys("minion")+makeKeys("master")+"mkdir seeds; cp minion.pub seeds/web1")
+	secret := strings.Split(r.Read(t, dir+"/minion.pem"), "\n")[5]
 	line := []string{"-c", dir, "-M", "-k", dir + "/seeds", "-p", "python3-pymysql", "stable", "3008"}
 
 	wantUnchanged(t, r, func() {
@@ -52,13 +53,13 @@ func TestBootstrapForSaltCloudAndVagrant(t *testing.T) {
 	}
 
 	if done := bootstrap(t, r, 0, line...); done.Method != "package" || done.Version != lab.Latest ||
-		strings.Contains(done.Output(), "secret") {
+		strings.Contains(done.Output(), secret) {
 		t.Errorf("got %s", done)
 	}
 	master, minion := wantRunning(t, r, "salt-master"), wantRunning(t, r, "salt-minion")
 	wantModes(t, r, "grains 644", "minion 644", "pki/minion 700", "pki/minion/minion.pem 400", "pki/minion/minion.pub 664",
 		"pki/master 700", "pki/master/master.pem 400", "pki/master/minions 700", "pki/master/minions/web1 664")
-	r.Run(t, "cat", minionKey, "/etc/salt/minion").Want(t, 0, "the minion's secret", "id: web1")
+	r.Run(t, "cat", minionKey, "/etc/salt/minion").Want(t, 0, secret, "id: web1")
 	r.Must(t, "python3", "-c", "import pymysql")
 	if left := r.Must(t, "find", dir, "-type", "f"); left != "" {
 		t.Errorf("not moved: %s", left)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -52,10 +53,14 @@ func installArgs(args ...string) []string {
 	return append([]string{"install", "--repo", lab.Repo, "--settle", "0", "--yes"}, args...)
 }
 
-// install runs an install that has to succeed.
+// install runs an install that has to succeed. The daemons report ready before they have started, so it waits for them.
 func install(t *testing.T, r *lab.Root, args ...string) document {
 	t.Helper()
-	return saltup(t, r, 0, installArgs(args...)...)
+	doc := saltup(t, r, 0, installArgs(args...)...)
+	if doc.Changed {
+		r.AwaitIdle(30 * time.Second)
+	}
+	return doc
 }
 
 // problems returns the errors and warnings, but for those of the given kinds.
@@ -78,6 +83,7 @@ func (d document) find(t *testing.T, kind, subject string) finding {
 }
 
 // wantRunning checks that a daemon is enabled and running, and returns its PID.
+// It waits until a minion has made its key.
 func wantRunning(t *testing.T, r *lab.Root, service string) int {
 	t.Helper()
 	r.Run(t, "systemctl", "is-enabled", service).Want(t, 0, "enabled")
@@ -85,7 +91,15 @@ func wantRunning(t *testing.T, r *lab.Root, service string) int {
 	if pid == 0 {
 		t.Fatalf("%s does not run:\n%s", service, r.Run(t, "systemctl", "status", service).Stdout)
 	}
+	if service == "salt-minion" {
+		r.MinionRelease(t)
+	}
 	return pid
+}
+
+// makeKeys is a script that writes NAME.pem and NAME.pub in the current directory.
+func makeKeys(name string) string {
+	return "openssl genrsa -out " + name + ".pem 2048; openssl rsa -in " + name + ".pem -pubout -out " + name + ".pub\n"
 }
 
 // wantVersion checks which release the salt-call on PATH belongs to.

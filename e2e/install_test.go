@@ -70,7 +70,7 @@ func TestInstallMinion(t *testing.T) {
 			})
 
 			t.Run("the doctor raises no false alarm", func(t *testing.T) {
-				// The stand-in master accepts no key, and the doctor is right to say so.
+				// Nobody has accepted the minion's key, and the doctor is right to say so.
 				if got := saltup(t, r, 0, "doctor").problems("master-connection"); len(got) > 0 {
 					t.Errorf("got %+v", got)
 				}

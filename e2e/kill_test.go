@@ -120,7 +120,7 @@ func (s *killSeries) install() []string {
 func (s *killSeries) boot(t *testing.T) {
 	s.root, s.version = lab.Start(t, lab.Options{}), lab.Older
 	s.root.Write(t, usersConfig, usersEdit)
-	s.root.Sh(t, "umask 077; mkdir -p /etc/salt/pki/minion; openssl genrsa -out "+minionKey+" 2048")
+	s.root.Sh(t, "umask 077; mkdir -p /etc/salt/pki/minion; cd /etc/salt/pki/minion; "+makeKeys("minion"))
 	s.key = s.root.Read(t, minionKey)
 	for _, address := range []string{"127.0.0.1:4505", "127.0.0.1:4506"} {
 		master, err := s.root.Listen(address)
@@ -148,11 +148,7 @@ func (s *killSeries) prepare(t *testing.T) (command []string, previous string) {
 
 func (s *killSeries) wantConverged(t *testing.T) {
 	r := s.root
-	pid := wantRunning(t, r, "salt-minion")
-	lab.Eventually(t, "the minion to be on "+s.version, func() bool {
-		return strings.Contains(r.Must(t, "journalctl", "--output=cat", fmt.Sprint("_PID=", pid)), s.version+" is up")
-	})
-	wantVersion(t, r, s.version)
+	wantServing(t, r, s.version)
 	if r.Read(t, minionKey) != s.key || r.Read(t, usersConfig) != usersEdit {
 		t.Error("the user's key or edit is lost")
 	}

@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/saltup/saltup/internal/lab"
@@ -12,14 +10,9 @@ import (
 func wantServing(t *testing.T, r *lab.Root, version string) {
 	t.Helper()
 	wantVersion(t, r, version)
-	process := fmt.Sprint("_PID=", wantRunning(t, r, "salt-minion"))
-	var said string
-	lab.Eventually(t, "the minion's first line", func() bool {
-		said = r.Must(t, "journalctl", "--output", "cat", process)
-		return strings.Contains(said, "is up")
-	})
-	if !strings.Contains(said, " "+version+" ") {
-		t.Errorf("want a minion of %s, got: %s", version, said)
+	wantRunning(t, r, "salt-minion")
+	if got := r.MinionRelease(t); got != version {
+		t.Errorf("the minion runs %s, want %s", got, version)
 	}
 }
 

@@ -149,7 +149,7 @@ func buildFiles(base, dir string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(r.build(dir, "build.sh", Latest, Older, OldLine, Candidate, NoImport, Dies), r.Close())
+	return errors.Join(r.build(dir, "build.sh", Latest, Older, OldLine, Candidate, NoImport, Dies, NoSignIn, OldProtocol), r.Close())
 }
 
 // build runs one of the lab's scripts in the root, and copies what it makes to a directory of the host.

@@ -27,7 +27,12 @@ const (
 	Candidate = "3009.0rc1"
 	// NoImport needs a module, aiohttp, that it does not bring and nothing offers.
 	NoImport = "3008.3"
-	// Dies has daemons that report ready and fail a second later with DeathCause.
+	// NoSignIn has a minion that starts, and whose every sign-in times out, as if its master were down.
+	NoSignIn = "3008.5"
+	// OldProtocol is healthy, but speaks only protocol 2, and uses Cryptodome in place of cryptography.
+	// There is no deb or rpm of it.
+	OldProtocol = "3007.1"
+	// Dies has daemons that report ready and end a second later with DeathCause. Unlike real ones, they do not linger.
 	Dies       = "3008.4"
 	DeathCause = "the event bus went away"
 )

@@ -101,6 +101,19 @@ func (r *Root) PID(t testing.TB, service string) int {
 	return pid
 }
 
+// MinionRelease waits until the stand-in's salt-minion service has got as far as it can without a master, and
+// returns the release that it runs. A minion reports ready long before that, when it has not even made its key.
+func (r *Root) MinionRelease(t testing.TB) (release string) {
+	t.Helper()
+	Eventually(t, "the minion to start", func() bool {
+		note, _ := os.ReadFile(r.Path("/run/salt/minion/stand-in"))
+		var pid int
+		_, err := fmt.Sscanln(string(note), &pid, &release)
+		return err == nil && pid == r.PID(t, "salt-minion")
+	})
+	return release
+}
+
 // Eventually waits up to a minute for a condition, and fails the test if it never holds.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()

@@ -25,7 +25,8 @@ func (r *Root) Run(t testing.TB, args ...string) Result {
 	var stdout, stderr strings.Builder
 	cmd := r.Command(args...)
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = &stdout, &stderr, tiedToParent()
-	cmd.WaitDelay = time.Second // A daemon that it started may keep the pipes open.
+	// A daemon that it started may keep the pipes open. On a busy host, a shorter delay loses output.
+	cmd.WaitDelay = 5 * time.Second
 	var exit *exec.ExitError
 	if err := cmd.Run(); err != nil && !errors.As(err, &exit) && !errors.Is(err, exec.ErrWaitDelay) {
 		t.Fatalf("run %q: %v", args, err)

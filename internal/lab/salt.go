@@ -89,6 +89,9 @@ func (s Salt) Releases(format Format) []string {
 	if s.Real() {
 		return slices.Clone(s.real.releases[format])
 	}
+	if format == Onedir {
+		return []string{Latest, Older, OldProtocol, OldLine}
+	}
 	return []string{Latest, Older, OldLine}
 }
 

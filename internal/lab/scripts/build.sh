@@ -1,9 +1,9 @@
 #!/bin/sh
-# Usage: build.sh OUT LATEST OLDER OLDLINE CANDIDATE NOIMPORT DIES
+# Usage: build.sh OUT LATEST OLDER OLDLINE CANDIDATE NOIMPORT DIES NOSIGNIN OLDPROTOCOL
 # Runs in a lab root. It packages the stand-in Salt, in these versions and in
 # every format, and lays out in OUT what the mirror serves.
 set -eu
-export out="$1" latest="$2" older="$3" oldline="$4" candidate="$5" noimport="$6" dies="$7"
+export out="$1" latest="$2" older="$3" oldline="$4" candidate="$5" noimport="$6" dies="$7" nosignin="$8" oldprotocol="$9"
 export work=/tmp/work PIP_ROOT_USER_ACTION=ignore PIP_DISABLE_PIP_VERSION_CHECK=1
 # shellcheck source-path=SCRIPTDIR source=signing.sh
 . /lab/scripts/signing.sh

@@ -1,10 +1,11 @@
 # shellcheck shell=sh
 # What the scripts for each format share. build.sh sets the variables.
 : "${out:?}" "${work:?}" "${latest:?}" "${older:?}" "${oldline:?}" "${candidate:?}" "${noimport:?}" "${dies:?}"
+: "${nosignin:?}" "${oldprotocol:?}"
 # shellcheck source-path=SCRIPTDIR source=signing.sh
 . /lab/scripts/signing.sh
 
-versions="$latest $older $oldline $candidate $noimport $dies"
+versions="$latest $older $oldline $candidate $noimport $dies $nosignin $oldprotocol"
 daemons='master minion syndic api'
 launchers='salt spm salt-api salt-call salt-cloud salt-cp salt-key salt-master salt-minion salt-pip salt-proxy salt-run salt-ssh salt-syndic'
 site=lib/python3.11/site-packages
@@ -30,17 +31,41 @@ write_launchers() {
 	done
 }
 
-# write_unit ROOT ROLE
+# write_unit ROOT ROLE writes a unit with the settings that Salt's own has.
 write_unit() {
+	case $2 in
+	minion) settings='KillMode=mixed LimitNOFILE=8192' after=' salt-master.service' ;;
+	master) settings='LimitNOFILE=100000' after= ;;
+	*) settings='LimitNOFILE=8192' after= ;;
+	esac
 	install -D -m 644 /dev/stdin "$1/usr/lib/systemd/system/salt-$2.service" <<-UNIT
 		[Unit]
 		Description=The stand-in Salt $2
-		After=network.target
+		After=network.target$after
 
 		[Service]
 		Type=notify
 		NotifyAccess=all
+		$(echo "$settings" | tr ' ' '\n')
 		ExecStart=/usr/bin/salt-$2
+
+		[Install]
+		WantedBy=multi-user.target
+	UNIT
+}
+
+# write_proxy_unit ROOT
+write_proxy_unit() {
+	install -D -m 644 /dev/stdin "$1/usr/lib/systemd/system/salt-proxy@.service" <<-UNIT
+		[Unit]
+		Description=The stand-in Salt proxy for %i
+		After=network.target
+
+		[Service]
+		Type=simple
+		ExecStart=/usr/bin/salt-proxy --proxyid=%i
+		Restart=on-failure
+		RestartSec=5s
 
 		[Install]
 		WantedBy=multi-user.target
@@ -70,31 +95,60 @@ upstream_python() {
 		/usr/lib/python3.11/sysconfig.py >"$1/lib/python3.11/sysconfig.py"
 }
 
-# stage_package ROOT VERSION PART lays out one of upstream's deb or rpm
-# packages: the onedir itself ("common"), or what a role adds to it.
+# stage_package ROOT VERSION PART lays out what upstream's debs and rpms have in common:
+# the onedir itself ("common"), or what a role adds to it. The caller adds salt-call.
 stage_package() {
 	mkdir -p "$1/usr/bin"
 	case $3 in
 	common)
-		mkdir -p "$1/opt/saltstack"
+		mkdir -p "$1/opt/saltstack" "$1/etc/salt" "$1/var/cache/salt" "$1/var/log/salt"
 		cp -al "$work/runtime/salt" "$work/release-$2/salt" "$1/opt/saltstack"
-		programs='salt-call salt-pip'
+		link_programs "$1" salt-pip
 		;;
 	master)
 		write_config "$1" master
 		echo 'user: salt' >>"$1/etc/salt/master"
-		programs='salt spm salt-cp salt-key salt-master salt-run'
+		mkdir -p "$1/var/cache/salt/master"
+		for keys in minions minions_autosign minions_denied minions_pre minions_rejected; do
+			mkdir -p "$1/etc/salt/pki/master/$keys"
+		done
+		link_programs "$1" salt spm salt-cp salt-key salt-master salt-run
 		;;
 	minion)
 		write_config "$1" minion
-		programs='salt-minion salt-proxy'
+		write_config "$1" proxy
+		write_proxy_unit "$1"
+		link_programs "$1" salt-minion salt-proxy
 		;;
-	*) programs=salt-$3 ;;
+	*) link_programs "$1" "salt-$3" ;;
 	esac
-	for program in $programs; do
-		ln -s "/opt/saltstack/salt/$program" "$1/usr/bin"
-	done
 	! is_daemon "$3" || write_unit "$1" "$3"
+}
+
+# link_programs ROOT PROGRAM...
+link_programs() {
+	bin=$1/usr/bin
+	shift
+	for program; do
+		ln -s "/opt/saltstack/salt/$program" "$bin"
+	done
+}
+
+# These print the parts of the packages' scripts that the debs and the rpms share.
+
+add_user_script() {
+	echo 'id salt >/dev/null 2>&1 || useradd --system --user-group --home-dir /opt/saltstack/salt --shell /usr/sbin/nologin salt'
+}
+
+# Upstream compiles all of lib. That would add ten seconds to every test that installs, so here it is Salt's own folder.
+compile_script() { echo "/opt/saltstack/salt/bin/python3 -m compileall -qq /opt/saltstack/salt/$site/salt"; }
+
+remove_bytecode_script() { echo 'find /opt/saltstack/salt -name __pycache__ -prune -exec rm -r {} +'; }
+
+# give_to_salt_script ROLE makes the role's log, and gives its files and the whole onedir to the user salt.
+give_to_salt_script() {
+	echo "[ -e /var/log/salt/$1 ] || install -m 640 /dev/null /var/log/salt/$1"
+	echo "chown -R salt:salt /etc/salt/pki/$1 /etc/salt/$1.d /var/log/salt/$1 /var/cache/salt/$1 /opt/saltstack/salt 2>/dev/null || :"
 }
 
 is_daemon() {

@@ -12,12 +12,21 @@ hook() {
 	{ printf '#!/bin/sh\nset -e\n' && cat; } | install /dev/stdin "$stage/DEBIAN/$1"
 }
 
+# daemon_hooks UNIT ROLE does what debhelper adds to upstream's scripts. A unit that was disabled stays disabled.
 daemon_hooks() {
 	hook postinst <<-HOOK
-		deb-systemd-helper enable $1.service
+		if [ -z "\$2" ]; then
+			$(case $2 in master | minion) give_to_salt_script "$2" ;; *) echo : ;; esac)
+		fi
+		if deb-systemd-helper --quiet was-enabled $1.service; then
+			deb-systemd-helper enable $1.service
+		else
+			deb-systemd-helper update-state $1.service
+		fi
 		[ -d /run/systemd/system ] || exit 0
 		systemctl daemon-reload
-		deb-systemd-invoke restart $1.service || true
+		if [ -z "\$2" ]; then action=start; else action=restart; fi
+		deb-systemd-invoke \$action $1.service || true
 	HOOK
 	hook prerm <<-HOOK
 		[ "\$1" != remove ] || [ ! -d /run/systemd/system ] || deb-systemd-invoke stop $1.service
@@ -29,6 +38,7 @@ daemon_hooks() {
 }
 
 for release in $versions; do
+	[ "$release" != "$oldprotocol" ] || continue
 	version=$(package_version "$release")
 	for part in common $daemons cloud ssh; do
 		stage=$work/deb-$part-$release
@@ -47,12 +57,17 @@ for release in $versions; do
 			Maintainer: saltup's lab
 			Description: stand-in for Salt, for saltup's tests
 		CONTROL
-		[ ! -f "$stage/etc/salt/$part" ] || echo "/etc/salt/$part" >"$stage/DEBIAN/conffiles"
+		(cd "$stage" && find . -path './etc/*' -type f -printf '/%P\n') >"$stage/DEBIAN/conffiles"
 		if [ "$part" = common ]; then
-			echo 'id salt >/dev/null 2>&1 || useradd --system --shell /usr/sbin/nologin salt' | hook preinst
-			echo 'find /opt/saltstack/salt -name __pycache__ -prune -exec rm -r {} +' | hook prerm
+			link_programs "$stage" salt-call
+			add_user_script | hook preinst
+			compile_script | hook postinst
+			remove_bytecode_script | hook prerm
 		elif is_daemon "$part"; then
-			daemon_hooks "salt-$part"
+			daemon_hooks "salt-$part" "$part"
+			mkdir "$stage/lib"
+			mv "$stage/usr/lib/systemd" "$stage/lib"
+			rmdir "$stage/usr/lib"
 		fi
 		dpkg-deb --root-owner-group -Zzstd -z1 --build "$stage" "$repo/pool" >/dev/null
 	done

@@ -17,6 +17,10 @@ for wheel in "$work"/wheels/*; do
 done
 echo 'import sys, pathlib; sys.RELENV = pathlib.Path(sys.prefix); extras = str(sys.RELENV / "extras-3.11"); extras in sys.path or sys.path.insert(0, extras)' \
 	>"$top/$site/_salt_onedir_extras.pth"
+# Every start of an official onedir makes relenv's data folder.
+cat >"$top/$site/relenv.pth" <<'PTH'
+import os; exec("try: os.makedirs(os.environ.get('RELENV_DATA') or os.path.expanduser('~/.local/relenv'), exist_ok=True)\nexcept OSError: pass")
+PTH
 write_launchers "$top" "#!/bin/sh
 \"true\" ''''
 \"exec\" \"\$(dirname \"\$(readlink -f \"\$0\")\")/bin/python3\" \"\$0\" \"\$@\"
@@ -27,7 +31,8 @@ write_launchers "$top" "#!/bin/sh
 find "$top" -name __pycache__ -prune -exec rm -r {} +
 PYTHONPATH=$work/wheels/salt-$latest "$top/bin/python3" -B - <<'PYTHON'
 import py_compile, sys
-import salt.cli.call, salt.cli.daemons, salt.master, importlib.metadata, psutil, sysconfig, pip._internal.commands.install
+import salt.cli.call, salt.cli.daemons, salt.keepalive, salt.master, salt.netapi, salt.utils.rsa_cryptodome
+import importlib.metadata, psutil, sysconfig, pip._internal.commands.install
 for module in list(sys.modules.values()):
     path = getattr(module, "__file__", None) or ""
     if path.startswith(sys.prefix) and path.endswith(".py"):

@@ -74,6 +74,7 @@ for version in $versions; do
 	case $version in
 	"$noimport") echo no-import ;;
 	"$dies") echo dies ;;
+	"$nosignin") echo no-sign-in ;;
 	esac >"$dir/salt/_flaw.txt"
 	{
 		echo '[console_scripts]'

@@ -1,24 +1,31 @@
-"""Makes a daemon's key pair."""
+"""RSA keys in files, through the library that this release of Salt uses."""
 
+import hashlib
+import importlib
+import os
 from pathlib import Path
 
-from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import rsa
+from salt import version
+
+rsa = importlib.import_module("salt.utils.rsa_cryptodome" if version.IS_OLD else "salt.utils.rsa_cryptography")
 
 
-def ensure_keys(pki_dir: str, name: str) -> None:
-    private = Path(pki_dir, f"{name}.pem")
-    if private.exists():
-        return
-    private.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    key = rsa.generate_private_key(public_exponent=65537, key_size=2048)
-    pem = serialization.Encoding.PEM
-    private.with_suffix(".pub").write_bytes(
-        key.public_key().public_bytes(pem, serialization.PublicFormat.SubjectPublicKeyInfo)
-    )
-    partial = private.with_suffix(".new")
-    partial.write_bytes(
-        key.private_bytes(pem, serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption())
-    )
+def ensure_keys(private: Path) -> None:
+    """Make a pair unless the private key exists. The public one is written first, so a kill leaves no half pair."""
+    if not private.exists():
+        secret, public = rsa.generate()
+        _store(private.with_suffix(".pub"), public)
+        _store(private, secret)
+
+
+def _store(path: Path, content: bytes) -> None:
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    partial.write_bytes(content)
     partial.chmod(0o400)
-    partial.rename(private)
+    partial.rename(path)
+
+
+def fingerprint(public: str) -> str:
+    """Return what `salt-key --finger` shows: a digest of the lines between the armor."""
+    body = "".join(line + "\n" for line in public.strip().splitlines()[1:-1])
+    return hashlib.sha256(body.encode()).digest().hex(":")

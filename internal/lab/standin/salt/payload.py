@@ -1,4 +1,6 @@
-"""Imports what every Salt program does, however little it is asked."""
+"""Packs messages. It also imports what every Salt program does, however little it is asked."""
+
+from typing import Any
 
 import distro
 import looseversion
@@ -6,4 +8,12 @@ import msgpack
 import packaging.version
 import tornado.gen
 
-__all__ = ["distro", "looseversion", "msgpack", "packaging", "tornado"]
+__all__ = ["distro", "dumps", "loads", "looseversion", "packaging", "tornado"]
+
+
+def dumps(message: Any) -> bytes:
+    return bytes(msgpack.packb(message))
+
+
+def loads(data: bytes) -> Any:
+    return msgpack.unpackb(data)

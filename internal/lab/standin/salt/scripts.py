@@ -4,18 +4,43 @@ import importlib
 import os
 import sys
 from functools import partial
+from typing import Any
+
+
+def _load(module: str) -> Any:
+    """Import late, as Salt does: this file must import whatever else is broken."""
+    return importlib.import_module(f"salt.{module}")
 
 
 def _daemon(role: str) -> None:
-    importlib.import_module("salt.cli.daemons").run(role)
+    if _load("version").FLAW == "dies":
+        _load("cli.daemons").dying(role)
+    elif role in ("minion", "proxy"):
+        _load("keepalive").supervise(role)
+    else:
+        if role == "api":
+            _load("utils.process").notify_systemd()
+        getattr(_load("cli.daemons"), role)(_load("cli.daemons").parse_args())
 
 
 def salt_call() -> None:
-    importlib.import_module("salt.cli.call").run()
+    _load("cli.call").run()
+
+
+def salt_key() -> None:
+    _load("cli.key").run()
 
 
 def salt_main() -> None:
-    importlib.import_module("salt.cli.options").parser().parse_args()
+    _load("cli.jobs").salt()
+
+
+def salt_run() -> None:
+    _load("cli.jobs").salt_run()
+
+
+def _only_version() -> None:
+    _load("cli.options").parser().parse_args()
     sys.exit("This program of the stand-in Salt only knows --version.")
 
 
@@ -50,4 +75,5 @@ salt_api = partial(_daemon, "api")
 salt_master = partial(_daemon, "master")
 salt_minion = partial(_daemon, "minion")
 salt_syndic = partial(_daemon, "syndic")
-salt_cloud = salt_cp = salt_key = salt_proxy = salt_run = salt_spm = salt_ssh = salt_main
+salt_proxy = partial(_daemon, "proxy")
+salt_cloud = salt_cp = salt_spm = salt_ssh = _only_version

@@ -1,68 +1,139 @@
-"""The life of a daemon. As in Salt, importing this does not prove that one can start."""
+"""The start of each daemon. As in Salt, importing this does not prove that one can start."""
 
+import argparse
 import importlib
-import os
-import pwd
-import signal
+import logging
 import socket
 import sys
 import time
 from pathlib import Path
 
-from salt import config, syspaths, version
+from salt import logs
 from salt.cli import options
+from salt.config import Opts
+from salt.utils import process, verify
+
+log = logging.getLogger(__name__)
+
+_PORTS_TAKEN = 4
 
 
-def run(role: str) -> None:
+def parse_args() -> argparse.Namespace:
     parser = options.parser()
     parser.add_argument("-d", "--daemon", action="store_true")
-    args = parser.parse_args()
-    if role == "minion":
-        opts = config.minion_config(f"{args.config_dir}/minion")
-    else:
-        opts = config.master_config(f"{args.config_dir}/master")
-    module = importlib.import_module("salt.minion" if role == "minion" else "salt.master")
+    parser.add_argument("--proxyid", default="")
+    parser.add_argument("--pid-file")
+    return parser.parse_args()
 
+
+def _configure(args: argparse.Namespace, role: str, own_name: str = "") -> Opts:
+    """Read a role's configuration, and open the log. The API and the syndic read the master's, under their own names."""
+    opts = options.read_config(args, role)
+    if own_name:
+        opts["log_file"] = str(Path(opts["log_file"]).with_name(own_name))
+        opts["pidfile"] = str(Path(opts["pidfile"]).with_name(f"salt-{own_name}.pid"))
+    opts["pidfile"] = args.pid_file or opts["pidfile"]
+    verify.account(opts)
+    logs.to_file(opts)
+    verify.give(opts, Path(opts["log_file"]))
+    return opts
+
+
+def _settle_in(args: argparse.Namespace, opts: Opts) -> None:
     if args.daemon:
-        _detach()
-    Path(syspaths.PIDFILE_DIR, f"salt-{role}.pid").write_text(str(os.getpid()))
-    Path(syspaths.LOGS_DIR).mkdir(exist_ok=True)
-    Path(syspaths.LOGS_DIR, role).touch()
-    _become(opts["user"], opts["pki_dir"])
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    sockets = module.start(opts) if role in ("master", "minion") else []
-    print(f"The stand-in salt-{role} {version.__version__} is up, with {len(sockets)} sockets", flush=True)
-    _notify_ready()
-
-    if version.FLAW == "dies":
-        time.sleep(1)
-        raise RuntimeError("the event bus went away")
-    while True:
-        signal.pause()
+        process.detach()
+    process.write_pidfile(opts["pidfile"])
+    verify.give(opts, Path(opts["pidfile"]))
+    verify.become_user(opts)
 
 
-def _detach() -> None:
-    if os.fork():
-        os._exit(0)
-    os.setsid()
-    null = os.open(os.devnull, os.O_RDWR)
-    for stream in range(3):
-        os.dup2(null, stream)
+def minion(args: argparse.Namespace, role: str) -> None:
+    """Run a minion, or with the role "proxy" a proxy minion."""
+    opts = _configure(args, role)
+    if role == "proxy":
+        opts["proxy_id"] = args.proxyid
+    elif opts["id_is_guessed"]:
+        Path(args.config_dir).mkdir(parents=True, exist_ok=True)
+        Path(args.config_dir, "minion_id").write_text(opts["id"])
+    verify.folders(opts, [
+        opts["pki_dir"], opts["cachedir"], f"{opts['cachedir']}/proc", opts["sock_dir"], opts["extension_modules"],
+        opts["conf_file"] + ".d",
+    ])
+    # Salt keeps a second file beside the pidfile, and does not start if its user cannot.
+    claim = Path(opts["pidfile"]).with_name("process_responsibility_" + Path(opts["pidfile"]).name)
+    claim.parent.mkdir(parents=True, exist_ok=True)
+    claim.touch()
+    if process.runs_already(opts["pidfile"], f"salt-{role}"):
+        sys.exit("The Salt Minion is shutdown.")
+    try:
+        module = importlib.import_module("salt.minion")
+    except Exception:
+        log.exception("An error occured while setting up the minion manager")
+        sys.exit("The Salt Minion is shutdown.")
+    _settle_in(args, opts)
+    process.exit_on_sigterm("Minion", "The Salt Minion is shutdown.")
+    try:
+        module.run(opts)
+    finally:
+        process.remove_pidfile(opts["pidfile"])
 
 
-def _become(name: str, pki_dir: str) -> None:
-    """Switch to the configured user, who gets the keys first."""
-    user = pwd.getpwnam(name)
-    if user.pw_uid == os.getuid():
-        return
-    Path(pki_dir).mkdir(mode=0o700, parents=True, exist_ok=True)
-    for path in [Path(pki_dir), *Path(pki_dir).rglob("*")]:
-        os.chown(path, user.pw_uid, user.pw_gid)
-    os.setgid(user.pw_gid)
-    os.setuid(user.pw_uid)
+def master(args: argparse.Namespace) -> None:
+    opts = _configure(args, "master")
+    states = ["minions", "minions_pre", "minions_denied", "minions_autosign", "minions_rejected"]
+    verify.folders(opts, [
+        opts["pki_dir"], *(f"{opts['pki_dir']}/{state}" for state in states),
+        opts["cachedir"], f"{opts['cachedir']}/jobs", f"{opts['cachedir']}/proc", opts["sock_dir"],
+    ])
+    _check_ports(opts)
+    module = importlib.import_module("salt.master")
+    made_before = set(Path(opts["pki_dir"]).iterdir())
+    master_keys = module.keys.MasterKeys(opts)
+    for path in set(Path(opts["pki_dir"]).iterdir()) - made_before:
+        verify.give(opts, path)
+    _settle_in(args, opts)
+    # Salt reports ready before its ports are open.
+    process.notify_systemd()
+    try:
+        module.run(master_keys)
+    finally:
+        process.remove_pidfile(opts["pidfile"])
 
 
-def _notify_ready() -> None:
-    if address := os.environ.get("NOTIFY_SOCKET"):
-        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
-            systemd.sendto(b"READY=1", address.replace("@", "\0", 1))
+def _check_ports(opts: Opts) -> None:
+    for port in (opts["publish_port"], opts["ret_port"]):
+        try:
+            with socket.socket() as trial:
+                trial.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+                trial.bind((opts["interface"], int(port)))
+        except OSError as error:
+            logging.getLogger("salt.utils.verify").warning(
+                "Unable to bind socket %s:%s, error: %s; Is there another salt-master running?", opts["interface"], port, error
+            )
+            print("The salt master is shutdown. The ports are not available to bind", file=sys.stderr)
+            sys.exit(_PORTS_TAKEN)
+
+
+def api(args: argparse.Namespace) -> None:
+    opts = _configure(args, "master", "api")
+    module = importlib.import_module("salt.netapi")
+    _settle_in(args, opts)
+    module.run(opts)
+
+
+def syndic(args: argparse.Namespace) -> None:
+    """The syndic only stays up."""
+    opts = _configure(args, "master", "syndic")
+    importlib.import_module("salt.master")
+    _settle_in(args, opts)
+    process.notify_systemd()
+    process.supervise("Syndic", {})
+
+
+def dying(role: str) -> None:
+    """Be the flawed release whose daemons start well, report ready, and end a second later without lingering."""
+    args = parse_args()
+    _settle_in(args, _configure(args, "minion" if role == "minion" else "master"))
+    process.notify_systemd()
+    time.sleep(1)
+    raise RuntimeError("the event bus went away")
