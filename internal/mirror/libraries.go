@@ -30,10 +30,10 @@ type libraryChoice struct {
 }
 
 // chooseWheels never stops at a requirement that cannot be met, so that one run names them all and copies the rest.
-func (j *Job) chooseWheels(ctx context.Context, download wheels.Downloader) (*libraryChoice, error) {
+func (j *Job) chooseWheels(ctx context.Context, notify func(string), download wheels.Downloader) (*libraryChoice, error) {
 	c := &libraryChoice{job: j, resolver: wheels.NewResolver(j.wheelIndex, download), requirements: j.allRequirements()}
 	for _, b := range j.manifest.Builds {
-		rt, err := j.runtimeOf(ctx, b)
+		rt, err := j.runtimeOf(ctx, b, notify)
 		if err != nil {
 			return nil, err
 		}
@@ -189,7 +189,7 @@ func (j *Job) previewWheels(ctx context.Context) *libraryChoice {
 	if slices.ContainsFunc(j.manifest.Builds, func(b repo.Build) bool { return !j.folder.holds(b.Files[0]) }) {
 		return nil
 	}
-	choice, _ := j.chooseWheels(ctx, func(_ context.Context, w wheels.Wheel) (string, error) {
+	choice, _ := j.chooseWheels(ctx, j.req.Notify, func(_ context.Context, w wheels.Wheel) (string, error) {
 		if file := j.wheelFile(w); j.folder.holds(file) {
 			return j.folder.name(file.Path), nil
 		}
@@ -223,7 +223,7 @@ func (j *Job) copyWheels(ctx context.Context, report *reporter) error {
 		}
 		return downloads[file.Path], err
 	}
-	choice, err := j.chooseWheels(ctx, download)
+	choice, err := j.chooseWheels(ctx, report.notify, download)
 	if err != nil {
 		return err
 	}

@@ -34,7 +34,7 @@ var (
 
 // runtimeOf returns the Python of a build that the mirror holds. Reading an archive takes seconds, so the answer is
 // kept under the archive's digest.
-func (j *Job) runtimeOf(ctx context.Context, b repo.Build) (*saltRuntime, error) {
+func (j *Job) runtimeOf(ctx context.Context, b repo.Build, notify func(string)) (*saltRuntime, error) {
 	archive := b.Files[0]
 	if rt := j.runtimes[archive]; rt != nil {
 		return rt, nil
@@ -42,6 +42,7 @@ func (j *Job) runtimeOf(ctx context.Context, b repo.Build) (*saltRuntime, error)
 	kept := j.folder.name(runtimesPath + "/" + strings.NewReplacer(":", "-", "/", "-").Replace(archive.Digest) + ".json")
 	rt := &saltRuntime{}
 	if data, err := os.ReadFile(kept); err != nil || json.Unmarshal(data, rt) != nil || rt.Python == "" {
+		notify("Reading which Python " + path.Base(archive.Path) + " has")
 		if rt, err = readRuntime(ctx, b.Kind, j.folder.name(archive.Path)); err != nil {
 			return nil, fmt.Errorf("cannot tell which Python %s has, and so which wheels fit it: %w", path.Base(archive.Path), err)
 		}
