@@ -33,7 +33,7 @@ func (e *extras) noteLost(tx *plan.Tx, projects []string) error {
 		return nil
 	}
 	e.lost = append(e.lost, projects...)
-	return tx.Owe(lists.Prefixed(pipMark, projects)...)
+	return tx.MarkPending(lists.Prefixed(pipMark, projects)...)
 }
 
 // toRestore returns the recorded requirements that are not met, and the lost projects that the user had added without saltup.
@@ -69,12 +69,12 @@ func (e *extras) restore(ctx context.Context, tx *plan.Tx) error {
 			e.draft.report(e.notRestored(requirement, err))
 		}
 	}
-	owed := pendingNames(tx.Receipt(), pipMark)
-	tx.Paid(lists.Prefixed(pipMark, owed)...)
+	pending := pendingNames(tx.Receipt(), pipMark)
+	tx.ClearPending(lists.Prefixed(pipMark, pending)...)
 	switch {
 	case failed == len(requirements):
-		e.draft.restarts.withdraw(tx, restoreTitle)
-	case failed == 0 && len(owed) > 0:
+		e.draft.restarts.cancelThoseOf(tx, restoreTitle)
+	case failed == 0 && len(pending) > 0:
 		// Everything in the stale directories has now been installed again. One that holds a mount cannot be moved, and does no harm.
 		return setAside(tx, slices.DeleteFunc(e.findStale(ctx), func(dir string) bool {
 			return host.CheckUnmounted(e.h.LinkPath(dir)) != nil

@@ -64,7 +64,7 @@ func (p packageInstall) apply(ctx context.Context, tx *plan.Tx) error {
 			before[unit] = p.daemons.Status(ctx, unit)
 		}
 	}
-	if err := tx.Owe(packagesMark); err != nil {
+	if err := tx.MarkPending(packagesMark); err != nil {
 		return err
 	}
 	if err := tx.AddPackages(p.newPackages()...); err != nil {
@@ -85,7 +85,7 @@ func (p packageInstall) apply(ctx context.Context, tx *plan.Tx) error {
 		}
 	}
 	if err == nil {
-		tx.Paid(packagesMark)
+		tx.ClearPending(packagesMark)
 		if old := p.replacedFlavour(); old != "" {
 			tx.Disown(old)
 		}

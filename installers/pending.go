@@ -49,23 +49,23 @@ type restarts struct {
 	causes []restartCause
 	// applying is set once a step of the plan has run.
 	applying bool
-	// owed holds, for each unit, the titles of the steps that have changed something since its last start.
-	owed map[string][]string
+	// reasons holds, for each unit, the titles of the steps that have changed something since its last start.
+	reasons map[string][]string
 	// started marks the units that this run has started, itself or through a package's script.
 	started map[string]bool
 	// toEnable marks the units that this run will enable. Once the run has changed anything
-	// for one, enableOwed and the receipt mark it too. The run after a failed one can then
+	// for one, enablePending and the receipt mark it too. The run after a failed one can then
 	// tell a daemon that was never enabled from one that the user has disabled.
-	toEnable, enableOwed map[string]bool
+	toEnable, enablePending map[string]bool
 }
 
 func newRestarts(receipt *plan.Receipt) *restarts {
-	r := &restarts{owed: map[string][]string{}, started: map[string]bool{}, toEnable: map[string]bool{}, enableOwed: map[string]bool{}}
+	r := &restarts{reasons: map[string][]string{}, started: map[string]bool{}, toEnable: map[string]bool{}, enablePending: map[string]bool{}}
 	for _, id := range pendingNames(receipt, enableMark) {
-		r.enableOwed[id] = true
+		r.enablePending[id] = true
 	}
 	for _, id := range pendingNames(receipt, restartMark) {
-		r.owed[id] = []string{"an earlier run"}
+		r.reasons[id] = []string{"an earlier run"}
 	}
 	return r
 }
@@ -76,37 +76,37 @@ func (r *restarts) owe(tx *plan.Tx, cause restartCause) error {
 	var work []string
 	for _, unit := range cause.units() {
 		id := unit.ID()
-		work, r.owed[id] = append(work, restartMark+id), append(r.owed[id], cause.step.Title)
+		work, r.reasons[id] = append(work, restartMark+id), append(r.reasons[id], cause.step.Title)
 		if r.toEnable[id] {
-			work, r.enableOwed[id] = append(work, enableMark+id), true
+			work, r.enablePending[id] = append(work, enableMark+id), true
 		}
 	}
 	if len(work) == 0 {
 		return nil
 	}
-	return tx.Owe(work...)
+	return tx.MarkPending(work...)
 }
 
 // isNeeded reports whether a unit must be restarted. Before any step has run, as in
 // a preview, it predicts the answer from the steps that still have work to do.
 func (r *restarts) isNeeded(ctx context.Context, unit salt.Unit) bool {
-	return len(r.owed[unit.ID()]) > 0 || (!r.applying && slices.ContainsFunc(r.causes, func(cause restartCause) bool {
+	return len(r.reasons[unit.ID()]) > 0 || (!r.applying && slices.ContainsFunc(r.causes, func(cause restartCause) bool {
 		return slices.Contains(cause.units(), unit) && !cause.step.IsDone(ctx)
 	}))
 }
 
 // markStarted notes that a daemon now runs with everything that has been changed so far.
 func (r *restarts) markStarted(tx *plan.Tx, unit salt.Unit) {
-	delete(r.owed, unit.ID())
+	delete(r.reasons, unit.ID())
 	r.started[unit.ID()] = true
-	tx.Paid(restartMark + unit.ID())
+	tx.ClearPending(restartMark + unit.ID())
 }
 
-// withdraw takes back the restarts that a step has owed, when it turns out to have changed nothing.
-func (r *restarts) withdraw(tx *plan.Tx, stepTitle string) {
-	for id, titles := range r.owed {
-		if r.owed[id] = lists.Without(titles, stepTitle); len(r.owed[id]) == 0 {
-			tx.Paid(restartMark + id)
+// cancelThoseOf takes back the restarts that a step has asked for, when it turns out to have changed nothing.
+func (r *restarts) cancelThoseOf(tx *plan.Tx, stepTitle string) {
+	for id, titles := range r.reasons {
+		if r.reasons[id] = lists.Without(titles, stepTitle); len(r.reasons[id]) == 0 {
+			tx.ClearPending(restartMark + id)
 		}
 	}
 }

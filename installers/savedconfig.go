@@ -31,12 +31,12 @@ func keepingConfigNames(m *machine, tx *plan.Tx, remove func() error) error {
 		}
 		files = append(files, path)
 	}
-	if err := tx.Owe(lists.Prefixed(configMark, files)...); err != nil {
+	if err := tx.MarkPending(lists.Prefixed(configMark, files)...); err != nil {
 		return err
 	}
 	failures := []error{remove()}
 	for _, path := range pendingNames(tx.Receipt(), configMark) {
-		if tx.Paid(configMark + path); !h.Occupied(path) && h.Occupied(path+suffix) {
+		if tx.ClearPending(configMark + path); !h.Occupied(path) && h.Occupied(path+suffix) {
 			// This is not undone, since the removal cannot be.
 			failures = append(failures, host.Move(h.LinkPath(path+suffix), h.LinkPath(path)))
 			tx.Notify(path + " keeps its name, although " + m.packages.Name() + " had renamed it")

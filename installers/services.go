@@ -38,7 +38,7 @@ func (s *services) isOff(unit salt.Unit) bool { return slices.Contains(s.off, un
 
 // isAskedFor reports whether this run must enable and start a daemon, whatever its present state.
 func (s *services) isAskedFor(unit salt.Unit) bool {
-	return (slices.Contains(s.roles.asked, unit.Role) || s.draft.restarts.enableOwed[unit.ID()]) && !s.rebuild && !s.isOff(unit)
+	return (slices.Contains(s.roles.asked, unit.Role) || s.draft.restarts.enablePending[unit.ID()]) && !s.rebuild && !s.isOff(unit)
 }
 
 // startsMinion reports whether the request is for a minion that is to run when the install ends.
@@ -126,7 +126,7 @@ func (s *services) addUnitFile(unit salt.Unit) {
 			if err := tx.AfterUndo(s.daemons.Command(service.Reload, unit)...); err != nil {
 				return err
 			}
-			if err := tx.Owe(reloadMark); err != nil {
+			if err := tx.MarkPending(reloadMark); err != nil {
 				return err
 			}
 			if _, data := file(); !s.isWritten(path, data) && mayWrite(ctx) {
@@ -136,7 +136,7 @@ func (s *services) addUnitFile(unit salt.Unit) {
 			}
 			err := s.daemons.Reload(ctx, tx)
 			if err == nil {
-				tx.Paid(reloadMark)
+				tx.ClearPending(reloadMark)
 			}
 			return err
 		},
@@ -148,10 +148,10 @@ func (s *services) addEnable(unit salt.Unit, enabled bool) {
 	s.draft.add(plan.Step{
 		Title: "Enable " + unit.Name(), Commands: [][]string{s.daemons.Command(service.Enable, unit)},
 		Done: func(ctx context.Context) bool {
-			return s.daemons.Status(ctx, unit).Enabled && !s.draft.restarts.enableOwed[unit.ID()]
+			return s.daemons.Status(ctx, unit).Enabled && !s.draft.restarts.enablePending[unit.ID()]
 		},
 		Apply: func(ctx context.Context, tx *plan.Tx) error {
-			defer tx.Paid(enableMark + unit.ID())
+			defer tx.ClearPending(enableMark + unit.ID())
 			if s.daemons.Status(ctx, unit).Enabled {
 				return nil // A package's script has enabled it.
 			}

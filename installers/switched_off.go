@@ -23,7 +23,7 @@ func isSwitchedOff(status service.Status) bool {
 
 // staysOff reports whether the user has switched a daemon off, and this run must leave it so.
 func (s *services) staysOff(ctx context.Context, unit salt.Unit) bool {
-	if slices.Contains(s.req.Roles, unit.Role) || s.draft.restarts.enableOwed[unit.ID()] {
+	if slices.Contains(s.req.Roles, unit.Role) || s.draft.restarts.enablePending[unit.ID()] {
 		return false
 	}
 	status := s.statusAtBoot(ctx, unit)

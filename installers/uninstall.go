@@ -98,7 +98,7 @@ func (u uninstaller) recordAtEnd(remaining salt.Record) {
 		err := apply(ctx, tx)
 		if err == nil {
 			*d.record = remaining
-			tx.Paid(u.receipt.Pending...)
+			tx.ClearPending(u.receipt.Pending...)
 		}
 		return err
 	}

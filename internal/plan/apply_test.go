@@ -273,7 +273,7 @@ func TestASecondRunWaitsAndThenFindsItsPlanStale(t *testing.T) {
 
 func TestWorkThatIsOwedSurvivesAKill(t *testing.T) {
 	m := newMachine(t, nil)
-	m.killAfter(do(func(tx *Tx) error { return tx.Owe("restart") }))
+	m.killAfter(do(func(tx *Tx) error { return tx.MarkPending("restart") }))
 	if receipt, err := ReadReceipt(m.Host); err != nil || !cmp.Equal(receipt.Pending, []string{"restart"}) {
 		t.Errorf("got %+v, %v", receipt, err)
 	}

@@ -129,15 +129,15 @@ func (tx *Tx) logCommand(kind recordKind, args []string) error {
 	return tx.log(record{Kind: kind, Args: args})
 }
 
-// Owe notes work that the next change makes necessary, such as a restart, so
+// MarkPending notes work that the next change makes necessary, such as a restart, so
 // that it is still done when this run is killed in between.
-func (tx *Tx) Owe(work ...string) error {
+func (tx *Tx) MarkPending(work ...string) error {
 	tx.Receipt().Pending = lists.Union(tx.Receipt().Pending, work...)
 	return tx.log()
 }
 
-// Paid notes that work given to Owe is done.
-func (tx *Tx) Paid(work ...string) {
+// ClearPending notes that work given to MarkPending is done.
+func (tx *Tx) ClearPending(work ...string) {
 	tx.Receipt().Pending = lists.Without(tx.Receipt().Pending, work...)
 }
 

@@ -46,10 +46,10 @@ func packageStep(m pkgmgr.Manager, verb string, op pkgmgr.Op, names []string) pl
 		Apply: func(ctx context.Context, tx *plan.Tx) error {
 			// A package manager that is killed may leave the files whole and its own work undone.
 			marks := lists.Prefixed(PackageMark, names)
-			if err := tx.Owe(marks...); err != nil {
+			if err := tx.MarkPending(marks...); err != nil {
 				return err
 			}
-			defer tx.Paid(marks...)
+			defer tx.ClearPending(marks...)
 			return m.Do(ctx, tx, op, names...)
 		},
 	}
