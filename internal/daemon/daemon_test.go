@@ -97,3 +97,11 @@ func TestAFailedRunLeavesARunningDaemonUnmasked(t *testing.T) {
 		t.Errorf("got %q and %v", *ran, err)
 	}
 }
+
+func TestAUnitInRunIsNoMask(t *testing.T) {
+	s, _ := supervise(t, service.Status{})
+	put(t, s.Host, "/run/systemd/system/salt-minion.service", "[Service]\n")
+	if got := fmt.Sprint(s.UnmaskCommands(salt.Unit{Role: salt.Minion})); got != "[[systemctl unmask salt-minion]]" {
+		t.Errorf("the commands are %s", got)
+	}
+}

@@ -65,11 +65,16 @@ func (s *Supervisor) UnmaskCommands(unit salt.Unit) [][]string {
 
 // maskFlags returns, for each mask of a unit, the flags by which systemctl addresses it.
 func (s *Supervisor) maskFlags(unit salt.Unit) [][]string {
-	file := "/systemd/system/" + unit.Name() + ".service"
+	// systemd takes a link to /dev/null for a mask, and an empty file too. Any other file there is a unit.
+	isMask := func(top string) bool {
+		path := top + "/systemd/system/" + unit.Name() + ".service"
+		info, err := s.Host.Stat(path)
+		return s.Host.Readlink(path) == "/dev/null" || (err == nil && info.Size() == 0)
+	}
 	switch {
-	case !s.Host.Occupied("/run" + file):
+	case !isMask("/run"):
 		return [][]string{nil}
-	case s.Host.Readlink("/etc"+file) == "/dev/null":
+	case isMask("/etc"):
 		return [][]string{nil, {"--runtime"}}
 	}
 	return [][]string{{"--runtime"}}

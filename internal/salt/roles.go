@@ -8,6 +8,7 @@ const (
 	Syndic = "syndic"
 	API    = "api"
 	Minion = "minion"
+	Proxy  = "proxy"
 	Cloud  = "cloud"
 	SSH    = "ssh"
 )
@@ -21,6 +22,8 @@ type Role struct {
 	Daemon bool
 	// PerInstance is whether the role has one service for each of several names, as in salt-proxy@NAME.
 	PerInstance bool
+	// ExaminedOnly is whether the doctor examines the role, although saltup does not install it.
+	ExaminedOnly bool
 	// ConfigRole is the role in whose configuration file this one has its settings.
 	ConfigRole string
 	// Needs is another role that must be on the same machine.
@@ -44,6 +47,7 @@ func roleTable() []Role {
 			Needs: Master, WorkSettings: []string{"rest_cherrypy", "rest_tornado", "rest_wsgi"},
 		},
 		{Name: Minion, Package: "salt-minion", Daemon: true, ConfigRole: Minion, MasterSetting: "master"},
+		{Name: Proxy, Package: "salt-minion", Daemon: true, PerInstance: true, ExaminedOnly: true, ConfigRole: Proxy, MasterSetting: "master"},
 		{Name: Cloud, Package: "salt-cloud", ConfigRole: Cloud},
 		{Name: SSH, Package: "salt-ssh", ConfigRole: Master},
 	}
@@ -59,17 +63,24 @@ func RoleNamed(name string) Role {
 	return Role{}
 }
 
-// Roles returns the name of every role: the daemons in the order to start them, and then the tools.
-func Roles() []string {
+// Roles returns the name of every role that saltup installs: the daemons in the order to start them, and then the tools.
+func Roles() []string { return namesOf(func(role Role) bool { return !role.ExaminedOnly }) }
+
+// Daemons returns those of Roles that run as a service, in the order to start them.
+func Daemons() []string { return OnlyDaemons(Roles()) }
+
+// ExaminedDaemons returns Daemons, and also the daemons that only the doctor knows.
+func ExaminedDaemons() []string { return namesOf(func(role Role) bool { return role.Daemon }) }
+
+func namesOf(wanted func(Role) bool) []string {
 	var names []string
 	for _, role := range roleTable() {
-		names = append(names, role.Name)
+		if wanted(role) {
+			names = append(names, role.Name)
+		}
 	}
 	return names
 }
-
-// Daemons returns the roles that run as a service, in the order to start them.
-func Daemons() []string { return OnlyDaemons(Roles()) }
 
 // OnlyDaemons returns those of the roles that run as a service.
 func OnlyDaemons(roles []string) []string {

@@ -28,6 +28,8 @@ const maxFiles = 1000
 // Config is the configuration of one role, merged from all of its files.
 type Config struct {
 	Role string
+	// Instance is the id of a proxy, and empty for every other role.
+	Instance string
 	// Dir is the configuration directory.
 	Dir string
 	// Files are those that Salt opens, in its order, unreadable ones too.
@@ -50,10 +52,15 @@ type settings map[string]setting
 
 // Read merges a role's files in dir: the main one, those of default_include
 // (minion.d/*.conf), then those of include. A missing file is no error.
-func Read(h *host.Host, dir, role string) *Config {
-	c := &Config{Role: role, Dir: dir, host: h, settings: settings{}}
+func Read(h *host.Host, dir, role string) *Config { return ReadUnit(h, dir, salt.Unit{Role: role}) }
+
+// ReadUnit is Read for one of a role's services. A proxy also reads the files in proxy.d/ID, last of all.
+func ReadUnit(h *host.Host, dir string, unit salt.Unit) *Config {
+	c := &Config{Role: unit.Role, Instance: unit.Instance, Dir: dir, host: h, settings: settings{}}
 	names := []string{salt.Minion}
-	switch role {
+	switch unit.Role {
+	case salt.Proxy:
+		names = []string{salt.Proxy}
 	case salt.Master, salt.API:
 		names = []string{salt.Master}
 	case salt.Syndic:
@@ -69,6 +76,10 @@ func Read(h *host.Host, dir, role string) *Config {
 		maps.Copy(c.settings, main)
 		maps.Copy(c.settings, c.include(defaults, []string{path}))
 		maps.Copy(c.settings, c.include(main["include"], []string{path}))
+		if pattern := scalarText(defaults.value); unit.Instance != "" && pattern != "" {
+			defaults.value = filepath.Join(filepath.Dir(pattern), unit.Instance, filepath.Base(pattern))
+			maps.Copy(c.settings, c.include(defaults, []string{path}))
+		}
 	}
 	return c
 }

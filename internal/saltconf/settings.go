@@ -78,7 +78,7 @@ func stringList(value any) []string {
 // ID returns the minion's id: the setting, else the first line of minion_id. It
 // is "" while Salt has yet to choose one.
 func (c *Config) ID() string {
-	if id := c.String("id"); id != "" || c.settings["minion_id_caching"].value == false {
+	if id := cmp.Or(c.Instance, c.String("id")); id != "" || c.settings["minion_id_caching"].value == false {
 		return id
 	}
 	data, _ := c.contents(filepath.Join(c.Dir, "minion_id"))
@@ -101,16 +101,19 @@ func (c *Config) User() string {
 // PKIDir returns the directory of the role's keys. A syndic signs in to its master with the minion's keys.
 func (c *Config) PKIDir() string {
 	side := "minion"
-	if c.Role == salt.Master || c.Role == salt.API {
+	switch c.Role {
+	case salt.Master, salt.API:
 		side = "master"
+	case salt.Proxy:
+		side = "proxy"
 	}
 	return c.path("pki_dir", filepath.Join(c.Dir, "pki", side))
 }
 
 // CacheDir returns the directory of the role's cache.
 func (c *Config) CacheDir() string {
-	if c.Role == salt.Minion {
-		return c.path("cachedir", "/var/cache/salt/minion")
+	if c.Role == salt.Minion || c.Role == salt.Proxy {
+		return filepath.Join(c.path("cachedir", "/var/cache/salt/"+c.Role), c.Instance)
 	}
 	return c.path("cachedir", "/var/cache/salt/master")
 }

@@ -20,6 +20,8 @@ type entry struct {
 	Message message `json:"MESSAGE"`
 	PID     string  `json:"_PID"`
 	Kind    string  `json:"MESSAGE_ID"`
+	// Micros is the time of the record, in microseconds since 1970.
+	Micros int64 `json:"__REALTIME_TIMESTAMP,string"`
 	// The start that wrote the record, and the start that systemd speaks of in its own.
 	From  string `json:"_SYSTEMD_INVOCATION_ID"`
 	About string `json:"INVOCATION_ID"`
@@ -100,10 +102,25 @@ func DyingLines(ctx context.Context, m Manager, name string, n int) []string {
 	return m.LastLines(ctx, name, n)
 }
 
+// ConsoleLines returns at most n of the lines that a running daemon has written to its standard output and error.
+// Only systemd keeps those.
+func ConsoleLines(ctx context.Context, m Manager, status Status, name string, n int) []string {
+	s, ok := m.(systemd)
+	if !ok {
+		return nil
+	}
+	_, last := lastStart(s.journal(ctx, name))
+	// Just after a restart, the journal may still end with the start before it.
+	if len(last) > 0 && last[len(last)-1].Micros != 0 && time.UnixMicro(last[len(last)-1].Micros).Before(status.Since) {
+		return nil
+	}
+	return lastOf(ownLines(last), n)
+}
+
 // LogLines reads the end of Salt's own log file, leaving out what is older than
 // the daemon's last start.
 func LogLines(h *host.Host, status Status, goos, name string, n int) []string {
-	path := saltconf.Read(h, saltconf.Dir(status.Args, status.Env, salt.ConfigDir(goos)), roleOf(name)).LogFile()
+	path := saltconf.ReadUnit(h, saltconf.Dir(status.Args, status.Env, salt.ConfigDir(goos)), unitOf(name)).LogFile()
 	if info, err := h.Stat(path); path == "" || err != nil || !info.Mode().IsRegular() ||
 		info.ModTime().Before(status.Since.Add(-time.Second)) {
 		return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/salt"
 )
 
 // none stands for a machine with no init system, such as a container. Its
@@ -13,10 +14,13 @@ type none struct{ host *host.Host }
 func (none) Name() string { return "none" }
 
 func (none) Command(op Op, name string) []string {
-	if op == Start {
-		return []string{name, "-d"}
+	switch unit := unitOf(name); {
+	case op != Start:
+		return nil
+	case unit.Instance != "":
+		return []string{salt.Program(unit.Role), "--proxyid=" + unit.Instance, "-d"}
 	}
-	return nil
+	return []string{name, "-d"}
 }
 
 func (n none) Status(_ context.Context, name string) Status {

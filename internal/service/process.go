@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/salt"
 )
 
 // Process is a running daemon, as Linux's /proc shows it.
@@ -30,6 +31,11 @@ type Process struct {
 // started it. It does not go by the pidfile, which a killed daemon leaves behind,
 // for a number that a container soon gives out again.
 func FindProcess(h *host.Host, name string) (Process, bool) {
+	return firstOf(h, findProcesses(h, unitOf(name)))
+}
+
+// findProcesses returns the processes of a unit by their ids. A unit without an instance stands for all of its role.
+func findProcesses(h *host.Host, unit salt.Unit) map[int]Process {
 	found := map[int]Process{}
 	namespace := h.Readlink("/proc/self/ns/pid")
 	entries, _ := h.ReadDir("/proc")
@@ -38,8 +44,8 @@ func FindProcess(h *host.Host, name string) (Process, bool) {
 		if err != nil {
 			continue
 		}
-		program, args := launcher(procList(h, pid, "cmdline"), name)
-		if program == "" {
+		program, args := launcher(procList(h, pid, "cmdline"), salt.Program(unit.Role))
+		if program == "" || (unit.Instance != "" && proxyID(args) != unit.Instance) {
 			continue
 		}
 		// The daemons of this machine's containers are not its own.
@@ -49,6 +55,24 @@ func FindProcess(h *host.Host, name string) (Process, bool) {
 			found[pid] = p
 		}
 	}
+	return found
+}
+
+// proxyID returns the value of salt-proxy's option --proxyid.
+func proxyID(args []string) string {
+	for i, arg := range args {
+		if id, ok := strings.CutPrefix(arg, "--proxyid="); ok {
+			return id
+		}
+		if arg == "--proxyid" && i+1 < len(args) {
+			return args[i+1]
+		}
+	}
+	return ""
+}
+
+// firstOf returns the process that has started the others.
+func firstOf(h *host.Host, found map[int]Process) (Process, bool) {
 	var first Process
 	for _, p := range found {
 		if _, isWorker := found[p.parent]; !isWorker && (first.PID == 0 || p.PID < first.PID) {
@@ -98,12 +122,16 @@ func procList(h *host.Host, pid int, name string) []string {
 	return strings.FieldsFunc(procText(h, procPath(pid, name)), func(r rune) bool { return r == 0 })
 }
 
+// statFields returns the fields of a process's stat file that follow its name, which may hold anything.
+func statFields(h *host.Host, pid int) []string {
+	stat := procText(h, procPath(pid, "stat"))
+	return strings.Fields(stat[strings.LastIndex(stat, ")")+1:])
+}
+
 // lineage returns the parent of a process and the time of its start. See proc_pid_stat(5).
 func lineage(h *host.Host, pid int) (parent int, since time.Time) {
 	const parentField, startField, tick = 1, 19, 10 * time.Millisecond
-	stat := procText(h, procPath(pid, "stat"))
-	// The name before these fields may hold anything.
-	fields := strings.Fields(stat[strings.LastIndex(stat, ")")+1:])
+	fields := statFields(h, pid)
 	if len(fields) <= startField {
 		return 0, time.Time{}
 	}
@@ -118,13 +146,20 @@ func lineage(h *host.Host, pid int) (parent int, since time.Time) {
 
 var realUID = regexp.MustCompile(`(?m)^Uid:\s+(\d+)`)
 
+func uidOf(h *host.Host, pid int) string {
+	if m := realUID.FindStringSubmatch(procText(h, procPath(pid, "status"))); m != nil {
+		return m[1]
+	}
+	return ""
+}
+
 func owner(h *host.Host, pid int) string {
-	m := realUID.FindStringSubmatch(procText(h, procPath(pid, "status")))
-	if m == nil || m[1] == "0" {
+	uid := uidOf(h, pid)
+	if uid == "" || uid == "0" {
 		return ""
 	}
-	if account, err := user.LookupId(m[1]); err == nil {
+	if account, err := user.LookupId(uid); err == nil {
 		return account.Username
 	}
-	return m[1]
+	return uid
 }

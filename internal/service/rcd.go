@@ -53,7 +53,7 @@ func (r rcd) Status(ctx context.Context, name string) Status {
 	}
 	if status.Running = err == nil; !status.Running {
 		// A daemon that stops in good order takes its pidfile away.
-		status.Failed = r.host.Exists(saltconf.Read(r.host, salt.ConfigDir("freebsd"), roleOf(name)).PIDFile())
+		status.Failed = r.host.Exists(saltconf.ReadUnit(r.host, salt.ConfigDir("freebsd"), unitOf(name)).PIDFile())
 	} else if m := runningAs.FindStringSubmatch(result.Stdout); m != nil {
 		status.PID, _ = strconv.Atoi(m[1])
 		age, _ := query(ctx, r.host, "ps", "-o", "etimes=", "-p", m[1])

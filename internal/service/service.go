@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/salt"
 )
 
 // Op is something to do to a service.
@@ -96,7 +97,11 @@ func For(h *host.Host, init string) Manager {
 	return none{h}
 }
 
-func roleOf(name string) string { return strings.TrimPrefix(name, "salt-") }
+// unitOf is the reverse of salt.Unit.Name.
+func unitOf(name string) salt.Unit {
+	role, instance, _ := strings.Cut(strings.TrimPrefix(name, "salt-"), "@")
+	return salt.Unit{Role: role, Instance: instance}
+}
 
 // queryTimeout ends the wait for an init system that hangs.
 const queryTimeout = 10 * time.Second

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/binary"
 	"encoding/hex"
+	"errors"
+	"io/fs"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -17,17 +19,51 @@ type Socket struct {
 	Local netip.AddrPort
 	// Remote is not valid for a socket that listens.
 	Remote netip.AddrPort
+	// Connecting is true while the other side has not answered. Only SocketsOf returns such a socket.
+	Connecting bool
 
-	// Linux tells only the inode, and FreeBSD the process.
+	// Linux tells only the inode and the user's id, and FreeBSD the process.
 	inode   string
+	uid     string
 	pid     int
 	command string
 }
 
 // Sockets lists the machine's TCP sockets without touching any of them.
 func Sockets(ctx context.Context, h *host.Host, goos string) []Socket {
+	return slices.DeleteFunc(allSockets(ctx, h, goos), func(s Socket) bool { return s.Connecting })
+}
+
+// SocketsOf lists the TCP sockets that some processes hold. Linux hides a process's open files from other users. The
+// result then holds every socket of root and of the processes' users, and exact is false.
+func SocketsOf(ctx context.Context, h *host.Host, goos string, processes []Member) (sockets []Socket, exact bool) {
+	if len(processes) == 0 {
+		return nil, true
+	}
+	all := allSockets(ctx, h, goos)
 	if goos == "freebsd" {
-		result, _ := query(ctx, h, "sockstat", "-46", "-q", "-s", "-P", "tcp")
+		return slices.DeleteFunc(all, func(s Socket) bool {
+			return !slices.ContainsFunc(processes, func(m Member) bool { return m.PID == s.pid })
+		}), true
+	}
+	held, hiddenUsers := map[string]bool{}, map[string]bool{}
+	for _, m := range processes {
+		files, err := h.ReadDir(procPath(m.PID, "fd"))
+		for _, file := range files {
+			held[h.Readlink(procPath(m.PID, "fd/"+file.Name()))] = true
+		}
+		// Root without CAP_SYS_PTRACE, as in a container, can list another user's open files, and cannot read the links.
+		if errors.Is(err, fs.ErrPermission) || (len(files) > 0 && m.State != "Z" && h.Readlink(procPath(m.PID, "exe")) == "" && held[""]) {
+			hiddenUsers["0"], hiddenUsers[uidOf(h, m.PID)] = true, true
+		}
+	}
+	return slices.DeleteFunc(all, func(s Socket) bool { return !held["socket:["+s.inode+"]"] && !hiddenUsers[s.uid] }), len(hiddenUsers) == 0
+}
+
+func allSockets(ctx context.Context, h *host.Host, goos string) []Socket {
+	if goos == "freebsd" {
+		// Without -w, sockstat cuts an address to 21 characters, which loses the port of most IPv6 addresses.
+		result, _ := query(ctx, h, "sockstat", "-46", "-q", "-s", "-w", "-P", "tcp")
 		return parseSockstat(result.Stdout)
 	}
 	return parseProcNet(procText(h, "/proc/net/tcp") + procText(h, "/proc/net/tcp6"))
@@ -50,15 +86,15 @@ func (s Socket) Holder(h *host.Host) (pid int, command string) {
 
 // parseProcNet reads lines of "sl local remote state … inode". See proc_net(5).
 func parseProcNet(table string) []Socket {
-	const established, listening = "01", "0A"
+	const established, connecting, listening = "01", "02", "0A"
 	var sockets []Socket
 	for line := range strings.Lines(table) {
 		f := strings.Fields(line)
-		if len(f) < 10 || (f[3] != established && f[3] != listening) {
+		if len(f) < 10 || !slices.Contains([]string{established, connecting, listening}, f[3]) {
 			continue
 		}
-		s := Socket{Local: hexAddress(f[1]), inode: f[9]}
-		if f[3] == established {
+		s := Socket{Local: hexAddress(f[1]), Connecting: f[3] == connecting, inode: f[9], uid: f[7]}
+		if f[3] != listening {
 			s.Remote = hexAddress(f[2])
 		}
 		sockets = append(sockets, s)
@@ -83,12 +119,12 @@ func parseSockstat(table string) []Socket {
 	var sockets []Socket
 	for line := range strings.Lines(table) {
 		f := strings.Fields(line)
-		if len(f) < 8 || (f[len(f)-1] != "ESTABLISHED" && f[len(f)-1] != "LISTEN") {
+		if len(f) < 8 || !slices.Contains([]string{"ESTABLISHED", "SYN_SENT", "LISTEN"}, f[len(f)-1]) {
 			continue
 		}
-		s := Socket{Local: sockstatAddress(f[5]), command: f[1]}
+		s := Socket{Local: sockstatAddress(f[5]), Connecting: f[len(f)-1] == "SYN_SENT", command: f[1]}
 		s.pid, _ = strconv.Atoi(f[2])
-		if f[len(f)-1] == "ESTABLISHED" {
+		if f[len(f)-1] != "LISTEN" {
 			s.Remote = sockstatAddress(f[6])
 		}
 		sockets = append(sockets, s)

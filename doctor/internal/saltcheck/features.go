@@ -39,7 +39,7 @@ const featureSettings = "fileserver_backend ext_pillar master_tops master_job_ca
 func (setup *Setup) configuredFeatures() []feature {
 	var features []feature
 	for _, role := range []string{salt.Minion, salt.Master} {
-		if len(setup.roles) > 0 && !slices.Contains(setup.roles, role) {
+		if len(setup.units) > 0 && !slices.Contains(setup.roles(), role) {
 			continue
 		}
 		config := setup.config(role)

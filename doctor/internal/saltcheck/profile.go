@@ -30,13 +30,14 @@ func (setup *Setup) PlainProfile() pycheck.Profile {
 func (setup *Setup) SaltProfile() pycheck.Profile {
 	profile := setup.PlainProfile()
 	profile.Launcher, profile.NotInstalled = setup.findSalt(), setup.notInstalled
-	for _, role := range setup.roles {
-		status := setup.statuses[role]
+	// The units of one role come from one template, so the first stands for them all.
+	for _, unit := range slices.CompactFunc(slices.Clone(setup.units), func(a, b salt.Unit) bool { return a.Role == b.Role }) {
+		d := setup.daemon(unit)
 		profile.Services = append(profile.Services, pycheck.Service{
-			Name: salt.Program(role), UnitPath: status.UnitPath, Program: status.Program, Args: status.Args, Env: status.Env,
-			User: status.User, ChangesTo: setup.config(role).User(),
+			Name: d.name, UnitPath: d.status.UnitPath, Program: d.status.Program, Args: d.status.Args, Env: d.status.Env,
+			User: d.status.User, ChangesTo: d.config.User(),
 			// States run in the minion.
-			ImportsPip: role == salt.Minion,
+			ImportsPip: d.role == salt.Minion,
 		})
 	}
 	if record, ok := salt.ReadRecord(setup.host); ok && record.Method != salt.Package {
@@ -69,8 +70,8 @@ func (setup *Setup) findSalt() string {
 		}
 	}
 	var places []string
-	for _, role := range setup.roles {
-		places = append(places, setup.statuses[role].Program)
+	for _, unit := range setup.units {
+		places = append(places, setup.statuses[unit.ID()].Program)
 	}
 	for _, dir := range []string{salt.OnedirDir, salt.VenvDir + "/bin", salt.AUROnedirDir} {
 		for _, name := range names {
@@ -101,8 +102,8 @@ func (setup *Setup) notInstalled(p *pycheck.ProbedProgram) check.Issue {
 			fmt.Sprintf("Salt %s was installed in %s, and is gone", record.Version, record.Dir), ""
 		return p.WithRemedy(found, remedy.Rebuild(p.Target))
 	}
-	if len(setup.roles) > 0 && len(setup.request.Roles) == 0 {
-		found.Evidence = append(found.Evidence, "A service is left for the "+text.List(setup.roles, "and")+".")
+	if len(setup.units) > 0 && len(setup.request.Roles) == 0 {
+		found.Evidence = append(found.Evidence, "A service is left for the "+text.List(setup.roles(), "and")+".")
 	}
 	return check.Issue{Finding: found}
 }

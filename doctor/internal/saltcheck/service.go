@@ -55,7 +55,7 @@ func maskedService(setup *Setup, d saltDaemon) check.Issue {
 		Summary: d.name + " is masked, so systemd refuses to start it",
 		Advice:  "Unless somebody masked it on purpose, unmask it and start it.",
 	}
-	for _, args := range supervisorOf(setup, d.role).UnmaskCommands(salt.Unit{Role: d.role}) {
+	for _, args := range supervisorOf(setup, d.unit).UnmaskCommands(d.unit) {
 		found.Commands = append(found.Commands, text.Command(args...))
 	}
 	found.Commands = append(found.Commands, setup.serviceCommands(d.name, service.Enable, service.Start)...)
@@ -106,7 +106,7 @@ func stoppedService(ctx context.Context, setup *Setup, d saltDaemon) []check.Iss
 		}
 	}
 	if len(d.config.Errors) == 0 {
-		found.Repair = startService(setup, d.role)
+		found.Repair = startService(setup, d.unit)
 	}
 	return []check.Issue{found}
 }

@@ -10,14 +10,13 @@ import (
 	"github.com/saltup/saltup/internal/service"
 )
 
-func supervisorOf(setup *Setup, role string) *daemon.Supervisor {
-	return &daemon.Supervisor{Host: setup.host, Init: setup.init, ConfigDir: setup.config(role).Dir}
+func supervisorOf(setup *Setup, unit salt.Unit) *daemon.Supervisor {
+	return &daemon.Supervisor{Host: setup.host, Init: setup.init, ConfigDir: setup.daemon(unit).config.Dir}
 }
 
 // startService starts a daemon. If it does not come up, the step still succeeds, because
 // a failure would undo the repairs before it. The next diagnosis reports the daemon.
-func startService(setup *Setup, role string) check.Repair {
-	unit := salt.Unit{Role: role}
+func startService(setup *Setup, unit salt.Unit) check.Repair {
 	name := unit.Name()
 	restart := setup.init.Command(service.Restart, name)
 	if restart == nil {
@@ -28,7 +27,7 @@ func startService(setup *Setup, role string) check.Repair {
 		Commands: [][]string{restart},
 		Done:     func(ctx context.Context) bool { return setup.init.Status(ctx, name).Running },
 		Apply: func(ctx context.Context, tx *plan.Tx) error {
-			daemons := supervisorOf(setup, unit.Role)
+			daemons := supervisorOf(setup, unit)
 			if daemons.Start(ctx, tx, service.Restart, unit) != nil || daemons.Watch(ctx, daemon.DefaultSettle, unit) != nil {
 				tx.Notify(name + " did not stay up")
 			}
@@ -39,7 +38,7 @@ func startService(setup *Setup, role string) check.Repair {
 
 // unmaskService unmasks, enables and starts a daemon. It writes the unit file again if the mask has taken its place.
 func unmaskService(setup *Setup, d saltDaemon) check.Repair {
-	daemons, unit := supervisorOf(setup, d.role), salt.Unit{Role: d.role}
+	daemons, unit := supervisorOf(setup, d.unit), d.unit
 	step := plan.Step{
 		Title:    "Unmask " + d.name,
 		Commands: append(daemons.UnmaskCommands(unit), daemons.Command(service.Enable, unit)),
@@ -54,18 +53,18 @@ func unmaskService(setup *Setup, d saltDaemon) check.Repair {
 			return daemons.Run(ctx, tx, service.Enable, unit)
 		},
 	}
-	return check.Repair{Steps: append([]plan.Step{step}, startService(setup, d.role).Steps...)}
+	return check.Repair{Steps: append([]plan.Step{step}, startService(setup, unit).Steps...)}
 }
 
 // RestartSteps returns the steps that restart the running daemons, which still have the old modules in memory.
 func (setup *Setup) RestartSteps() []plan.Step {
 	var steps []plan.Step
-	for _, role := range setup.roles {
-		if !setup.statuses[role].Running {
+	for _, unit := range setup.units {
+		if !setup.statuses[unit.ID()].Running {
 			continue
 		}
-		for _, step := range startService(setup, role).Steps {
-			step.Title, step.Done = "Restart "+salt.Program(role), nil
+		for _, step := range startService(setup, unit).Steps {
+			step.Title, step.Done = "Restart "+unit.Name(), nil
 			steps = append(steps, step)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/saltup/saltup/doctor/internal/check"
 	"github.com/saltup/saltup/doctor/internal/pycheck"
+	"github.com/saltup/saltup/internal/daemon"
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/saltconf"
@@ -34,14 +35,15 @@ type Setup struct {
 	request Request
 	// program is the examined program, which need not be Salt: states can be checked for any.
 	program *pycheck.Program
-	// roles are the daemons that were asked for, or else those that have a service.
-	roles []string
-	// statuses has the service of each of Salt's daemons, by role.
+	// units are the daemons that were asked for, or else those that have a service.
+	units []salt.Unit
+	// statuses has the service of each of Salt's daemons, by the unit's ID. For every role but the proxy, that is the role.
 	statuses map[string]service.Status
 
-	configs    check.Memo[*saltconf.Config]
-	stateSets  check.Memo[stateSet]
-	exemptions check.Memo[string]
+	configs      check.Memo[*saltconf.Config]
+	observations check.Memo[daemon.Observation]
+	stateSets    check.Memo[stateSet]
+	exemptions   check.Memo[string]
 }
 
 // ReadSetup asks the init system about Salt's daemons, unless another program is to be examined. Call Attach before any check.
@@ -61,57 +63,104 @@ func (setup *Setup) Attach(program *pycheck.Program) { setup.program = program }
 func (setup *Setup) HasSalt() bool { return setup.IsSalt && setup.program.Launcher.Path != "" }
 
 func (setup *Setup) readDaemons(ctx context.Context) {
-	roles := salt.Daemons()
-	statuses := make([]service.Status, len(roles))
+	roles := salt.ExaminedDaemons()
+	units, statuses := make([][]salt.Unit, len(roles)), make([][]service.Status, len(roles))
 	var asking sync.WaitGroup
 	for i, role := range roles {
-		asking.Go(func() { statuses[i] = setup.init.Status(ctx, salt.Program(role)) })
+		asking.Go(func() { units[i], statuses[i] = setup.readRole(ctx, salt.RoleNamed(role)) })
 	}
 	asking.Wait()
 	setup.statuses = map[string]service.Status{}
 	for i, role := range roles {
-		setup.statuses[role] = statuses[i]
-		if slices.Contains(setup.request.Roles, role) || (len(setup.request.Roles) == 0 && statuses[i].Exists) {
-			setup.roles = append(setup.roles, role)
+		for j, unit := range units[i] {
+			setup.statuses[unit.ID()] = statuses[i][j]
+			if slices.Contains(setup.request.Roles, role) || (len(setup.request.Roles) == 0 && statuses[i][j].Exists) {
+				setup.units = append(setup.units, unit)
+			}
 		}
 	}
 }
 
-// config returns a role's configuration, from the directory that its service uses.
+// readRole returns a role's units, and the status of each.
+func (setup *Setup) readRole(ctx context.Context, role salt.Role) ([]salt.Unit, []service.Status) {
+	var instances []string
+	if role.PerInstance {
+		instances = service.Instances(ctx, setup.host, setup.init, role.Name)
+	}
+	units := role.Units(instances...)
+	statuses := make([]service.Status, len(units))
+	// A machine may run hundreds of proxies.
+	turns := make(chan struct{}, 8)
+	var asking sync.WaitGroup
+	for i, unit := range units {
+		turns <- struct{}{}
+		asking.Go(func() {
+			statuses[i] = setup.init.Status(ctx, unit.Name())
+			<-turns
+		})
+	}
+	asking.Wait()
+	return units, statuses
+}
+
+// roles returns the roles of the units, each once.
+func (setup *Setup) roles() []string {
+	var roles []string
+	for _, unit := range setup.units {
+		roles = append(roles, unit.Role)
+	}
+	return slices.Compact(roles)
+}
+
+// config returns the configuration of a role that has one service.
 func (setup *Setup) config(role string) *saltconf.Config {
-	return setup.configs.Get(role, func() *saltconf.Config {
-		daemon := setup.statuses[role]
-		if !daemon.Exists {
-			daemon.Env = setup.host.Env
-		}
-		return saltconf.Read(setup.host, saltconf.Dir(daemon.Args, daemon.Env, salt.ConfigDir(setup.machine.Platform.OS)), role)
-	})
+	return setup.daemon(salt.Unit{Role: role}).config
 }
 
 // saltDaemon is one of Salt's daemons: its service, and its configuration.
 type saltDaemon struct {
+	unit salt.Unit
+	// role and name are those of the unit.
 	role, name string
 	status     service.Status
 	config     *saltconf.Config
 }
 
+// daemon returns a unit with its configuration, from the directory that its service uses.
+func (setup *Setup) daemon(unit salt.Unit) saltDaemon {
+	status := setup.statuses[unit.ID()]
+	config := setup.configs.Get(unit.ID(), func() *saltconf.Config {
+		env := status.Env
+		if !status.Exists {
+			env = setup.host.Env
+		}
+		return saltconf.ReadUnit(setup.host, saltconf.Dir(status.Args, env, salt.ConfigDir(setup.machine.Platform.OS)), unit)
+	})
+	return saltDaemon{unit: unit, role: unit.Role, name: unit.Name(), status: status, config: config}
+}
+
 // daemons returns the daemons to examine, in the order to start them. Where none has a service, as in a container,
 // they are those that saltup installed, or else the minion.
 func (setup *Setup) daemons() []saltDaemon {
-	roles := setup.roles
-	if len(roles) == 0 && len(setup.request.Roles) == 0 {
-		roles = []string{salt.Minion}
+	units := setup.units
+	if len(units) == 0 && len(setup.request.Roles) == 0 {
+		units = []salt.Unit{{Role: salt.Minion}}
 		if record, ok := salt.ReadRecord(setup.host); ok {
-			roles = record.Roles
+			units = salt.UnitsOf(salt.InStartOrder(record.Roles))
 		}
 	}
 	var daemons []saltDaemon
-	for _, role := range salt.Daemons() {
-		if slices.Contains(roles, role) {
-			daemons = append(daemons, saltDaemon{role, salt.Program(role), setup.statuses[role], setup.config(role)})
-		}
+	for _, unit := range units {
+		daemons = append(daemons, setup.daemon(unit))
 	}
 	return daemons
+}
+
+// observe returns how far a daemon has come. All checks share one look at it.
+func (setup *Setup) observe(ctx context.Context, d saltDaemon) daemon.Observation {
+	return setup.observations.Get(d.unit.ID(), func() daemon.Observation {
+		return daemon.Observe(ctx, setup.host, setup.init, d.unit, d.status)
+	})
 }
 
 // minionHost returns the machine with the environment in which states run: that of the minion's service, or else the
