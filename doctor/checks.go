@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -96,10 +95,7 @@ func resultOf(c check.Check, issues []check.Issue, err error) Check {
 
 // rootCauseFirst orders issues by severity, drops repeats, and makes the text of each safe to show.
 func rootCauseFirst(issues []check.Issue) []check.Issue {
-	order := []Severity{Error, Warning, Info}
-	slices.SortStableFunc(issues, func(a, b check.Issue) int {
-		return cmp.Compare(slices.Index(order, a.Severity), slices.Index(order, b.Severity))
-	})
+	slices.SortStableFunc(issues, func(a, b check.Issue) int { return a.Severity.Compare(b.Severity) })
 	var kept []check.Issue
 	seen := map[findingKey]bool{}
 	for _, f := range issues {

@@ -256,6 +256,7 @@ func TestARepairInAVenvHoldsTheProgramAndInstallsThere(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t, "3.6", standIn())
 	s.write(t, changes{"site/zmq": "gone"})
+	s.host.Env = append(s.host.Env, "PIP_TARGET=/elsewhere", "PIP_INDEX_URL=file:///index")
 	report := s.diagnose(t, Options{Program: s.path("bin/salt-call")})
 	p, err := report.Plan(t.Context(), report.Findings...)
 	if err != nil {
@@ -265,10 +266,13 @@ func TestARepairInAVenvHoldsTheProgramAndInstallsThere(t *testing.T) {
 	var env []string
 	p.Host = image(t, map[string]string{}, func(c host.Cmd) host.Result {
 		held, _ = os.ReadFile(c.Args[len(c.Args)-1])
-		env = c.Env
+		if c.CleanEnv {
+			env = c.Env
+		}
 		return host.Result{}
 	})
-	if _, err := p.Apply(t.Context(), nil); err != nil || string(held) != "salt===3008.1\n" || !slices.Contains(env, "PIP_TARGET=") {
+	if _, err := p.Apply(t.Context(), nil); err != nil || string(held) != "salt===3008.1\n" ||
+		slices.Contains(env, "PIP_TARGET=/elsewhere") || !slices.Contains(env, "PIP_INDEX_URL=file:///index") {
 		t.Errorf("pip was held to %q in %q, %v", held, env, err)
 	}
 }

@@ -2,6 +2,8 @@
 // all report in this form. Package doctor has each of these names too, as an alias.
 package finding
 
+import "slices"
+
 // Kind is the class of a fault. docs/findings.md describes each.
 type Kind string
 
@@ -52,6 +54,12 @@ const (
 	// Info needs no action.
 	Info Severity = "info"
 )
+
+// Compare orders severities for sorting, worst first.
+func (s Severity) Compare(other Severity) int {
+	order := []Severity{Error, Warning, Info}
+	return slices.Index(order, s) - slices.Index(order, other)
+}
 
 // Finding is one fault: what was found, the evidence for it, and what to do about it.
 type Finding struct {

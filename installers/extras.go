@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/saltup/saltup/internal/plan"
+	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/remedy"
 	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/saltpip"
@@ -122,7 +123,7 @@ func (e *extras) unmet(requirements []string) []string {
 	installed := e.layout.python.Projects(e.stale...)
 	return slices.DeleteFunc(slices.Clone(requirements), func(requirement string) bool {
 		return slices.Contains(e.draft.record.Pip, text.WithoutCredentials(requirement)) &&
-			(slices.Contains(installed, saltpip.ProjectOf(requirement)) || (saltpip.NameIn(requirement) == "" && !e.replaced))
+			(slices.Contains(installed, saltpip.ProjectOf(requirement)) || (python.RequirementName(requirement) == "" && !e.replaced))
 	})
 }
 
@@ -145,7 +146,7 @@ func (e *extras) packagesStep(shown, requirements []string) plan.Step {
 // checkPackagesExist refuses a requested library that the distribution's packages cannot provide.
 func (e *extras) checkPackagesExist(ctx context.Context) error {
 	for _, requirement := range e.req.Pip {
-		if saltpip.NameIn(requirement) != strings.TrimSpace(requirement) {
+		if python.RequirementName(requirement) != strings.TrimSpace(requirement) {
 			return fmt.Errorf("Request.Pip %s: this Salt takes its libraries from %s, which cannot choose a version or a source. "+
 				"Give the name alone, or use Request.Method venv", text.Redact(requirement), e.packages.Name())
 		}

@@ -60,7 +60,9 @@ type restarts struct {
 }
 
 func newRestarts(receipt *plan.Receipt) *restarts {
-	r := &restarts{reasons: map[string][]string{}, started: map[string]bool{}, toEnable: map[string]bool{}, enablePending: map[string]bool{}}
+	r := &restarts{
+		reasons: map[string][]string{}, started: map[string]bool{}, toEnable: map[string]bool{}, enablePending: map[string]bool{},
+	}
 	for _, id := range pendingNames(receipt, enableMark) {
 		r.enablePending[id] = true
 	}

@@ -19,7 +19,6 @@ func notYet() []string {
 		"daemons/proxy-configuration-does-not-parse",
 		"daemons/proxy-has-no-device",
 		"daemons/unit-deleted",
-		"healthy/3007.1-without-cryptography",
 		"healthy/another-publish-port",
 		"healthy/another-publish-port-here",
 		"healthy/just-started",

@@ -11,7 +11,7 @@ import (
 
 // inferences are the functions that a rule can name in its `infer` field. Each returns nil when the line shows no
 // fault.
-var inferences = map[string]func(lineContext) *draft{
+var inferences = map[string]func(lineContext) *proposal{
 	"exception":          inferException,
 	"not-loaded":         inferNotLoaded,
 	"no-pip":             inferNoPip,
@@ -28,32 +28,32 @@ var inferences = map[string]func(lineContext) *draft{
 	"not-found":          inferNotFound,
 }
 
-// explainLine returns the draft for a candidate line with its evidence, or nil when the line shows no fault.
-func (m *loggedMachine) explainLine(c *candidateLine) *draft {
+// explainLine returns the proposal for a candidate line with its evidence, or nil when the line shows no fault.
+func (m *loggedMachine) explainLine(c *candidateLine) *proposal {
 	lc := lineContext{machine: m, line: c, stack: c.stack}
 	if c.stack == nil {
 		lc.stack = &locatedStack{exception: cause.Exception{Message: logs.Message(c.text)}}
 	}
-	d := lc.firstDraft()
-	if d == nil {
+	p := lc.firstProposal()
+	if p == nil {
 		return nil
 	}
-	lc.checkCommands(d)
-	d.line, d.finding.Evidence = c, append(lc.evidence(), d.finding.Evidence...)
-	return d
+	lc.checkCommands(p)
+	p.line, p.finding.Evidence = c, append(lc.evidence(), p.finding.Evidence...)
+	return p
 }
 
-// firstDraft tries each rule that the line has met, and then its exception. It returns the first draft that it gets.
-func (lc lineContext) firstDraft() *draft {
+// firstProposal tries each rule that the line has met, and then its exception. It returns the first proposal that it gets.
+func (lc lineContext) firstProposal() *proposal {
 	for _, m := range lc.line.matches {
 		// A rule for an effect or a symptom is vague, so a cause that the stack shows is preferred to it.
 		if m.Rule.Rank != logs.Root && lc.line.stack != nil {
-			if d := inferException(lc); d != nil {
-				return d
+			if p := inferException(lc); p != nil {
+				return p
 			}
 		}
-		if d := lc.applyRule(m); d != nil {
-			return d
+		if p := lc.applyRule(m); p != nil {
+			return p
 		}
 	}
 	if lc.line.stack != nil {
@@ -62,30 +62,30 @@ func (lc lineContext) firstDraft() *draft {
 	return nil
 }
 
-// applyRule returns the draft that one rule gives for the line, or nil.
-func (lc lineContext) applyRule(m logs.Match) *draft {
+// applyRule returns the proposal that one rule gives for the line, or nil.
+func (lc lineContext) applyRule(m logs.Match) *proposal {
 	r := m.Rule
 	if !r.Applies(lc.machine.notes) {
 		return nil
 	}
 	var laterEvidence []string
 	lc.captures, laterEvidence = m.Complete(lc.line.after)
-	var d *draft
+	var p *proposal
 	if r.Infer == "" {
 		f := r.Finding(lc.templateValue)
 		commands := r.FillCommands(lc.templateValue)
 		for i, args := range commands {
 			commands[i] = lc.forFamily(args)
 		}
-		d = newDraft(f.Kind, f.Subject, f.Summary, advise(f.Advice, commands...))
-	} else if d = inferences[r.Infer](lc); d == nil {
+		p = newProposal(f.Kind, f.Subject, f.Summary, advise(f.Advice, commands...))
+	} else if p = inferences[r.Infer](lc); p == nil {
 		return nil
 	}
-	d.rank, d.finding.Severity, d.finding.Evidence = max(d.rank, r.Rank), cmp.Or(r.Severity, d.finding.Severity), laterEvidence
+	p.rank, p.finding.Severity, p.finding.Evidence = max(p.rank, r.Rank), cmp.Or(r.Severity, p.finding.Severity), laterEvidence
 	if r.CuredAfter(lc.line.last, lc.machine.notes) {
-		d.downgrade("Later lines show that it recovered.")
+		p.downgrade("Later lines show that it recovered.")
 	}
-	return d
+	return p
 }
 
 // templateValue returns the value of a placeholder in a rule's template. Beside the captures from the log, there are

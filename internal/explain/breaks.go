@@ -18,10 +18,10 @@ const (
 	// lineEnd and likelyLineEnd mean that the second row starts a line of its own.
 	lineEnd breakKind = iota
 	likelyLineEnd
+	// unclear means that the text does not decide.
 	unclear
-	// unclear means that the text does not decide. The three kinds after it mean that the line goes on, and somewhere
-	// leaves it open whether a space was lost at the break.
-	somewhere
+	// The last three kinds mean that the line goes on. With the first of them, the break may or may not have replaced a space.
+	continuesSpaceUnknown
 	insideWord
 	betweenWords
 )
@@ -80,7 +80,7 @@ func (bc *breakClassifier) at(left, right string) breakKind {
 	closes := closesBracket(left, right)
 	if padded && !closes {
 		if bc.completesMessage(left, "", right) {
-			return somewhere
+			return continuesSpaceUnknown
 		}
 		return lineEnd
 	}
@@ -91,7 +91,7 @@ func (bc *breakClassifier) at(left, right string) breakKind {
 	likelyNew := likelyStart.MatchString(right)
 	switch {
 	case spaced && (tight || closes || strings.HasSuffix(left, " ") || !likelyStart.MatchString(right[1:])):
-		return somewhere
+		return continuesSpaceUnknown
 	case spaced:
 		return likelyLineEnd
 	case strings.HasSuffix(left, ", in") && strings.Contains(left, "line "), strings.HasPrefix(right, "(/") &&
@@ -130,7 +130,7 @@ func (bc *breakClassifier) insideOrBetween(left, right string, twoWords bool) br
 			return insideWord
 		}
 	}
-	return somewhere
+	return continuesSpaceUnknown
 }
 
 // completesMessage reports whether joining the rows makes a message that explain knows, or gives one a part that it

@@ -34,7 +34,7 @@ func (t *locatedStack) changedInterface() bool {
 
 // changedLibrary explains a clash between libraries that the table of known pairs does not have. Either one library
 // uses a part of another that is not there, or it fails as it is imported.
-func changedLibrary(lc lineContext, c cause.Cause) *draft {
+func changedLibrary(lc lineContext, c cause.Cause) *proposal {
 	blamed := lc.stack.blamedFrame()
 	// An exception in the program's own code is a bug in the program. Only one in another package can be a fault of
 	// the install.
@@ -68,7 +68,7 @@ func changedLibrary(lc lineContext, c cause.Cause) *draft {
 		user = blamed.at.pkg
 		summary += ", which breaks " + user
 	}
-	return newDraft(finding.IncompatibleDependency, project, summary, advise(fmt.Sprintf(
+	return newProposal(finding.IncompatibleDependency, project, summary, advise(fmt.Sprintf(
 		"Likely causes, in order: %s is too new or too old for %s, so upgrade whichever lags or pin the other; "+
 			"a second copy hides the right one; its files are damaged, so reinstall it. "+
 			"On that machine, the doctor shows the version and the path of each copy.",
@@ -120,9 +120,9 @@ func libraryOfClass(message string) string {
 }
 
 // changedSalt explains a part of Salt itself that is not there.
-func changedSalt(lc lineContext, c cause.Cause) *draft {
+func changedSalt(lc lineContext, c cause.Cause) *proposal {
 	if blamed := lc.stack.blamedFrame(); blamed.at.pkg != "salt" && blamed.at.path != "" && blamed.at.program == "" {
-		return newDraft(finding.IncompatibleDependency, c.Lacking(), "This Salt has no "+c.Lacking()+", which "+blamed.at.path+" uses",
+		return newProposal(finding.IncompatibleDependency, c.Lacking(), "This Salt has no "+c.Lacking()+", which "+blamed.at.path+" uses",
 			advise("That code was written for another release of Salt. Update the custom module, formula or extension, "+
 				"then sync it again with `salt-call saltutil.sync_all`."))
 	}
@@ -135,11 +135,11 @@ func changedSalt(lc lineContext, c cause.Cause) *draft {
 		kind = finding.MissingModule
 	}
 	if lc.programLocation().kind == thinDir {
-		return newDraft(kind, c.Lacking(), "The copy of Salt that salt-ssh left on the target has no "+c.Lacking(),
+		return newProposal(kind, c.Lacking(), "The copy of Salt that salt-ssh left on the target has no "+c.Lacking(),
 			advise("It is stale, or a cleaner of temporary files took part of it. "+
 				"Run salt-ssh once with -w, which removes that copy, and again with -t, which builds a new one."))
 	}
-	return newDraft(kind, c.Lacking(), "Salt's own files do not fit together: "+c.Lacking()+" is not there",
+	return newProposal(kind, c.Lacking(), "Salt's own files do not fit together: "+c.Lacking()+" is not there",
 		advise("Likely causes, in order: the daemon was not restarted after an upgrade, and mixes old code with new; "+
 			"files of two releases lie in one tree; the install is incomplete. "+
 			"Restart Salt, and reinstall it if that does not help.", lc.doctorCommand()))

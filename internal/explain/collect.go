@@ -125,11 +125,11 @@ func (col *collector) keep(line logs.Line) {
 	}
 	c.capturesBefore = col.machine.captures
 	if col.byKey[key] == nil && col.groupSizes[key.group] >= keptUnseen {
-		d := col.machine.explainLine(&c)
-		if d == nil {
+		p := col.machine.explainLine(&c)
+		if p == nil {
 			return
 		}
-		key.text = string(d.finding.Kind) + ":" + d.finding.Subject
+		key.text = string(p.finding.Kind) + ":" + p.finding.Subject
 	}
 	if old := col.byKey[key]; old != nil {
 		old.last, old.count = c.last, old.count+1

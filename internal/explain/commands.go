@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/remedy"
 	"github.com/saltup/saltup/internal/salt"
 )
@@ -22,11 +23,11 @@ var readOnly = regexp.MustCompile(`^(?:` + strings.Join([]string{
 
 func changesMachine(args []string) bool { return !readOnly.MatchString(strings.Join(args, " ")) }
 
-// checkCommands is the last check of every draft's commands. An inference knows only whether its own line establishes
+// checkCommands is the last check of every proposal's commands. An inference knows only whether its own line establishes
 // a command. This withholds the commands when the rest of the log speaks against one.
-func (lc lineContext) checkCommands(d *draft) {
-	if slices.ContainsFunc(d.commands, func(args []string) bool { return changesMachine(args) && !lc.allows(args) }) {
-		d.withholdChanges(lc.doctorCommand())
+func (lc lineContext) checkCommands(p *proposal) {
+	if slices.ContainsFunc(p.commands, func(args []string) bool { return changesMachine(args) && !lc.allows(args) }) {
+		p.withholdChanges(lc.doctorCommand())
 	}
 }
 
@@ -52,7 +53,7 @@ func (lc lineContext) allows(args []string) bool {
 		return false
 	case pipInstall.MatchString(command) && t.Owner == remedy.Onedir:
 		// When a onedir's pip changes the version of a bundled library, it deletes the bundled copy.
-		return !salt.Bundles(remedy.ByProject(projectName.FindString(args[len(args)-1])).Module)
+		return !salt.Bundles(remedy.ByProject(python.RequirementName(args[len(args)-1])).Module)
 	case pipInstall.MatchString(command), args[0] == "mv", slices.Contains(args, "ensurepip"):
 		return !lc.mayBeConda()
 	}

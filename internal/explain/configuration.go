@@ -14,9 +14,9 @@ var numberOption = regexp.MustCompile(`\bint\((?:self\.)?(?:opts|config)\[['"](\
 var configReader = regexp.MustCompile(`^(?:_read_conf_file|load_config|include_config|apply_(?:minion|master)_config|_validate_\w+)$`)
 
 // badConfiguration explains a crash of Salt's while it reads its own configuration.
-func badConfiguration(lc lineContext, _ cause.Cause) *draft {
+func badConfiguration(lc lineContext, _ cause.Cause) *proposal {
 	if m := numberOption.FindStringSubmatch(lc.stack.blamedFrame().source); m != nil && lc.aboutSalt() && lc.stack.says("int()") {
-		return newDraft(finding.Configuration, m[1], "The option "+m[1]+" is not a number",
+		return newProposal(finding.Configuration, m[1], "The option "+m[1]+" is not a number",
 			advise("Mend it in "+lc.templateValue("etc")+".", []string{"grep", "-rn", m[1], lc.templateValue("etc")}))
 	}
 	f, ok := lc.stack.lastIn(func(f frame) bool { return strings.Contains(f.at.path, "salt/config") })
@@ -24,7 +24,7 @@ func badConfiguration(lc lineContext, _ cause.Cause) *draft {
 		return nil
 	}
 	etc := lc.templateValue("etc")
-	return newDraft(finding.Configuration, etc, "Salt crashes as it reads its configuration",
+	return newProposal(finding.Configuration, etc, "Salt crashes as it reads its configuration",
 		advise("A file in "+etc+" is not a YAML mapping, or an option has a value of the wrong type. "+
 			"On that machine, the doctor names the file and the line.", lc.doctorCommand())).ranked(logs.Effect)
 }

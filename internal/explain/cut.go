@@ -86,20 +86,20 @@ func withoutLastWord(line string) string {
 
 // apply adds a remark that the log looks cut. It also withholds every command that changes the machine, since what was
 // cut off could speak against it.
-func (c cutLines) apply(drafts []*draft) []*draft {
+func (c cutLines) apply(proposals []*proposal) []*proposal {
 	if c.lines == 0 {
-		return drafts
+		return proposals
 	}
-	for _, d := range drafts {
-		d.withholdChanges([]string{"saltup", "doctor"})
+	for _, p := range proposals {
+		p.withholdChanges([]string{"saltup", "doctor"})
 	}
 	count := "1 line has lost its end"
 	if c.lines > 1 {
 		count = fmt.Sprintf("%d lines have lost their ends", c.lines)
 	}
-	d := newDraft(finding.Configuration, "cut log", "The log looks cut by a pager: "+count,
+	p := newProposal(finding.Configuration, "cut log", "The log looks cut by a pager: "+count,
 		advise("A fault may be missing here, or wrongly named. Save the log to a file or a pipe instead of copying it from "+
 			"the screen, or give journalctl and systemctl `--no-pager --full`, and explain it again."))
-	d.finding.Severity, d.finding.Evidence, d.line = finding.Info, []string{logs.Quote(tidy(c.example), "")}, &candidateLine{}
-	return append(drafts, d)
+	p.finding.Severity, p.finding.Evidence, p.line = finding.Info, []string{logs.Quote(tidy(c.example), "")}, &candidateLine{}
+	return append(proposals, p)
 }

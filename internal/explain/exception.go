@@ -27,18 +27,18 @@ func (lc lineContext) classify() cause.Cause {
 }
 
 // inferException explains an exception. It tries the most particular explanations first.
-func inferException(lc lineContext) *draft {
+func inferException(lc lineContext) *proposal {
 	c := lc.classify()
-	for _, ask := range []func(lineContext, cause.Cause) *draft{
+	for _, ask := range []func(lineContext, cause.Cause) *proposal{
 		staleOnedir, shadowed, removedFromPython, knownConflict, brokenPip, unmetRequirement,
 		missingModule, swallowedImport, wrongSyntax, forkServer, changedLibrary, badConfiguration, brokenBackend, conflictByVersions,
 	} {
-		if d := ask(lc, c); d != nil {
+		if p := ask(lc, c); p != nil {
 			// At debug level a healthy Salt logs only optional libraries that are not installed. These other failures
 			// count even there.
-			d.neverHarmless = d.neverHarmless || lc.inMissedModule() || (d.finding.Kind == finding.StdlibRemoved && lc.line.stack != nil) ||
-				(d.finding.Kind != finding.OptionalDependency && d.finding.Kind != finding.MissingModule && lc.machine.has("failure"))
-			return d
+			p.neverHarmless = p.neverHarmless || lc.inMissedModule() || (p.finding.Kind == finding.StdlibRemoved && lc.line.stack != nil) ||
+				(p.finding.Kind != finding.OptionalDependency && p.finding.Kind != finding.MissingModule && lc.machine.has("failure"))
+			return p
 		}
 	}
 	return nil
@@ -62,12 +62,12 @@ func (lc lineContext) failingCode() string {
 	return "Salt"
 }
 
-// describe returns the draft for a cause that the classifier can describe by itself, with a remedy after its advice.
-func (lc lineContext) describe(c cause.Cause, r remedy.Remedy) *draft {
+// describe returns the proposal for a cause that the classifier can describe by itself, with a remedy after its advice.
+func (lc lineContext) describe(c cause.Cause, r remedy.Remedy) *proposal {
 	f, ok := c.Describe(lc.failingCode(), pythonName(lc.target()))
 	if !ok {
 		return nil
 	}
 	r.Advice = strings.TrimSpace(f.Advice + " " + r.Advice)
-	return newDraft(f.Kind, f.Subject, f.Summary, r)
+	return newProposal(f.Kind, f.Subject, f.Summary, r)
 }

@@ -3,8 +3,8 @@
 //
 // The log is decoded (input.go), the rows of wrapped lines are joined (rejoin.go), and JSON and colours are taken off
 // (unwrap.go). Package logs then recognises tracebacks and known messages, and collect.go keeps what they say about
-// the machine and the lines that may show a fault. When the log ends, each of those lines becomes a draft finding
-// (apply.go), and its commands are checked against the rest of the log (commands.go). Last, the drafts are ordered and
+// the machine and the lines that may show a fault. When the log ends, each of those lines becomes a proposal finding
+// (apply.go), and its commands are checked against the rest of the log (commands.go). Last, the proposals are ordered and
 // merged (order.go).
 package explain
 
@@ -27,13 +27,13 @@ func Read(r io.Reader) ([]finding.Finding, error) {
 	if err := eachLine(rejoined, u.line); err != nil {
 		return nil, err
 	}
-	var drafts []*draft
+	var proposals []*proposal
 	for _, c := range col.finish() {
-		if d := col.machine.explainLine(c); d != nil {
-			drafts = append(drafts, d)
+		if p := col.machine.explainLine(c); p != nil {
+			proposals = append(proposals, p)
 		}
 	}
-	return foldRepeats(rejoined.cuts.apply(rootCausesFirst(drafts))), nil
+	return foldRepeats(rejoined.cuts.apply(rootCausesFirst(proposals))), nil
 }
 
 // Merge joins the findings of several logs, the worst first. Findings that say the same thing become one.
@@ -49,6 +49,6 @@ func Merge(lists ...[]finding.Finding) []finding.Finding {
 			all[i].Evidence = addEvidence(all[i].Evidence, f.Evidence)
 		}
 	}
-	slices.SortStableFunc(all, func(a, b finding.Finding) int { return severityOrder(a) - severityOrder(b) })
+	slices.SortStableFunc(all, func(a, b finding.Finding) int { return a.Severity.Compare(b.Severity) })
 	return all
 }

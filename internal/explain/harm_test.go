@@ -203,8 +203,13 @@ func steadyRapid() {
 func TestNoCommandGoesBeyondTheEvidence(t *testing.T) {
 	steadyRapid()
 	changes := map[string]bool{}
+	logsInACheck := 10
+	if testing.Short() {
+		// rapid then makes a fifth of its checks, which would be too few logs to reach every command.
+		logsInACheck *= 5
+	}
 	rapid.Check(t, func(t *rapid.T) {
-		for range 10 {
+		for range logsInACheck {
 			m := &machine{install: drawInstall(t)}
 			m.log.WriteString(rapid.SampledFrom([]string{"", "dist: debian 12\n",
 				"salt-minion.service - The Salt Minion\n"}).Draw(t, "start"))

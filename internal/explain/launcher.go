@@ -12,26 +12,26 @@ import (
 )
 
 // inferBadInterpreter explains a launcher whose first line names a Python that is not there.
-func inferBadInterpreter(lc lineContext) *draft {
+func inferBadInterpreter(lc lineContext) *proposal {
 	launcher, python := lc.captures["launcher_path"], lc.captures["path"]
-	p := locate(cmp.Or(python, launcher))
+	place := locate(cmp.Or(python, launcher))
 	if python != "" && !strings.Contains(path.Base(python), "python") {
 		return nil
 	}
 	switch {
-	case p.kind == venvDir:
-		return newDraft(finding.BrokenVenv, p.root, "The Python of the venv "+p.root+" is gone", rebuildVenv(p.root))
-	case p.mayBeVenv():
-		return newDraft(finding.BrokenVenv, p.root, "The interpreter of "+launcher+" is gone, and "+p.root+" may be a venv",
-			rebuildVenv(p.root))
-	case p.kind == onedirDir:
-		return newDraft(finding.NotInstalled, "salt", "The onedir's Python, "+cmp.Or(python, p.root+"/bin/python3")+", is gone",
+	case place.kind == venvDir:
+		return newProposal(finding.BrokenVenv, place.root, "The Python of the venv "+place.root+" is gone", rebuildVenv(place.root))
+	case place.mayBeVenv():
+		return newProposal(finding.BrokenVenv, place.root, "The interpreter of "+launcher+" is gone, and "+place.root+" may be a venv",
+			rebuildVenv(place.root))
+	case place.kind == onedirDir:
+		return newProposal(finding.NotInstalled, "salt", "The onedir's Python, "+cmp.Or(python, place.root+"/bin/python3")+", is gone",
 			reinstallOnedir())
 	}
 	if python == "" {
 		return nil
 	}
-	return newDraft(finding.InterpreterMismatch, python,
+	return newProposal(finding.InterpreterMismatch, python,
 		cmp.Or(launcher, "A launcher")+" names "+python+" as its interpreter, which does not exist",
 		advise("That Python was removed or upgraded after the program was installed. "+
 			"Reinstall the program for the Python that is there now, "+
@@ -39,7 +39,7 @@ func inferBadInterpreter(lc lineContext) *draft {
 }
 
 // programGone explains a launcher whose Python does not have the program itself.
-func programGone(lc lineContext, module string) *draft {
+func programGone(lc lineContext, module string) *proposal {
 	t, launcher := lc.target(), lc.stack.launcher()
 	// The version in Salt's own path is not that of the Python which fails to find Salt, so any other sign is
 	// preferred.
@@ -47,16 +47,17 @@ func programGone(lc lineContext, module string) *draft {
 	python := strings.Replace(pythonName(t)+",", "its Python,", "a Python", 1)
 	switch {
 	case launcher.kind == venvDir:
-		return newDraft(finding.BrokenVenv, launcher.root, "The venv "+launcher.root+" no longer has "+module,
+		return newProposal(finding.BrokenVenv, launcher.root, "The venv "+launcher.root+" no longer has "+module,
 			venvLostProgram(lc, launcher.root))
 	case launcher.mayBeVenv():
-		return newDraft(finding.BrokenVenv, launcher.root, launcher.root+", which may be a venv, no longer has "+module,
+		return newProposal(finding.BrokenVenv, launcher.root, launcher.root+", which may be a venv, no longer has "+module,
 			rebuildVenv(launcher.root))
 	case launcher.program == "" && lc.machine.has("onedir"):
-		return newDraft(finding.InterpreterMismatch, module, "This Python cannot import salt, which is installed in a onedir",
+		return newProposal(finding.InterpreterMismatch, module, "This Python cannot import salt, which is installed in a onedir",
 			advise("A onedir has its own Python. Run the script with "+salt.OnedirDir+"/bin/python3."))
 	case launcher.program == "" && len(lc.stack.frames) > 0:
-		return newDraft(finding.InterpreterMismatch, module, "salt is not installed for the Python that runs "+lc.stack.frames[0].at.path,
+		return newProposal(finding.InterpreterMismatch, module,
+			"salt is not installed for the Python that runs "+lc.stack.frames[0].at.path,
 			advise("Likely causes, in order: Salt is installed for another Python, such as a onedir's "+salt.OnedirDir+
 				"/bin/python3, so run the script with that; Salt is not installed.", lc.doctorCommand()))
 	}
@@ -66,15 +67,15 @@ func programGone(lc lineContext, module string) *draft {
 		"the launcher's first line, or the python3 link, leads to another interpreter than the one it was installed for; " +
 		module + " was removed and the launcher left behind. " +
 		"On that machine, the doctor shows which Python has it."
-	d := newDraft(finding.OrphanedSitePackages, module, name+" runs on "+python+" for which "+module+" is not installed",
+	p := newProposal(finding.OrphanedSitePackages, module, name+" runs on "+python+" for which "+module+" is not installed",
 		advise(advice, lc.doctorCommand()))
 	if at := cmp.Or(lc.machine.libraryLocations[module], lc.machine.saltLocation); at.pkg == module || at.site != "" {
-		d.finding.Summary += "; it is in " + at.site
+		p.finding.Summary += "; it is in " + at.site
 	}
 	if lc.machine.has("alternatives") {
-		d.finding.Kind = finding.InterpreterMismatch
+		p.finding.Kind = finding.InterpreterMismatch
 	}
-	return d
+	return p
 }
 
 // helperRoles gives the role that brings each program which is not named after a role.
@@ -84,15 +85,15 @@ var helperRoles = map[string]string{
 }
 
 // inferNotFound explains a program of Salt's that the shell or the init system cannot find.
-func inferNotFound(lc lineContext) *draft {
+func inferNotFound(lc lineContext) *proposal {
 	program := lc.captures["launcher"]
 	if program == "salt-pip" {
-		return newDraft(finding.PipUnusable, program, "There is no salt-pip: it comes only with a onedir, from 3006 on",
+		return newProposal(finding.PipUnusable, program, "There is no salt-pip: it comes only with a onedir, from 3006 on",
 			advise("In a onedir it is /opt/saltstack/salt/salt-pip, which may not be on PATH. "+
 				"Any other Salt takes its libraries from the distribution or from its venv's own pip.", lc.doctorCommand()))
 	}
 	role := cmp.Or(helperRoles[program], strings.TrimPrefix(program, "salt-"))
-	return newDraft(finding.NotInstalled, program, program+" is not installed, or is not on PATH",
+	return newProposal(finding.NotInstalled, program, program+" is not installed, or is not on PATH",
 		advise("Likely causes, in order: Salt's "+role+" is not installed, or an install failed earlier; "+
 			"it is in /usr/local/bin, /opt/saltstack/salt or a venv, which sudo and cron leave off PATH. "+
 			"On that machine, the doctor finds every copy. If there is none, `saltup install --role "+role+"` installs it.",

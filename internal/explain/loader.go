@@ -29,7 +29,7 @@ var (
 
 // inferNotLoaded explains a module, state or backend that Salt's loader left out. A name that is merely misspelt is no
 // fault of the install, so there is a finding only for a known backend or a stated reason.
-func inferNotLoaded(lc lineContext) *draft {
+func inferNotLoaded(lc lineContext) *proposal {
 	name, reason := strings.ToLower(lc.captures["name"]), strings.TrimSpace(lc.captures["reason_text"])
 	if m := onlyUnavailable.FindStringSubmatch(reason); m != nil {
 		// That wording gives no reason, but it may name the backend that this module builds on.
@@ -62,18 +62,19 @@ func inferNotLoaded(lc lineContext) *draft {
 	summary := "Salt's " + subject + " support did not load"
 	switch {
 	case wrongVersion.MatchString(reason):
-		return newDraft(finding.IncompatibleDependency, subject, summary+": "+reason,
+		return newProposal(finding.IncompatibleDependency, subject, summary+": "+reason,
 			advise("Install a version of the library that this Salt accepts, for the Python that Salt runs on.",
 				lc.doctorCommand("--module", module)))
 	case wantsProgram.MatchString(reason) && !library.Known:
-		return newDraft(finding.OptionalDependency, subject, summary+": "+reason,
+		return newProposal(finding.OptionalDependency, subject, summary+": "+reason,
 			advise("Install that program with the system's package manager, and see that it is on the daemon's PATH. "+
 				"Then restart Salt, or add `reload_modules: true` to the state that installs it."))
 	case !known && reason == "" && salt.ProgramFor(name) != "":
-		return newDraft(finding.OptionalDependency, subject, summary, advise("Likely causes, in order: the program "+salt.ProgramFor(name)+
-			" is not installed, or is not on the daemon's PATH; the function's name is misspelt. "+
-			"After installing it, restart Salt, or add `reload_modules: true` to the state that does so.",
-			lc.doctorCommand("--module", module))).ranked(logs.Effect)
+		return newProposal(finding.OptionalDependency, subject, summary,
+			advise("Likely causes, in order: the program "+salt.ProgramFor(name)+
+				" is not installed, or is not on the daemon's PATH; the function's name is misspelt. "+
+				"After installing it, restart Salt, or add `reload_modules: true` to the state that does so.",
+				lc.doctorCommand("--module", module))).ranked(logs.Effect)
 	case known:
 		library = remedy.ByModule(backend.Modules[0])
 	case library.Known:
@@ -81,7 +82,7 @@ func inferNotLoaded(lc lineContext) *draft {
 		if reason != "" {
 			summary += ": " + reason
 		}
-		return newDraft(finding.OptionalDependency, subject, summary,
+		return newProposal(finding.OptionalDependency, subject, summary,
 			advise("It loads only when what it depends on is installed: a program, "+
 				"or a library for the Python that Salt runs on (salt-pip in a onedir). "+
 				"On that machine, the doctor asks Salt's loader for the reason.", lc.doctorCommand("--module", module))).ranked(logs.Effect)
@@ -90,15 +91,15 @@ func inferNotLoaded(lc lineContext) *draft {
 	}
 	if known {
 		for _, m := range backend.Modules {
-			if d := installedElsewhere(lc, t, remedy.ByModule(m)); d != nil {
-				return d
+			if p := installedElsewhere(lc, t, remedy.ByModule(m)); p != nil {
+				return p
 			}
 		}
-	} else if d := installedElsewhere(lc, t, library); d != nil {
-		return d
+	} else if p := installedElsewhere(lc, t, library); p != nil {
+		return p
 	}
-	if d := reportedConflict(lc, t, library); d != nil {
-		return d
+	if p := reportedConflict(lc, t, library); p != nil {
+		return p
 	}
 	r := lc.installRemedy(t, library)
 	if len(r.Commands) == 1 && r.Commands[0][0] == "saltup" {
@@ -114,26 +115,26 @@ func inferNotLoaded(lc lineContext) *draft {
 	if removed, left := salt.Removed(salt.LooseVersion(salt.NewestTabledRelease), "", name); left && version.IsZero() {
 		r.Advice += " From 3008 on it also takes an extension" + strings.TrimSuffix(", "+removed.PublishedExtension(), ", ") + "."
 	}
-	d := newDraft(finding.OptionalDependency, subject, summary+": it needs "+text.List(names,
+	p := newProposal(finding.OptionalDependency, subject, summary+": it needs "+text.List(names,
 		"or")+", which Salt's Python does not import", r)
 	// Salt says "is not available" of a misspelt function too, and a module can refuse to load for other reasons.
 	misspelt := reason == "" && strings.Contains(lc.captures["name"], ".") && lc.captures["refused"] == ""
 	if misspelt || (reason != "" && !wantsLibrary.MatchString(reason)) {
-		d.withholdChanges(lc.doctorCommand("--module", subject))
+		p.withholdChanges(lc.doctorCommand("--module", subject))
 	}
-	return d.ranked(logs.Effect)
+	return p.ranked(logs.Effect)
 }
 
 // noProvider matches the modules of which Salt picks one of several to suit the system. It also matches their common
 // functions, since those are certainly not misspelt.
 var noProvider = regexp.MustCompile(`^(?:pkg(?:\.(?:installed|install|list_pkgs))?|service(?:\.(?:running|status|restart|start))?)$`)
 
-func providerMissing(module string) *draft {
+func providerMissing(module string) *proposal {
 	kind, what := finding.UnsupportedVersion, "distribution"
 	if module == "service" {
 		kind, what = finding.Service, "init system"
 	}
-	return newDraft(kind, module, "Salt has no "+module+" module for this machine",
+	return newProposal(kind, module, "Salt has no "+module+" module for this machine",
 		advise("Salt picks it by the "+what+", which it does not recognise or which is not running. "+
 			"Upgrade Salt, or name the module under `providers:` in the minion's configuration.", []string{"salt-call", "--local",
 			"grains.item", "os", "os_family", "init"})).ranked(logs.Symptom)
@@ -142,7 +143,7 @@ func providerMissing(module string) *draft {
 var errorMarker = regexp.MustCompile(`\[(?:WARNING|ERROR|CRITICAL) *\]|\b(?:ERROR|error|Comment|\w+(?:Error|Exception|Exit)):`)
 
 // inferWantsLibrary explains an error, in any words, that names a library which one of Salt's features uses.
-func inferWantsLibrary(lc lineContext) *draft {
+func inferWantsLibrary(lc lineContext) *proposal {
 	said := logs.Message(lc.line.text)
 	library := libraryIn(said)
 	if !library.Known || !lc.machine.has("salt") || !errorMarker.MatchString(lc.line.text) ||
@@ -150,22 +151,23 @@ func inferWantsLibrary(lc lineContext) *draft {
 		return nil
 	}
 	if wrongVersion.MatchString(said) {
-		return newDraft(finding.IncompatibleDependency, library.Project, "Salt does not accept the installed version of "+library.Project,
+		return newProposal(finding.IncompatibleDependency, library.Project,
+			"Salt does not accept the installed version of "+library.Project,
 			advise("Install a version that it accepts, for the Python that Salt runs on.", lc.doctorCommand()))
 	}
 	if !strings.Contains(strings.ToLower(said), "python") && !libraryWord.MatchString(said) &&
 		!strings.HasPrefix(strings.ToLower(library.Project), "py") {
 		return nil
 	}
-	d := libraryNotInstalled(lc, library, library.Module)
+	p := libraryNotInstalled(lc, library, library.Module)
 	shipped := salt.Bundles(library.Module) && lc.target().Owner == remedy.Onedir
-	if d.finding.Kind == finding.MissingModule && !salt.EverNeeds(library.Module) && !shipped {
-		d.finding.Kind = finding.OptionalDependency
+	if p.finding.Kind == finding.MissingModule && !salt.EverNeeds(library.Module) && !shipped {
+		p.finding.Kind = finding.OptionalDependency
 	}
 	if !saysAbsent.MatchString(said) {
-		d.withholdChanges(lc.doctorCommand())
+		p.withholdChanges(lc.doctorCommand())
 	}
-	return d
+	return p
 }
 
 var saysAbsent = regexp.MustCompile(`(?i)not installed|(?:please|consider) install|must be installed|missing|` +
@@ -198,28 +200,28 @@ func libraryIn(reason string) remedy.Library {
 }
 
 // movedToExtension explains a module that this release of Salt no longer ships. The extension may be unknown.
-func movedToExtension(lc lineContext, t remedy.Target, module string, removed salt.Module) *draft {
+func movedToExtension(lc lineContext, t remedy.Target, module string, removed salt.Module) *proposal {
 	extension := removed.PublishedExtension()
 	summary := fmt.Sprintf("Salt %d no longer has %s: it left the core", lc.saltVersion().Line, module)
 	if extension == "" {
-		return newDraft(finding.OptionalDependency, module, summary,
+		return newProposal(finding.OptionalDependency, module, summary,
 			advise("Salt 3008 moved its community modules out into extensions. Look for a saltext extension that has "+module+
 				", or copy the module from 3007 into your file roots, or stay on 3006. A library alone will not bring it back."))
 	}
 	if version := lc.machine.libraryVersions[python.Normalize(extension)]; version != "" {
-		return newDraft(finding.OptionalDependency, module, summary, advise(
+		return newProposal(finding.OptionalDependency, module, summary, advise(
 			"It is now in the extension "+extension+", and the log lists that as installed, in version "+version+". "+
 				"Likely causes, in order: the list is from another machine than the target of salt-ssh or the minion; "+
 				"a library that the extension needs is missing.", lc.doctorCommand("--module", module)))
 	}
 	library := remedy.Library{Module: module, Project: extension, Known: true}
 	cause := removed.Renaming() + "It is now in the extension " + extension + "; a library alone will not bring it back."
-	return newDraft(finding.OptionalDependency, module, summary, because(cause, lc.installRemedy(t, library)))
+	return newProposal(finding.OptionalDependency, module, summary, because(cause, lc.installRemedy(t, library)))
 }
 
 // brokenBackend explains one of Salt's optional modules that uses its library
 // without checking that the import worked.
-func brokenBackend(lc lineContext, _ cause.Cause) *draft {
+func brokenBackend(lc lineContext, _ cause.Cause) *proposal {
 	blamed := lc.stack.blamedFrame()
 	name := strings.TrimSuffix(path.Base(blamed.at.path), ".py")
 	if _, known := salt.BackendFor(name); !known || lc.stack.exception.Type != "NameError" || !pluginPath.MatchString(blamed.at.path) {

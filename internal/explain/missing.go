@@ -19,7 +19,7 @@ import (
 var compiledModule = regexp.MustCompile(`\._\w+$|^apt_pkg$|^_\w+_bindings$|\.backend\.`)
 
 // missingModule explains "No module named", and the other messages that mean the same.
-func missingModule(lc lineContext, c cause.Cause) *draft {
+func missingModule(lc lineContext, c cause.Cause) *proposal {
 	t, library, blamed := lc.target(), remedy.ByModule(c.Module), lc.stack.blamedFrame()
 	// A package that imports its own compiled part by name reports it as a circular import.
 	if lc.stack.says("partially initialized") && library.Known && (strings.HasPrefix(c.Name, "_") || compiledModule.MatchString(c.Module)) {
@@ -37,7 +37,7 @@ func missingModule(lc lineContext, c cause.Cause) *draft {
 	case c.Module == "ensurepip":
 		return inferNoEnsurepip(lc)
 	case split != "":
-		return newDraft(finding.MissingModule, c.Package(),
+		return newProposal(finding.MissingModule, c.Package(),
 			lc.programInSentence()+" needs "+c.Module+", which this distribution ships apart from Python",
 			advise("Install "+split+".", t.InstallPackages(split)))
 	case c.Kind == cause.UnbuiltModule, c.Kind == cause.Python2Module:
@@ -54,10 +54,10 @@ func missingModule(lc lineContext, c cause.Cause) *draft {
 		// The library is there, since Python got as far as a part of it.
 		return nil
 	case nested && library.Known:
-		d := newDraft(finding.MissingModule, library.Module,
+		p := newProposal(finding.MissingModule, library.Module,
 			"The files of "+library.Project+" are gone, though its folder is there", remedy.Reinstall(t, library))
-		d.neverHarmless = true
-		return d
+		p.neverHarmless = true
+		return p
 	}
 	if cause.IsNamespace(c.Package()) && !library.Known {
 		parts := strings.SplitN(c.Module, ".", 3)
@@ -67,8 +67,8 @@ func missingModule(lc lineContext, c cause.Cause) *draft {
 	return libraryNotInstalled(lc, library, c.Module)
 }
 
-func compiledPartMissing(lc lineContext, library remedy.Library) *draft {
-	return newDraft(finding.InterpreterMismatch, library.Project, fmt.Sprintf("The compiled part of %s does not load in %s",
+func compiledPartMissing(lc lineContext, library remedy.Library) *proposal {
+	return newProposal(finding.InterpreterMismatch, library.Project, fmt.Sprintf("The compiled part of %s does not load in %s",
 		library.Project, pythonName(lc.target())),
 		advise("Likely causes, in order: it was built for another version of Python, "+
 			"as after python3 is pointed at a new one; its files are damaged. Run the Python that it was installed for, "+
@@ -77,11 +77,11 @@ func compiledPartMissing(lc lineContext, library remedy.Library) *draft {
 
 // provesLibrary reports whether a module is the part of one of Salt's libraries that every whole copy of it has.
 func provesLibrary(module string) bool {
-	return slices.ContainsFunc(salt.Needs(salt.LooseVersion("3008")), func(n salt.Need) bool { return n.Proof == module })
+	return slices.ContainsFunc(salt.Needs(salt.LooseVersion("3008")), func(n salt.Need) bool { return n.TestModule == module })
 }
 
 // standardMissing explains a module of the standard library that is not there.
-func standardMissing(lc lineContext, c cause.Cause) *draft {
+func standardMissing(lc lineContext, c cause.Cause) *proposal {
 	switch c.Package() {
 	case "fcntl", "pwd", "grp", "resource", "termios":
 		// Windows has none of these, and no install would change that.
@@ -89,17 +89,17 @@ func standardMissing(lc lineContext, c cause.Cause) *draft {
 	case "importlib", "zoneinfo", "tomllib":
 		return tooOldPython(lc, c).ranked(logs.Effect)
 	}
-	return newDraft(finding.MissingModule, c.Module, "The standard module "+c.Module+" is missing from "+pythonName(lc.target()),
+	return newProposal(finding.MissingModule, c.Module, "The standard module "+c.Module+" is missing from "+pythonName(lc.target()),
 		advise("Likely causes, in order: Python was upgraded or removed under a running program or a venv; "+
 			"only a minimal Python is installed. "+
 			"Restart the program, then reinstall Python or make the venv again.", lc.doctorCommand()))
 }
 
 // libraryNotInstalled explains a library that the failing Python does not have.
-func libraryNotInstalled(lc lineContext, library remedy.Library, module string) *draft {
+func libraryNotInstalled(lc lineContext, library remedy.Library, module string) *proposal {
 	t := lc.target()
-	if d := installedElsewhere(lc, t, library); d != nil {
-		return d
+	if p := installedElsewhere(lc, t, library); p != nil {
+		return p
 	}
 	needed := salt.EverNeeds(library.Module) && lc.aboutSalt()
 	summary := fmt.Sprintf("%s cannot import %s: %s is not installed for %s", lc.programInSentence(), module, library.Project,
@@ -118,12 +118,12 @@ func libraryNotInstalled(lc lineContext, library remedy.Library, module string) 
 		r.Advice += " Salt 3008.0 on PyPI declares no dependencies, so the others are missing too: 3008.1 mends that."
 		r.Commands = append(r.Commands, t.Pip("install", "--upgrade", "salt>=3008.1,<3009"))
 	}
-	d := newDraft(finding.MissingModule, library.Module, summary, r)
-	d.neverHarmless = needed && library.Module != "psutil" && lc.machine.has("failure")
+	p := newProposal(finding.MissingModule, library.Module, summary, r)
+	p.neverHarmless = needed && library.Module != "psutil" && lc.machine.has("failure")
 	if lc.aboutSalt() && !needed && !salt.Bundles(library.Module) && lc.inPlugin(library) {
-		d.finding.Kind = finding.OptionalDependency
+		p.finding.Kind = finding.OptionalDependency
 	}
-	return d
+	return p
 }
 
 // reinstallOnedir leaves the reinstall to the doctor, which can see whether a package or an archive brought the onedir.
@@ -175,7 +175,7 @@ var libraryOfName = map[string]string{
 }
 
 // swallowedImport explains the NameError that follows an import whose error Salt discarded.
-func swallowedImport(lc lineContext, c cause.Cause) *draft {
+func swallowedImport(lc lineContext, c cause.Cause) *proposal {
 	var name string
 	switch {
 	case c.Kind == cause.UndefinedName:
@@ -189,13 +189,13 @@ func swallowedImport(lc lineContext, c cause.Cause) *draft {
 	if blamed := lc.stack.blamedFrame(); !library.Known || !lc.aboutSalt() || (blamed.at.pkg != "salt" && blamed.at.path != "") {
 		return nil
 	}
-	d := libraryNotInstalled(lc, library, library.Module)
-	d.finding.Advice = fmt.Sprintf("Salt discards the error from importing %s, and fails later on the name %s. ",
-		library.Module, name) + d.finding.Advice +
+	p := libraryNotInstalled(lc, library, library.Module)
+	p.finding.Advice = fmt.Sprintf("Salt discards the error from importing %s, and fails later on the name %s. ",
+		library.Module, name) + p.finding.Advice +
 		" If it is installed, `saltup doctor` shows why it does not import."
 	if lc.stack.blamedFrame().at.pkg != "salt" {
 		// Without the stack, the name may as well be a mistake in the user's own code.
-		d.withholdChanges(lc.doctorCommand())
+		p.withholdChanges(lc.doctorCommand())
 	}
-	return d
+	return p
 }

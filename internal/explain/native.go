@@ -9,7 +9,7 @@ import (
 )
 
 // inferLinker explains a message of the dynamic linker's.
-func inferLinker(lc lineContext) *draft {
+func inferLinker(lc lineContext) *proposal {
 	c := cause.OfLinker(lc.line.text)
 	if c.Kind == cause.AbsentLibrary {
 		return sharedLibraryNotFound(lc, c)
@@ -27,16 +27,16 @@ func inferLinker(lc lineContext) *draft {
 }
 
 // inferSharedLibrary explains a program's own complaint that it cannot find a shared library.
-func inferSharedLibrary(lc lineContext) *draft {
+func inferSharedLibrary(lc lineContext) *proposal {
 	return sharedLibraryNotFound(lc, cause.Cause{Kind: cause.AbsentLibrary, Library: lc.captures["library"]})
 }
 
-func sharedLibraryNotFound(lc lineContext, c cause.Cause) *draft {
+func sharedLibraryNotFound(lc lineContext, c cause.Cause) *proposal {
 	if root := locate(c.Path); root.mayBeVenv() && strings.HasPrefix(c.Library, "libpython") {
 		summary := "The Python of the venv " + root.root + " needs " + c.Library + ", which is gone"
-		return newDraft(finding.BrokenVenv, root.root, summary, rebuildVenv(root.root))
+		return newProposal(finding.BrokenVenv, root.root, summary, rebuildVenv(root.root))
 	}
-	d := lc.describe(c, remedy.Native(lc.target(), c.Library))
-	d.neverHarmless = lc.machine.has("failure")
-	return d
+	p := lc.describe(c, remedy.Native(lc.target(), c.Library))
+	p.neverHarmless = lc.machine.has("failure")
+	return p
 }

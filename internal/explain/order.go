@@ -17,22 +17,18 @@ const (
 	maxNoise = 3
 )
 
-func severityOrder(f finding.Finding) int {
-	return slices.Index([]finding.Severity{finding.Error, finding.Warning, finding.Info}, f.Severity)
-}
-
-// rootCausesFirst drops each draft that another one explains, and puts the rest in order.
-func rootCausesFirst(drafts []*draft) []*draft {
-	downgradeDebugNoise(drafts)
-	explained := func(d *draft) bool {
-		return slices.ContainsFunc(drafts, func(other *draft) bool {
-			return other.rank < d.rank && severityOrder(other.finding) <= severityOrder(d.finding) &&
-				(d.rank == logs.Symptom || (other.finding.Kind == d.finding.Kind && other.finding.Subject != d.finding.Subject))
+// rootCausesFirst drops each proposal that another one explains, and puts the rest in order.
+func rootCausesFirst(proposals []*proposal) []*proposal {
+	downgradeDebugNoise(proposals)
+	explained := func(p *proposal) bool {
+		return slices.ContainsFunc(proposals, func(other *proposal) bool {
+			return other.rank < p.rank && other.finding.Severity.Compare(p.finding.Severity) <= 0 &&
+				(p.rank == logs.Symptom || (other.finding.Kind == p.finding.Kind && other.finding.Subject != p.finding.Subject))
 		})
 	}
-	ranked := slices.DeleteFunc(slices.Clone(drafts), explained)
-	slices.SortStableFunc(ranked, func(a, b *draft) int {
-		return cmp.Or(severityOrder(a.finding)-severityOrder(b.finding), int(a.rank-b.rank),
+	ranked := slices.DeleteFunc(slices.Clone(proposals), explained)
+	slices.SortStableFunc(ranked, func(a, b *proposal) int {
+		return cmp.Or(a.finding.Severity.Compare(b.finding.Severity), int(a.rank-b.rank),
 			dependencyOrder(a.finding.Kind)-dependencyOrder(b.finding.Kind), a.line.first-b.line.first)
 	})
 	return ranked
@@ -40,15 +36,15 @@ func rootCausesFirst(drafts []*draft) []*draft {
 
 // downgradeDebugNoise turns into information what Salt logs at debug level on any machine, which is a line for each of
 // the several hundred modules that it cannot use.
-func downgradeDebugNoise(drafts []*draft) {
+func downgradeDebugNoise(proposals []*proposal) {
 	const why = "Salt logs this at debug level, also on healthy machines, for every module that it cannot use."
-	noise := slices.DeleteFunc(slices.Clone(drafts), func(d *draft) bool { return !d.line.debug || d.neverHarmless })
-	for _, d := range noise {
-		d.rank = logs.Symptom
-		if d.downgrade(why); len(noise) > maxNoise {
-			d.finding.Kind, d.finding.Subject = finding.OptionalDependency, "debug log"
-			d.finding.Summary = "Salt left out modules whose dependencies are not installed"
-			d.finding.Advice = why + " It matters only for a module that you need: " +
+	noise := slices.DeleteFunc(slices.Clone(proposals), func(p *proposal) bool { return !p.line.debug || p.neverHarmless })
+	for _, p := range noise {
+		p.rank = logs.Symptom
+		if p.downgrade(why); len(noise) > maxNoise {
+			p.finding.Kind, p.finding.Subject = finding.OptionalDependency, "debug log"
+			p.finding.Summary = "Salt left out modules whose dependencies are not installed"
+			p.finding.Advice = why + " It matters only for a module that you need: " +
 				"`saltup doctor --module NAME` on that machine says what it lacks."
 		}
 	}
@@ -68,22 +64,22 @@ func dependencyOrder(kind finding.Kind) int {
 	return 1
 }
 
-// foldRepeats makes one finding of all the drafts that have the same kind and subject.
-func foldRepeats(drafts []*draft) []finding.Finding {
+// foldRepeats makes one finding of all the proposals that have the same kind and subject.
+func foldRepeats(proposals []*proposal) []finding.Finding {
 	var findings []finding.Finding
 	var counts []int
-	for _, d := range drafts {
-		f := d.finding
+	for _, p := range proposals {
+		f := p.finding
 		f.Subject, f.Summary, f.Advice = text.Safe(f.Subject), text.Safe(f.Summary), text.Safe(f.Advice)
-		for _, args := range d.commands {
+		for _, args := range p.commands {
 			f.Commands = append(f.Commands, text.Safe(text.Command(args...)))
 		}
 		i := slices.IndexFunc(findings, func(old finding.Finding) bool { return old.Kind == f.Kind && old.Subject == f.Subject })
 		if i < 0 {
-			findings, counts = append(findings, f), append(counts, d.line.count)
+			findings, counts = append(findings, f), append(counts, p.line.count)
 			continue
 		}
-		findings[i].Evidence, counts[i] = addEvidence(findings[i].Evidence, f.Evidence), max(counts[i], d.line.count)
+		findings[i].Evidence, counts[i] = addEvidence(findings[i].Evidence, f.Evidence), max(counts[i], p.line.count)
 	}
 	for i, n := range counts {
 		if n > 1 {

@@ -17,9 +17,9 @@ import (
 )
 
 // installedElsewhere looks for a sign that a library is there, but for another Python.
-func installedElsewhere(lc lineContext, t remedy.Target, library remedy.Library) *draft {
+func installedElsewhere(lc lineContext, t remedy.Target, library remedy.Library) *proposal {
 	if old, now := lc.onedirPythons(); old != now && t.Owner == remedy.Onedir && !salt.Bundles(library.Module) {
-		return newDraft(finding.OrphanedSitePackages, library.Module,
+		return newProposal(finding.OrphanedSitePackages, library.Module,
 			fmt.Sprintf("%s is missing since the onedir moved to Python %s: "+
 				"what salt-pip had installed was left in extras-%s", library.Project, now, old),
 			because("Each Python has its own extras directory, and an upgrade does not carry packages across.",
@@ -35,10 +35,10 @@ func installedElsewhere(lc lineContext, t remedy.Target, library remedy.Library)
 	}
 	summary := fmt.Sprintf("%s is installed in %s, but %s runs on %s", library.Project, at.site, lc.programInSentence(), pythonName(t))
 	if !apart && versions.Minor(at.python) != "" && at.python[0] == '3' && versions.Below(at.python, t.Minor()) {
-		return newDraft(finding.OrphanedSitePackages, library.Module, summary,
+		return newProposal(finding.OrphanedSitePackages, library.Module, summary,
 			because("An upgrade of Python leaves packages behind in the old version's directory.", lc.installRemedy(t, library)))
 	}
-	return newDraft(finding.InterpreterMismatch, library.Module, summary,
+	return newProposal(finding.InterpreterMismatch, library.Module, summary,
 		because("It was installed for another Python, and each Python sees only its own packages.", lc.installRemedy(t, library)))
 }
 
@@ -85,7 +85,7 @@ var onedirLibrary = regexp.MustCompile(`/saltstack/salt/lib/python(\d\.\d+)/`)
 
 // staleOnedir explains a daemon whose onedir has been replaced under it: the
 // code that it has yet to import is gone.
-func staleOnedir(lc lineContext, c cause.Cause) *draft {
+func staleOnedir(lc lineContext, c cause.Cause) *proposal {
 	var python string
 	home := lc.stack.programLocation()
 	_, newest := lc.onedirPythons()
@@ -105,7 +105,8 @@ func staleOnedir(lc lineContext, c cause.Cause) *draft {
 	if daemon := lc.stack.launcher().program; slices.Contains(salt.Daemons(), strings.TrimPrefix(daemon, "salt-")) {
 		command = lc.forFamily([]string{"systemctl", "restart", daemon})
 	}
-	return newDraft(finding.OrphanedSitePackages, "python"+python, "The running Salt looks for its Python "+python+" files, which are gone",
+	return newProposal(finding.OrphanedSitePackages, "python"+python,
+		"The running Salt looks for its Python "+python+" files, which are gone",
 		advise("An upgrade has replaced the onedir, probably with a newer Python, under a Salt that kept running. "+
 			"Restart that daemon (for a minion, `systemctl restart salt-minion`). "+
 			"What salt-pip installed stays behind in extras-"+python+": install it again for the new Python.",

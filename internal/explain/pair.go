@@ -14,7 +14,7 @@ import (
 )
 
 // knownConflict explains an exception that the classifier traces to a known-bad pair of versions.
-func knownConflict(lc lineContext, c cause.Cause) *draft {
+func knownConflict(lc lineContext, c cause.Cause) *proposal {
 	if c.Kind != cause.KnownBadPair {
 		return nil
 	}
@@ -29,35 +29,35 @@ func knownConflict(lc lineContext, c cause.Cause) *draft {
 	if len(r.Commands) == 0 {
 		r.Commands = [][]string{lc.doctorCommand()}
 	}
-	d := newDraft(kind, pair.Project, summary, r)
+	p := newProposal(kind, pair.Project, summary, r)
 	// A script or a plug-in can raise the same exception, and pinning the library for its sake could break the program.
 	if blamed := lc.stack.blamedFrame(); pair.Other == "" && blamed.at.pkg == "" && (blamed.at.path != "" || !lc.aboutSalt()) {
-		d.withholdChanges(lc.doctorCommand())
+		p.withholdChanges(lc.doctorCommand())
 	}
-	return d
+	return p
 }
 
 // conflictByVersions explains a crash in a library that the log's own list of
 // versions shows to be one of a known-bad pair.
-func conflictByVersions(lc lineContext, _ cause.Cause) *draft {
+func conflictByVersions(lc lineContext, _ cause.Cause) *proposal {
 	if len(lc.stack.frames) == 0 {
 		return nil
 	}
 	last := lc.stack.frames[len(lc.stack.frames)-1]
 	for _, module := range []string{last.at.pkg, strings.Split(last.function, ".")[0], calledLibrary(last.source)} {
-		if d := reportedConflict(lc, lc.target(), remedy.ByModule(module)); d != nil {
-			return d.ranked(logs.Effect)
+		if p := reportedConflict(lc, lc.target(), remedy.ByModule(module)); p != nil {
+			return p.ranked(logs.Effect)
 		}
 	}
 	return nil
 }
 
 // reportedConflict looks in the log's own list of versions for a known-bad pair.
-func reportedConflict(lc lineContext, t remedy.Target, library remedy.Library) *draft {
+func reportedConflict(lc lineContext, t remedy.Target, library remedy.Library) *proposal {
 	installed := func(project string) string { return lc.machine.libraryVersions[python.Normalize(project)] }
 	for _, pair := range cause.InstalledPairs(salt.PairsBreaking(lc.saltVersion()), installed) {
 		if pair.Module == library.Module {
-			return newDraft(finding.IncompatibleDependency, pair.Project, fmt.Sprintf("%s %s does not work with this %s",
+			return newProposal(finding.IncompatibleDependency, pair.Project, fmt.Sprintf("%s %s does not work with this %s",
 				pair.Project, installed(pair.Project), cmp.Or(pair.Other, "Salt")),
 				pairRemedy(t, pair))
 		}

@@ -14,40 +14,40 @@ import (
 )
 
 // inferNoPip tells apart the causes of "An importable Python pip module is required".
-func inferNoPip(lc lineContext) *draft {
+func inferNoPip(lc lineContext) *proposal {
 	t := lc.target()
 	t.PythonVersion = cmp.Or(t.PythonVersion, lc.captures["major_number"])
 	python := strings.Replace(pythonName(t), "its Python", "Salt's Python", 1)
 	if version := lc.capture("pip_version"); version != "" {
 		remember(lc.machine.libraryVersions, "pip", version)
 	}
-	if d := reportedConflict(lc, t, remedy.ByModule("pip")); d != nil {
-		d.finding.Kind = finding.PipUnusable
-		return d
+	if p := reportedConflict(lc, t, remedy.ByModule("pip")); p != nil {
+		p.finding.Kind = finding.PipUnusable
+		return p
 	}
 	const binEnv = "Salt imports pip itself, so bin_env and a working pip command do not help."
 	theirs := cmp.Or(lc.capture("pip_python_version"), dotted(lc.capture("pip_flavour_number")))
 	ours := cmp.Or(t.Minor(), t.PythonVersion)
 	if theirs != "" && ours != "" && !samePython(theirs, ours) {
-		return newDraft(finding.InterpreterMismatch, "pip",
+		return newProposal(finding.InterpreterMismatch, "pip",
 			"pip is installed for Python "+theirs+", but Salt runs on "+python, because(binEnv, remedy.InstallPip(t)))
 	}
 	first := "pip is installed for another Python than Salt's, or not at all"
 	if theirs != "" && ours == "" {
 		first += " (the pip in this log belongs to Python " + theirs + ")"
 	}
-	return newDraft(finding.PipUnusable, "pip", "pip does not import in "+python,
+	return newProposal(finding.PipUnusable, "pip", "pip does not import in "+python,
 		advise(binEnv+" Salt discards the exception, so the log cannot decide. Likely causes, in order: "+first+
 			"; pip is too new for this Salt; a library in /usr/local, such as urllib3, hides the one that pip needs. "+
 			"On that machine, the doctor repeats the import and shows the exception.",
 			lc.doctorCommand())).ranked(logs.Effect)
 }
 
-func pipStateMissing(lc lineContext) *draft {
+func pipStateMissing(lc lineContext) *proposal {
 	if lc.line.debug {
 		return nil
 	}
-	return newDraft(finding.PipUnusable, "pip", "Salt's pip module did not load",
+	return newProposal(finding.PipUnusable, "pip", "Salt's pip module did not load",
 		advise("Likely causes, in order: pip is not installed for the Python that Salt runs on; "+
 			"pkg_resources (from setuptools) is not; one of them fails to import. "+
 			"On that machine, the doctor shows the exception.",
@@ -60,7 +60,7 @@ var (
 )
 
 // brokenPip explains an exception that means that pip itself does not run.
-func brokenPip(lc lineContext, c cause.Cause) *draft {
+func brokenPip(lc lineContext, c cause.Cause) *proposal {
 	t, home, blamed := lc.target(), lc.stack.programLocation(), lc.stack.blamedFrame()
 	if m := noPipFor.FindStringSubmatch(lc.line.text); m != nil {
 		t, home = lc.targetAt(m[1]), locate(m[1])
@@ -76,21 +76,21 @@ func brokenPip(lc lineContext, c cause.Cause) *draft {
 	case (inClass || inState) && t.Owner == remedy.Onedir:
 		return onedirPipBroken(lc)
 	case inClass, inState:
-		d := newDraft(finding.PipUnusable, "pip", "The installed pip is too new or too old for this Salt",
+		p := newProposal(finding.PipUnusable, "pip", "The installed pip is too new or too old for this Salt",
 			advise("Salt imports pip's internals, which change between releases. "+
 				"Upgrade Salt, or go back to the pip that it was released with.", lc.doctorCommand()))
-		d.neverHarmless = true
-		return d
+		p.neverHarmless = true
+		return p
 	case c.Module == "pip" && c.Name == "" && home.kind == venvDir:
-		return newDraft(finding.BrokenVenv, home.root, "The venv "+home.root+" has no pip",
+		return newProposal(finding.BrokenVenv, home.root, "The venv "+home.root+" has no pip",
 			because("Either it was made without one, or its Python was upgraded; in that case make the venv again.", remedy.InstallPip(t)))
 	case c.Module == "pip" && c.Name == "":
-		d := newDraft(finding.PipUnusable, "pip", "pip is not installed for "+pythonName(t), remedy.InstallPip(t))
+		p := newProposal(finding.PipUnusable, "pip", "pip is not installed for "+pythonName(t), remedy.InstallPip(t))
 		if t.Owner == "" && home.path != "" {
 			// The distribution's pip would not serve a Python from somewhere else.
-			d.withholdChanges(lc.doctorCommand())
+			p.withholdChanges(lc.doctorCommand())
 		}
-		return d
+		return p
 	case c.Package() != "pip" && !lc.stack.says("'pip==") && (!broken || !inPip || (blamed.at.pkg != "pip" && blamed.at.pkg != "relenv")):
 		return nil
 	case c.Module != "" && c.Package() != "pip" && c.Name == "" && remedy.SplitOff(t, c.Module) != "":
@@ -98,14 +98,14 @@ func brokenPip(lc lineContext, c cause.Cause) *draft {
 	case t.Owner == remedy.Onedir:
 		return onedirPipBroken(lc)
 	}
-	return newDraft(finding.PipUnusable, "pip", "pip itself does not run on "+pythonName(t),
+	return newProposal(finding.PipUnusable, "pip", "pip itself does not run on "+pythonName(t),
 		advise("Likely causes, in order: pip was upgraded with pip, and the old launcher or this Python does not fit the "+
 			"new one; an old copy in /usr/local or ~/.local hides the distribution's; its files are damaged. "+
 			"Remove the extra copy and reinstall the distribution's pip; in a venv, make the venv again.", lc.doctorCommand()))
 }
 
-func onedirPipBroken(lc lineContext) *draft {
-	return newDraft(finding.PipUnusable, "pip", "The onedir's pip crashes, and salt-pip with it",
+func onedirPipBroken(lc lineContext) *proposal {
+	return newProposal(finding.PipUnusable, "pip", "The onedir's pip crashes, and salt-pip with it",
 		advise("The onedir patches its pip, and works only with the one that it shipped with: never upgrade that. "+
 			"Upgrade or reinstall Salt, and remove any pip from the extras. "+
 			"Known cases are source builds in 3006.6 to 3006.8 (mended in 3006.9) and pip 25.3 in 3006.16 (mended "+
@@ -116,18 +116,18 @@ var pythonInName = regexp.MustCompile(`python(\d(?:\.\d+)?)$`)
 
 // targetAt describes the Python at a path that the log names.
 func (lc lineContext) targetAt(name string) remedy.Target {
-	p := locate(name)
+	place := locate(name)
 	t := remedy.Target{Bundle: salt.Bundle(), Python: name, Family: lc.machine.family()}
 	if m := pythonInName.FindStringSubmatch(name); m != nil {
 		t.PythonVersion = m[1]
 	}
 	t.Owner = map[dirKind]remedy.Owner{systemDir: remedy.Distribution, onedirDir: remedy.Onedir, venvDir: remedy.Venv,
-		standaloneDir: remedy.Pip, condaDir: remedy.Conda}[p.kind]
-	if p.kind == localDir && t.Family == "freebsd" {
+		standaloneDir: remedy.Pip, condaDir: remedy.Conda}[place.kind]
+	if place.kind == localDir && t.Family == "freebsd" {
 		t.Owner = remedy.Distribution
 	}
 	if t.Owner == remedy.Venv || t.Owner == remedy.Conda {
-		t.Root = p.root
+		t.Root = place.root
 	}
 	return t
 }

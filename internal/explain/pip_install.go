@@ -35,7 +35,7 @@ func (lc lineContext) requestedLibraries() []remedy.Library {
 }
 
 // inferExternallyManaged explains pip's refusal to change a distribution's Python (PEP 668).
-func inferExternallyManaged(lc lineContext) *draft {
+func inferExternallyManaged(lc lineContext) *proposal {
 	libraries := lc.requestedLibraries()
 	t := remedy.Target{Bundle: salt.Bundle(), Owner: remedy.Distribution, Family: lc.machine.family(),
 		PythonVersion: cmp.Or(lc.capture("marker_version"), lc.capture("python_version"), lc.capture("pip_python_version"))}
@@ -56,11 +56,12 @@ func inferExternallyManaged(lc lineContext) *draft {
 		r = because("The distribution marks its Python as externally managed (PEP 668), and Salt does not run on it anyway.",
 			remedy.Install(t, libraries...))
 	}
-	return newDraft(finding.ExternallyManaged, "pip", "pip refuses to change the system's Python, which is externally managed (PEP 668)", r)
+	return newProposal(finding.ExternallyManaged, "pip",
+		"pip refuses to change the system's Python, which is externally managed (PEP 668)", r)
 }
 
 // inferIndex explains the many messages with which pip fails to reach an index.
-func inferIndex(lc lineContext) *draft {
+func inferIndex(lc lineContext) *proposal {
 	if !lc.machine.has("pip") && lc.captures["sure"] == "" {
 		return nil
 	}
@@ -82,7 +83,7 @@ func inferIndex(lc lineContext) *draft {
 			"Move the half-made environment aside first, or the next run will take it for finished."
 	}
 	t := lc.target()
-	return newDraft(finding.IndexUnreachable, "package index", summary, advise(advice, t.Pip("config", "list")))
+	return newProposal(finding.IndexUnreachable, "package index", summary, advise(advice, t.Pip("config", "list")))
 }
 
 // buildPackages gives the package that has a C header or a build tool, on Debian and on RHEL.
@@ -97,7 +98,7 @@ var buildPackages = map[string][2]string{
 }
 
 // inferBuild explains a library that pip could not compile.
-func inferBuild(lc lineContext) *draft {
+func inferBuild(lc lineContext) *proposal {
 	need, t := strings.TrimPrefix(lc.captures["need"], "x86_64-linux-gnu-"), lc.target()
 	project := cmp.Or(lc.capture("built_project"), "a library")
 	r := advise("pip found no wheel for this Python and compiled the source. Install " + need + " with its development " +
@@ -110,5 +111,5 @@ func inferBuild(lc lineContext) *draft {
 			r.Commands = [][]string{t.InstallPackages(names[i])}
 		}
 	}
-	return newDraft(finding.NativeLibrary, need, "pip cannot build "+project+" without "+need, r)
+	return newProposal(finding.NativeLibrary, need, "pip cannot build "+project+" without "+need, r)
 }

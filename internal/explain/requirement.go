@@ -6,6 +6,7 @@ import (
 
 	"github.com/saltup/saltup/finding"
 	"github.com/saltup/saltup/internal/cause"
+	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/remedy"
 )
 
@@ -13,7 +14,7 @@ import (
 var plainRequirement = regexp.MustCompile(`^[A-Za-z][\w.-]*(?:[<>=!~]=?[\w.*]+,?)+$`)
 
 // unmetRequirement explains the check that a launcher makes of its program's metadata.
-func unmetRequirement(lc lineContext, c cause.Cause) *draft {
+func unmetRequirement(lc lineContext, c cause.Cause) *proposal {
 	t := lc.target()
 	own := func(project string) bool {
 		return project == "salt" || (lc.stack.launcher().program != "" && lc.ownsLauncher(remedy.ByProject(project)))
@@ -26,14 +27,14 @@ func unmetRequirement(lc lineContext, c cause.Cause) *draft {
 			// The log names a project, and the name of its folder is only our guess.
 			return lc.hidingCopy(at, t).withholdChanges(lc.doctorCommand())
 		}
-		d := newDraft(finding.IncompatibleDependency, c.Project, fmt.Sprintf("%s %s is installed in %s, but %s is required",
+		p := newProposal(finding.IncompatibleDependency, c.Project, fmt.Sprintf("%s %s is installed in %s, but %s is required",
 			c.Project, c.Version, c.Path, c.Requirement),
 			remedy.Resolve(t, cause.Pair{Project: c.Requirement}))
 		// The project may be a private one, and the requirement may hold a URL or an option.
-		if !remedy.ByProject(projectName.FindString(c.Requirement)).Known || !plainRequirement.MatchString(c.Requirement) {
-			d.withholdChanges(lc.doctorCommand())
+		if !remedy.ByProject(python.RequirementName(c.Requirement)).Known || !plainRequirement.MatchString(c.Requirement) {
+			p.withholdChanges(lc.doctorCommand())
 		}
-		return d
+		return p
 	}
 	if c.Kind != cause.AbsentProject {
 		return nil
@@ -43,13 +44,13 @@ func unmetRequirement(lc lineContext, c cause.Cause) *draft {
 		return programGone(lc, project)
 	}
 	library := remedy.ByProject(project)
-	d := libraryNotInstalled(lc, library, library.Module)
-	if d.neverHarmless = true; d.finding.Kind == finding.MissingModule || d.finding.Kind == finding.OptionalDependency {
-		d.finding.Kind = finding.MissingModule
-		d.finding.Summary = fmt.Sprintf("%s requires %s, which is not installed for %s", lc.programInSentence(),
+	p := libraryNotInstalled(lc, library, library.Module)
+	if p.neverHarmless = true; p.finding.Kind == finding.MissingModule || p.finding.Kind == finding.OptionalDependency {
+		p.finding.Kind = finding.MissingModule
+		p.finding.Summary = fmt.Sprintf("%s requires %s, which is not installed for %s", lc.programInSentence(),
 			c.Requirement, pythonName(t))
-		d.finding.Advice = "The check goes by the installed metadata, " +
-			"so it fails even where the module itself would import. " + d.finding.Advice
+		p.finding.Advice = "The check goes by the installed metadata, " +
+			"so it fails even where the module itself would import. " + p.finding.Advice
 	}
-	return d
+	return p
 }

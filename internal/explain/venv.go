@@ -10,7 +10,7 @@ import (
 )
 
 // inferNoEnsurepip explains a venv that could not be given a pip.
-func inferNoEnsurepip(lc lineContext) *draft {
+func inferNoEnsurepip(lc lineContext) *proposal {
 	t := lc.target()
 	if lc.machine.has("onedir") {
 		t.Owner = remedy.Onedir
@@ -24,7 +24,7 @@ func inferNoEnsurepip(lc lineContext) *draft {
 	if t.Family == "" && t.Owner != remedy.Onedir {
 		r.Advice = "On Debian and Ubuntu, install python3-venv. Otherwise: " + r.Advice
 	}
-	return newDraft(finding.BrokenVenv, "ensurepip",
+	return newProposal(finding.BrokenVenv, "ensurepip",
 		"The venv was left without pip, because ensurepip is missing from "+pythonName(t)+" or fails in it", r)
 }
 

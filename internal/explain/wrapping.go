@@ -113,7 +113,7 @@ func wrappingsOf(rows []string, widths []int, breaks *breakClassifier) []wrappin
 		w := wrapping{width: widestOfWords, byWord: true}
 		for i := 0; i+1 < len(rows) && w.signs < enoughSigns; i++ {
 			if w.isFull(widths[i], rows[i+1]) {
-				if b := breaks.at(rows[i], rows[i+1]); b == betweenWords || b == somewhere || (b == insideWord &&
+				if b := breaks.at(rows[i], rows[i+1]); b == betweenWords || b == continuesSpaceUnknown || (b == insideWord &&
 					splitsWord(rows[i], rows[i+1], w.width)) {
 					w.signs++
 				}
@@ -139,7 +139,7 @@ func byColumn(rows []string, widths []int, width int, breaks *breakClassifier) w
 			}
 		case b == betweenWords:
 			w.signs--
-		case b == insideWord, widest && (b == somewhere || (b == unclear && usualWidth(width))):
+		case b == insideWord, widest && (b == continuesSpaceUnknown || (b == unclear && usualWidth(width))):
 			w.signs++
 		}
 	}
@@ -180,7 +180,7 @@ func (w wrapping) join(before, row, next string) (glue string, continues bool) {
 	case exact:
 		return "", true
 	case !w.byWord:
-		return " ", b == betweenWords || (b == somewhere && !spaced)
+		return " ", b == betweenWords || (b == continuesSpaceUnknown && !spaced)
 	case !spaced && width > w.width && w.breaks.isWord(firstWord(next)):
 		return " ", true
 	case spaced, b != betweenWords && splitsWord(before+row, next, w.width) && (width >= w.width || strings.HasSuffix(row, "-")):

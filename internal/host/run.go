@@ -126,6 +126,11 @@ func (h *Host) execute(ctx context.Context, c Cmd) Result {
 	return result
 }
 
+// CommandEnv returns the environment that a command gets unless it has CleanEnv. Of two values for PATH, the later counts.
+func (h *Host) CommandEnv() []string {
+	return slices.Concat(h.Env, []string{"PATH=" + strings.Join(h.SearchPath(), ":")})
+}
+
 func (h *Host) command(ctx context.Context, c Cmd) (*exec.Cmd, error) {
 	live := Host{Env: h.Env}
 	program := c.Args[0]
@@ -138,7 +143,7 @@ func (h *Host) command(ctx context.Context, c Cmd) (*exec.Cmd, error) {
 	cmd.Dir = c.Dir
 	cmd.Env = append([]string{}, c.Env...)
 	if !c.CleanEnv {
-		cmd.Env = slices.Concat(h.Env, []string{"PATH=" + strings.Join(live.SearchPath(), ":")}, c.Env)
+		cmd.Env = append(h.CommandEnv(), c.Env...)
 	}
 	if c.Stdin != nil {
 		cmd.Stdin = bytes.NewReader(c.Stdin)

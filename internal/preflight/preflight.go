@@ -3,7 +3,6 @@
 package preflight
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -125,10 +124,7 @@ func (j judge) report() Report {
 		slices.Concat(j.shutOutMinions(), j.newerMinions(), j.masterFirst())...)
 	r.add(skippedIf(noSalt, "Salt is not installed here", "extras", "The extra libraries stay on Salt's Python"), j.strandedExtras()...)
 
-	order := []finding.Severity{finding.Error, finding.Warning, finding.Info}
-	slices.SortStableFunc(r.Findings, func(a, b finding.Finding) int {
-		return cmp.Compare(slices.Index(order, a.Severity), slices.Index(order, b.Severity))
-	})
+	slices.SortStableFunc(r.Findings, func(a, b finding.Finding) int { return a.Severity.Compare(b.Severity) })
 	return r
 }
 

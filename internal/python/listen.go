@@ -23,9 +23,9 @@ type record struct {
 	Result *Result `json:"result"`
 	Done   bool    `json:"done"`
 	End    *struct {
-		Loaded    map[string]string   `json:"loaded"`
-		Wanted    map[string][]string `json:"wanted"`
-		Abandoned []string            `json:"abandoned"`
+		Loaded        map[string]string   `json:"loaded"`
+		Wanted        map[string][]string `json:"wanted"`
+		FailedImports []string            `json:"abandoned"`
 	} `json:"end"`
 }
 
@@ -49,7 +49,7 @@ func listen(output string, tasks []Task, outcome *Outcome) progress {
 			outcome.Info = *r.Info
 		case r.End != nil:
 			p.ended = true
-			outcome.Abandoned = append(outcome.Abandoned, r.End.Abandoned...)
+			outcome.FailedImports = append(outcome.FailedImports, r.End.FailedImports...)
 			maps.Copy(outcome.Loaded, r.End.Loaded)
 			for module, importers := range r.End.Wanted {
 				outcome.Wanted[module] = append(outcome.Wanted[module], importers...)

@@ -93,3 +93,13 @@ func VenvOf(h *host.Host, python string) (dir string, settings map[string]string
 	}
 	return dir, settings
 }
+
+// UnattendedPip returns an environment for a pip that saltup runs. It is env, less the variables that would have pip look
+// at, or install into, another place, and with those that keep pip from asking questions.
+func UnattendedPip(env []string) []string {
+	env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains([]string{"PYTHONPATH", "PYTHONHOME", "PIP_TARGET", "PIP_PREFIX", "PIP_ROOT"}, name)
+	})
+	return append(env, "PIP_USER=0", "PIP_NO_INPUT=1", "PIP_DISABLE_PIP_VERSION_CHECK=1")
+}

@@ -74,8 +74,8 @@ type Outcome struct {
 	Loaded map[string]string
 	// Wanted maps a top-level module to the packages that tried to import it.
 	Wanted map[string][]string
-	// Abandoned are the modules whose import failed, whether or not someone caught it.
-	Abandoned []string
+	// FailedImports are the modules whose import failed, whether or not someone caught it.
+	FailedImports []string
 }
 
 // Result is the outcome of one import.

@@ -144,7 +144,7 @@ func TestProbeSurvivesWhatModulesDo(t *testing.T) {
 			}
 		}
 		if got.Loaded["good"] != dir+"/good/__init__.py" || !slices.Contains(got.Wanted["optional"], "good") ||
-			!slices.Contains(got.Abandoned, "optional") {
+			!slices.Contains(got.FailedImports, "optional") {
 			t.Errorf("good is at %q, and optional was wanted by %v", got.Loaded["good"], got.Wanted["optional"])
 		}
 		if diff := cmp.Diff(before, listing(t, dir)); diff != "" {

@@ -36,6 +36,16 @@ func ParseRequirement(line string) (Requirement, bool) {
 	return r, true
 }
 
+var requirementName = regexp.MustCompile(`^\s*([A-Za-z0-9][\w.-]*)\s*(?:$|[\[<>=!~;@(])`)
+
+// RequirementName returns the name with which a requirement begins, as it is written. For a path or a URL it returns "".
+func RequirementName(requirement string) string {
+	if m := requirementName.FindStringSubmatch(requirement); m != nil {
+		return m[1]
+	}
+	return ""
+}
+
 // AppliesTo reports whether the requirement's environment marker holds.
 func (r Requirement) AppliesTo(e Environment) bool { return e.holds(r.marker) }
 

@@ -96,11 +96,11 @@ func TestUses(t *testing.T) {
 	for source, want := range map[string]Use{
 		"import os, lib.part as p\n":                               Always,
 		"from lib import (\n    a,\n    b,\n)\n":                   Always,
-		"def f(\n    a,\n):\n    import lib\n":                     Deferred,
-		"try:\n    import lib\nexcept ImportError:\n    pass\n":    Guarded,
-		"def f():\n    if x:\n        from lib import y\n":         Guarded,
+		"def f(\n    a,\n):\n    import lib\n":                     ImportedInFunction,
+		"try:\n    import lib\nexcept ImportError:\n    pass\n":    ImportedUnderTry,
+		"def f():\n    if x:\n        from lib import y\n":         ImportedUnderTry,
 		"try:\n    pass\nfinally:\n    pass\nimport lib\n":         Always,
-		"importlib.import_module('lib')\n":                         Named,
+		"importlib.import_module('lib')\n":                         Mentioned,
 		"'''\nimport lib\n'''\n# import lib\nimport library\n":     Unused,
 		"from . import lib\nfrom .lib import x\nfrom a import lib": Unused,
 	} {
@@ -171,7 +171,7 @@ func FuzzImports(f *testing.F) {
 	f.Add("from . import (a,\n b)\ndef f():\n  import c.d as e, g\n")
 	f.Fuzz(func(t *testing.T, source string) {
 		for _, st := range imports(source) {
-			if st.module == "" || st.use < Guarded {
+			if st.module == "" || st.use < ImportedUnderTry {
 				t.Errorf("got %+v", st)
 			}
 		}

@@ -16,12 +16,12 @@ type Use int
 // The uses, weakest first.
 const (
 	Unused Use = iota
-	// Named is a module's name in quotes, which may be imported by name.
-	Named
-	// Guarded is an import under try or if.
-	Guarded
-	// Deferred is an import in a function.
-	Deferred
+	// Mentioned is a module's name in quotes, which may be imported by name.
+	Mentioned
+	// ImportedUnderTry is an import under try or if.
+	ImportedUnderTry
+	// ImportedInFunction is an import in a function.
+	ImportedInFunction
 	// Always is an import that runs whenever its file is imported.
 	Always
 )
@@ -62,12 +62,12 @@ func imports(source string) []statement {
 		blocks = slices.DeleteFunc(blocks, func(b block) bool { return b.indent >= indent })
 		use := blocks[len(blocks)-1].use
 		if indent > 0 && use == Always {
-			use = Guarded
+			use = ImportedUnderTry
 		}
 		if m := blockStart.FindStringSubmatch(code); m != nil {
-			inner := Guarded
+			inner := ImportedUnderTry
 			if m[1] == "def" || m[1] == "class" {
-				inner = Deferred
+				inner = ImportedInFunction
 			}
 			blocks = append(blocks, block{indent, min(blocks[len(blocks)-1].use, inner)})
 		} else if m := importLine.FindStringSubmatch(code); m != nil {
@@ -130,7 +130,7 @@ func useIn(source, module string) Use {
 		mayImport = mayImport || strings.Contains(line, "import")
 		for _, quoted := range []string{`"` + module + `"`, `'` + module + `'`, `"` + module + `.`, `'` + module + `.`} {
 			if strings.Contains(line, quoted) {
-				use = Named
+				use = Mentioned
 			}
 		}
 	}

@@ -111,12 +111,12 @@ func (distributionTool) replace(t Target, _ cause.Pair, _ Copy, advice string) R
 func (distributionTool) installPip(t Target) Remedy {
 	t.Owner = Distribution
 	pip := ByModule("pip")
-	return confirmed(t, pip.Package(t), Install(t, pip))
+	return checkedAgainstRepository(t, pip.Package(t), Install(t, pip))
 }
 
-// confirmed checks a remedy that installs one package against a live machine. It keeps only the advice if the
-// repositories do not have the package. Without a live machine, the remedy stays as it is.
-func confirmed(t Target, name string, fromTable Remedy) Remedy {
+// checkedAgainstRepository takes a remedy that installs one package. It keeps only the advice if the repositories of a
+// live machine do not have the package. Without a live machine, the remedy stays as it is.
+func checkedAgainstRepository(t Target, name string, fromTable Remedy) Remedy {
 	if t.Live == nil {
 		return fromTable
 	}

@@ -54,7 +54,7 @@ func Native(t Target, soname string) Remedy {
 		"reinstall that from a build for this one."
 	if name := NativePackage(t, soname); name != "" {
 		advice := "Install " + name + ", which holds " + soname + "." + rebuild
-		return confirmed(t, name, Advise(advice, t.InstallPackages(name))).saying(advice)
+		return checkedAgainstRepository(t, name, Advise(advice, t.InstallPackages(name))).saying(advice)
 	}
 	advice := "Install the package that holds " + soname
 	debian, arch := NativePackage(Target{Family: "debian"}, soname), NativePackage(Target{Family: "arch"}, soname)

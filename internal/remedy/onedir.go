@@ -52,7 +52,7 @@ func (onedirTool) with(t Target) string {
 	case t.ExtrasDir() == "":
 		return "with the onedir's own Python (`" + t.Interpreter() + " -m pip install --target DIR`, where DIR is its extras directory)"
 	}
-	return "with the onedir's own Python (" + t.Bundle.Program + "'s pip wrapper cannot run while " + t.Bundle.Program + " does not import)"
+	return "with the onedir's own Python (" + t.Bundle.Program + "'s pip wrapper runs only while " + t.Bundle.Program + " imports)"
 }
 
 func (o onedirTool) install(t Target, libs []Library) Remedy {
@@ -68,7 +68,7 @@ func (onedirTool) obtain(t Target, lib Library) Remedy {
 	// A onedir comes with everything that its program imports by itself.
 	shipped := t.Bundle.needs(lib.Module) || lib.Module == "pip" || lib.Module == "pkg_resources" || (!lib.Optional && !lib.Requested)
 	if shipped {
-		if r, ok := reinstallThroughMaker(t); ok {
+		if r, ok := reinstallByPackageOrSaltup(t); ok {
 			return r
 		}
 	}
@@ -76,7 +76,7 @@ func (onedirTool) obtain(t Target, lib Library) Remedy {
 }
 
 func (onedirTool) reinstall(t Target, c Copy) Remedy {
-	if r, ok := bundledCopyBack(t, c); ok {
+	if r, ok := restoreBundledCopy(t, c); ok {
 		return r
 	}
 	onIndex := c.Path != "" && c.Known && c.Version != ""
@@ -84,7 +84,7 @@ func (onedirTool) reinstall(t Target, c Copy) Remedy {
 		if t.isProgram(c.Library) || !onIndex {
 			return ReinstallOnedir(t)
 		}
-		if r, ok := reinstallThroughMaker(t); ok {
+		if r, ok := reinstallByPackageOrSaltup(t); ok {
 			return r
 		}
 	}
@@ -100,7 +100,7 @@ func (o onedirTool) replace(t Target, pair cause.Pair, present Copy, advice stri
 		// With --upgrade, a onedir's pip would delete a bundled copy that meets the requirement.
 		return PipInstall(t, advice, pair.Requirement())
 	}
-	if r, ok := bundledCopyBack(t, present); ok {
+	if r, ok := restoreBundledCopy(t, present); ok {
 		return r
 	}
 	return replaceInExtras(t, present, advice, pair.Requirement())
@@ -112,7 +112,7 @@ const damagedOnedir = "The onedir ships with it, so the install is damaged."
 
 // ReinstallOnedir says how to restore what a onedir ships with.
 func ReinstallOnedir(t Target) Remedy {
-	if r, ok := reinstallThroughMaker(t); ok {
+	if r, ok := reinstallByPackageOrSaltup(t); ok {
 		return r
 	}
 	b := t.Bundle
@@ -130,8 +130,8 @@ func ReinstallOnedir(t Target) Remedy {
 	return Advise(advice, RebuildInstall{}.Commands()...)
 }
 
-// reinstallThroughMaker restores a onedir that a package or saltup put there. It reports false for any other.
-func reinstallThroughMaker(t Target) (Remedy, bool) {
+// reinstallByPackageOrSaltup restores a onedir that a package or saltup put there. It reports false for any other.
+func reinstallByPackageOrSaltup(t Target) (Remedy, bool) {
 	for _, launcher := range t.Bundle.Launchers {
 		if name, ok := t.packageOf(path.Join(t.Root, launcher)); ok {
 			return Advise(damagedOnedir).Then(ReinstallPackage(t, name)), true
@@ -140,20 +140,20 @@ func reinstallThroughMaker(t Target) (Remedy, bool) {
 	return Rebuild(t), t.live().MadeBySaltup
 }
 
-// bundledCopyBack removes a harmful copy, in the extras, of a library that the onedir ships with. pip has usually deleted
+// restoreBundledCopy removes a harmful copy, in the extras, of a library that the onedir ships with. pip has usually deleted
 // the bundled copy, so the onedir is installed again too. It reports false for any other copy, or if saltup cannot do that.
-func bundledCopyBack(t Target, c Copy) (Remedy, bool) {
+func restoreBundledCopy(t Target, c Copy) (Remedy, bool) {
 	if c.Place != python.Extras || !t.Bundle.ships(c.Module) {
 		return Remedy{}, false
 	}
-	reinstall, ok := reinstallThroughMaker(t)
+	reinstall, ok := reinstallByPackageOrSaltup(t)
 	advice := "This copy in the extras has taken the place of the one that " + t.Bundle.Program + " ships with: move it out of the way."
 	return Do(advice, c.Files).Then(reinstall), ok && reinstall.Automatic()
 }
 
 // replaceInExtras installs one library into the extras, and leaves any bundled copy of it where it is.
 func replaceInExtras(t Target, c Copy, advice, requirement string) Remedy {
-	install := RunPip{Target: t, Beside: true, Requirements: []string{requirement}}
+	install := RunPip{Target: t, KeepInstalledCopy: true, Requirements: []string{requirement}}
 	if c.Place == python.Extras {
 		install.Replaces = c.Files
 	}

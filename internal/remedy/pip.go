@@ -37,7 +37,7 @@ func (pipTool) reinstall(t Target, c Copy) Remedy {
 	case t.isProgram(c.Library) && t.Live.MadeBySaltup:
 		return Rebuild(t)
 	case c.Known && c.Version != "":
-		return RunPip{Target: t, Force: true, Requirements: []string{c.Project + "==" + c.Version}}.remedy(advice + ".")
+		return RunPip{Target: t, Reinstall: true, Requirements: []string{c.Project + "==" + c.Version}}.remedy(advice + ".")
 	case c.Path != "":
 		return unknownOrigin(c)
 	}

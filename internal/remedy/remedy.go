@@ -105,9 +105,9 @@ func (a RestorePackage) Commands() [][]string {
 type RunPip struct {
 	Target       Target
 	Requirements []string
-	// Force installs a requirement that is already met. Beside does so too, but leaves the installed copy where it is.
-	// With either of them, pip installs no dependencies.
-	Force, Beside bool
+	// Reinstall installs a requirement that is already met. KeepInstalledCopy does so too, but leaves the installed copy
+	// where it is. With either of them, pip installs no dependencies.
+	Reinstall, KeepInstalledCopy bool
 	// Replaces has the files that must move away first. They come back if pip fails.
 	Replaces SetAside
 }
@@ -115,9 +115,9 @@ type RunPip struct {
 // Args returns the command line of pip, or nil where pip would do harm.
 func (a RunPip) Args() []string {
 	args := []string{"install"}
-	if a.Force {
+	if a.Reinstall {
 		args = append(args, "--force-reinstall", "--no-deps")
-	} else if a.Beside {
+	} else if a.KeepInstalledCopy {
 		args = append(args, "--ignore-installed", "--no-deps")
 	}
 	return a.Target.Pip(append(args, a.Requirements...)...)

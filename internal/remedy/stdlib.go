@@ -35,7 +35,7 @@ func Restore(t Target, r cause.Removal, user string) Remedy {
 	lib := ByProject(r.Backport)
 	var install Remedy
 	if t.Owner == Distribution {
-		install = confirmed(t, lib.Package(t), Install(t, lib))
+		install = checkedAgainstRepository(t, lib.Package(t), Install(t, lib))
 	}
 	if t.Owner != Distribution || !lib.Known {
 		advice += ", if your distribution packages it"

@@ -27,7 +27,7 @@ type Target struct {
 	Root string
 	// Bundle describes the program's onedir, whether or not this Python is one: advice may also recommend it.
 	Bundle Bundle
-	// ProgramBroken is true when the program of a onedir does not import, so that its pip wrapper cannot run.
+	// ProgramBroken is true when the program of a onedir is not known to import, so that its pip wrapper may not run.
 	ProgramBroken bool
 	// Extras is a onedir's directory for added libraries, where that is not the usual one.
 	Extras string
@@ -110,6 +110,9 @@ func (t Target) Interpreter() string {
 	return "python3"
 }
 
+// UsesPipWrapper reports whether pip is to be run through the wrapper of a onedir.
+func (t Target) UsesPipWrapper() bool { return t.Owner == Onedir && !t.ProgramBroken }
+
 // Pip returns a command that runs the pip of the target's own Python. It is nil where pip would do harm: for a change
 // to a conda environment, and for an install into a broken onedir whose extras directory is unknown.
 func (t Target) Pip(args ...string) []string {
@@ -118,7 +121,7 @@ func (t Target) Pip(args ...string) []string {
 	switch {
 	case t.Owner == Conda && (installs || slices.Contains(args, "uninstall")):
 		return nil
-	case t.Owner == Onedir && !t.ProgramBroken:
+	case t.UsesPipWrapper():
 		return append([]string{path.Join(t.Root, t.Bundle.PipWrapper)}, args...)
 	case t.Owner == Onedir && installs && t.ExtrasDir() == "":
 		return nil

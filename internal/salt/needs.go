@@ -13,9 +13,9 @@ func EntryPoints() []string {
 type Need struct {
 	// Module is its import name.
 	Module string
-	// Proof is the module to import in order to test the library. It is a submodule where possible, because the bare
+	// TestModule is the module to import in order to test the library. It is a submodule where possible, because the bare
 	// name imports even when only an empty folder is left.
-	Proof string
+	TestModule string
 	// Alternatives are other modules of which any one serves as well.
 	Alternatives []string
 	// Effect says what happens without it.
@@ -45,7 +45,10 @@ var needs = []struct {
 	{Need{"tornado", "tornado.gen", nil, noStart}, span{from: "3007"}},
 	{Need{"zmq", "zmq.eventloop", nil, "local calls work, but the daemons cannot connect"}, span{}},
 	{Need{"Cryptodome", "Cryptodome.Cipher.AES", []string{"M2Crypto", "Crypto"}, noSignIn}, span{fixed: "3006.9"}},
-	{Need{"cryptography", "cryptography.hazmat.primitives.asymmetric.rsa", nil, noSignIn}, span{from: "3006.9"}},
+	{Need{"cryptography", "cryptography.hazmat.primitives.asymmetric.rsa", nil, noSignIn}, span{from: "3006.9", fixed: "3007"}},
+	// 3007 was branched before cryptography took over, and changed in 3007.2.
+	{Need{"Cryptodome", "Cryptodome.Cipher.AES", []string{"M2Crypto", "Crypto"}, noSignIn}, span{from: "3007", fixed: "3007.2"}},
+	{Need{"cryptography", "cryptography.hazmat.primitives.asymmetric.rsa", nil, noSignIn}, span{from: "3007.2"}},
 	{Need{"requests", "requests.adapters", nil, "a ping works, but the master and state runs fail"}, span{from: "3007"}},
 	{Need{"psutil", "psutil", nil, noStart}, span{from: "3008"}},
 }

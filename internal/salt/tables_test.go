@@ -17,7 +17,9 @@ func TestNeedsFollowTheRelease(t *testing.T) {
 	}{
 		{"2018.3.0", "tornado", true}, {"3006.9", "tornado", false}, {"3007.0rc1", "tornado", true},
 		{"3006.0", "Cryptodome", true}, {"3006.0", "cryptography", false}, {"3006.9", "cryptography", true},
-		{"3007.1", "Cryptodome", false}, {"3005.1", "looseversion", false}, {"3007.1", "psutil", false},
+		{"3007.1", "Cryptodome", true}, {"3007.0", "cryptography", false}, {"3007.2", "Cryptodome", false},
+		{"3007.2", "cryptography", true}, {"3006.26", "Cryptodome", false}, {"3006.26", "cryptography", true},
+		{"3005.1", "looseversion", false}, {"3007.1", "psutil", false},
 		{"3008.2", "psutil", true}, {"", "yaml", true}, {"", "tornado", false},
 	} {
 		got := slices.ContainsFunc(Needs(LooseVersion(c.release)), func(n Need) bool { return n.Module == c.module })

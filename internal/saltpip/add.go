@@ -11,6 +11,7 @@ import (
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/lists"
 	"github.com/saltup/saltup/internal/plan"
+	"github.com/saltup/saltup/internal/python"
 )
 
 // constraintsPath exists while pip runs. It is readable by all, because salt-pip changes to the minion's user.
@@ -79,7 +80,7 @@ func (e Environment) runConstrained(ctx context.Context, tx *plan.Tx, a Addition
 		// A venv bundles nothing, but even there no library may change Salt itself.
 		return project != "salt" && (e.IsVenv || extras[project] != "" || slices.Contains(chosen, project))
 	})
-	if err := host.Replace(h.Path(constraintsPath), constraintsFile(held), 0o644); err != nil {
+	if err := host.Replace(h.Path(constraintsPath), python.Constraints(held).File(), 0o644); err != nil {
 		return err
 	}
 	defer func() { _ = os.Remove(h.Path(constraintsPath)) }()

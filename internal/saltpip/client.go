@@ -16,6 +16,7 @@ import (
 
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/plan"
+	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/salt"
 )
 
@@ -34,15 +35,7 @@ type Client struct {
 // command returns a command for pip, for git, or for the creation of a venv. The index, proxy and CA settings
 // go into the environment, which reaches every process that these start. A flag would reach only the first.
 func (c Client) command(args ...string) host.Cmd {
-	// Each of these would have pip look at, or install into, another place.
-	elsewhere := []string{"PYTHONPATH", "PYTHONHOME", "PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PATH"}
-	env := slices.DeleteFunc(slices.Clone(c.Host.Env), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains(elsewhere, name)
-	})
-	env = append(env, "PATH="+strings.Join(c.Host.SearchPath(), ":"))
-	env = append(env, "PIP_USER=0", "PIP_NO_INPUT=1", "PIP_DISABLE_PIP_VERSION_CHECK=1", "GIT_TERMINAL_PROMPT=0")
-	env = append(env, c.Env...)
+	env := slices.Concat(python.UnattendedPip(c.Host.CommandEnv()), []string{"GIT_TERMINAL_PROMPT=0"}, c.Env)
 	if c.IndexURL != "" {
 		env = append(env, "PIP_INDEX_URL="+c.IndexURL)
 	}

@@ -2,10 +2,8 @@ package saltpip
 
 import (
 	"fmt"
-	"maps"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/saltup/saltup/internal/host"
@@ -34,19 +32,9 @@ func installedVersions(h *host.Host, dirs []string) map[string]string {
 	return versions
 }
 
-var requirementName = regexp.MustCompile(`^\s*([A-Za-z0-9][\w.-]*)\s*(?:$|[\[<>=!~;@(])`)
-
-// NameIn returns the name with which a requirement begins, as it is written. For a path or a URL it returns "".
-func NameIn(requirement string) string {
-	if m := requirementName.FindStringSubmatch(requirement); m != nil {
-		return m[1]
-	}
-	return ""
-}
-
 // ProjectOf returns the project that a requirement names. A path or a URL stands for itself.
 func ProjectOf(requirement string) string {
-	if name := NameIn(requirement); name != "" {
+	if name := python.RequirementName(requirement); name != "" {
 		return python.Normalize(name)
 	}
 	return requirement
@@ -62,33 +50,20 @@ func chosenProjects(requirements []string) []string {
 		if m := metadataName.FindStringSubmatch(filepath.Base(requirement)); m != nil {
 			projects = append(projects, python.Normalize(m[1]))
 		}
-		if NameIn(requirement) != "" && versionOrSource.MatchString(requirement) {
+		if python.RequirementName(requirement) != "" && versionOrSource.MatchString(requirement) {
 			projects = append(projects, ProjectOf(requirement))
 		}
 	}
 	return projects
 }
 
-// constraintsFile holds each project at its version. "===" compares text, so it
-// also takes a version that does not follow PEP 440.
-func constraintsFile(versions map[string]string) []byte {
-	var lines []byte
-	for _, project := range slices.Sorted(maps.Keys(versions)) {
-		lines = fmt.Appendf(lines, "%s===%s\n", project, versions[project])
-	}
-	return lines
-}
-
-var brokenConstraint = regexp.MustCompile(`\(constraint\) ([\w.-]+)===`)
-
 // displacementRefusal explains pip's output, if pip gave up because of one of the
 // held versions. Otherwise it returns nil.
-func displacementRefusal(output string, held map[string]string) error {
-	m := brokenConstraint.FindStringSubmatch(output)
-	if m == nil {
+func displacementRefusal(output string, held python.Constraints) error {
+	project := python.BrokenConstraint(output)
+	if project == "" {
 		return nil
 	}
-	project := python.Normalize(m[1])
 	why := fmt.Sprintf("this needs another %s than the %s that Salt came with, and saltup does not replace that unasked",
 		project, held[project])
 	if project == "salt" {

@@ -48,7 +48,7 @@ func (d *ImportDiagnosis) denied(r python.Result) (check.Issue, bool) {
 func (p *ProbedProgram) closedPackages() []check.Issue {
 	var issues []check.Issue
 	for _, module := range slices.Sorted(maps.Keys(p.Outcome.Wanted)) {
-		if p.Loaded(module) || slices.Contains(p.Outcome.Abandoned, module) || slices.Contains(p.Site.Builtin, module) {
+		if p.Loaded(module) || slices.Contains(p.Outcome.FailedImports, module) || slices.Contains(p.Site.Builtin, module) {
 			continue
 		}
 		if copies := p.Site.Copies(module); len(copies) > 0 {

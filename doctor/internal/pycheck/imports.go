@@ -26,10 +26,10 @@ type answer struct {
 func (prog *Program) CheckImports(ctx context.Context) ([]check.Issue, error) {
 	// The check of PEP 668 asks for this answer too.
 	a := prog.importAnswer.Get("", func() answer {
-		invocations, unreached := prog.invocations(ctx)
+		invocations, usersNeedingRoot := prog.invocations(ctx)
 		issues, err := forEachInvocation(ctx, prog, invocations, (*ProbedProgram).importIssues)
-		if err == nil && len(unreached) > 0 {
-			err = check.Skip("imported as this user only: it needs root to import as " + text.List(unreached, "and"))
+		if err == nil && len(usersNeedingRoot) > 0 {
+			err = check.Skip("imported as this user only: it needs root to import as " + text.List(usersNeedingRoot, "and"))
 		}
 		return answer{issues, err}
 	})
@@ -113,7 +113,7 @@ func (p *ProbedProgram) excused(r python.Result) bool {
 	}
 	return installed && r.Task == python.Import(r.Module) && python.Top(r.Module) == p.Module &&
 		r.Failure.Missing() != "" && len(r.Failure.Frames) == 0 && !p.Site.Has(r.Module) &&
-		!p.recorded(r.Module) && p.Site.Uses(r.Module, p.Code...) < python.Deferred
+		!p.recorded(r.Module) && p.Site.Uses(r.Module, p.Code...) < python.ImportedInFunction
 }
 
 // unprepared reports whether the program's own code failed in a way that may only be due to the probe, which runs the
@@ -156,8 +156,8 @@ func (d *ImportDiagnosis) notReachedYet() []string {
 // program fails when it comes to use them.
 func (d *ImportDiagnosis) emptied() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(d.probed.Outcome.Wanted)), func(module string) bool {
-		return d.probed.Loaded(module) || slices.Contains(d.probed.Outcome.Abandoned, module) || !d.site.Vacant(module) ||
-			d.site.Uses(module, d.probed.Code...) < python.Deferred
+		return d.probed.Loaded(module) || slices.Contains(d.probed.Outcome.FailedImports, module) || !d.site.Vacant(module) ||
+			d.site.Uses(module, d.probed.Code...) < python.ImportedInFunction
 	})
 }
 

@@ -170,7 +170,7 @@ var venvHome = regexp.MustCompile(`(?m)^home\s*=.*$`)
 // all of its packages are still good.
 func (p *ProbedProgram) relink(ctx context.Context) (remedy.Remedy, bool) {
 	root := p.Target.Root
-	libs := p.host.Glob(filepath.Join(root, "lib/python*.*"))
+	libs := p.host.GlobIn(root, "lib/python*.*")
 	if len(libs) != 1 {
 		return remedy.Remedy{}, false
 	}
@@ -181,7 +181,7 @@ func (p *ProbedProgram) relink(ctx context.Context) (remedy.Remedy, bool) {
 	if site, err := p.program.SiteOf(ctx, base); err != nil || site.Venv || Identity(p.host, site.Executable) != base {
 		return remedy.Remedy{}, false
 	}
-	links := slices.DeleteFunc(p.host.Glob(filepath.Join(root, "bin/python*")), p.host.Exists)
+	links := slices.DeleteFunc(p.host.GlobIn(root, "bin/python*"), p.host.Exists)
 	if !slices.Contains(links, p.Python()) {
 		links = append(links, p.Python())
 	}

@@ -19,23 +19,23 @@ type invocation struct {
 	// service is the name of the service, or is empty for the user's own shell.
 	service string
 	probe   python.Probe
-	// discovered is true when the doctor came upon this code by itself: the user neither named it nor has it on PATH.
-	discovered bool
+	// untrusted is true when the doctor came upon this code by itself: the user neither named it nor has it on PATH.
+	untrusted bool
 }
 
-// proofPatience is how long an import may take when the caller wants proof of an install. It is long, because a tree
+// installCheckTimeout is how long an import may take when the caller wants proof of an install. It is long, because a tree
 // that was just unpacked has no bytecode, and a slow machine is no reason to fail an install.
-const proofPatience = 3 * time.Minute
+const installCheckTimeout = 3 * time.Minute
 
 // shellInvocation starts the examined program as the user's shell would. A program that no shell of the user's would find
 // is started as its service starts it, or else as the account that can change it.
 func (prog *Program) shellInvocation() invocation {
 	return prog.knownInvocations.Get("", func() invocation {
-		inv := invocation{probe: python.Probe{Host: prog.host, Launcher: prog.Launcher}, discovered: prog.discovered}
+		inv := invocation{probe: python.Probe{Host: prog.host, Launcher: prog.Launcher}, untrusted: prog.untrusted}
 		if prog.Request.ImportsOnly {
-			inv.probe.Patience = proofPatience
+			inv.probe.Patience = installCheckTimeout
 		}
-		if !inv.discovered {
+		if !inv.untrusted {
 			return inv
 		}
 		service := prog.serviceRunning(prog.Launcher.Path)
@@ -48,9 +48,9 @@ func (prog *Program) shellInvocation() invocation {
 	})
 }
 
-// invocations returns the invocations that could import different things. unreached names the users that were left out,
-// because only root can run code as them.
-func (prog *Program) invocations(ctx context.Context) (invocations []invocation, unreached []string) {
+// invocations returns the invocations that could import different things. usersNeedingRoot names the users that were
+// left out, because only root can run code as them.
+func (prog *Program) invocations(ctx context.Context) (invocations []invocation, usersNeedingRoot []string) {
 	invocations = []invocation{prog.shellInvocation()}
 	for _, service := range prog.Profile.Services {
 		inv := prog.serviceInvocation(ctx, service)
@@ -59,7 +59,7 @@ func (prog *Program) invocations(ctx context.Context) (invocations []invocation,
 		}
 		for _, account := range prog.serviceAccounts(ctx, service) {
 			if !prog.host.IsRoot() && account.UID != os.Geteuid() {
-				unreached = append(unreached, account.Name)
+				usersNeedingRoot = append(usersNeedingRoot, account.Name)
 				continue
 			}
 			as := inv.as(account)
@@ -68,8 +68,8 @@ func (prog *Program) invocations(ctx context.Context) (invocations []invocation,
 			}
 		}
 	}
-	slices.Sort(unreached)
-	return invocations, slices.Compact(unreached)
+	slices.Sort(usersNeedingRoot)
+	return invocations, slices.Compact(usersNeedingRoot)
 }
 
 // serviceAccounts returns the accounts as which to examine a service. A daemon imports its core as the service's user,
@@ -88,7 +88,7 @@ func (prog *Program) serviceAccounts(ctx context.Context, service Service) []hos
 		first, _ = host.LookupUser("0")
 		if prog.host.IsRoot() {
 			first = check.AccountFor(prog.host, "", func() host.Control {
-				if inv.discovered {
+				if inv.untrusted {
 					return prog.controlOfPython(inv.probe.Launcher, service.Env)
 				}
 				return prog.controlOfPython(python.Launcher{}, service.Env)
@@ -116,26 +116,26 @@ func (prog *Program) serviceInvocation(ctx context.Context, service Service) inv
 				inv.probe.Launcher = l
 			}
 		}
-		inv.discovered = !prog.isChosen(ctx, inv.probe.Launcher)
+		inv.untrusted = !prog.isTrusted(ctx, inv.probe.Launcher)
 		return inv
 	})
 }
 
-// chosen returns the launchers that the user named or has on PATH.
-func (prog *Program) chosen(ctx context.Context) []python.Launcher {
-	return prog.launchers.Get("chosen", func() []python.Launcher {
+// trustedLaunchers returns the launchers that the user named or has on PATH.
+func (prog *Program) trustedLaunchers(ctx context.Context) []python.Launcher {
+	return prog.launchers.Get("trusted", func() []python.Launcher {
 		launchers := slices.Concat(prog.copiesOnPath(ctx), prog.pythonCommands(ctx))
-		if prog.discovered {
+		if prog.untrusted {
 			return slices.DeleteFunc(launchers, func(l python.Launcher) bool { return l.Path == prog.Launcher.Path })
 		}
 		return append(launchers, prog.Launcher)
 	})
 }
 
-// isChosen reports whether a launcher belongs to an install that the user named or has on PATH. It compares paths as
+// isTrusted reports whether a launcher belongs to an install that the user named or has on PATH. It compares paths as
 // they are written: another account's link to the same interpreter may lead elsewhere a moment later.
-func (prog *Program) isChosen(ctx context.Context, l python.Launcher) bool {
-	return slices.ContainsFunc(prog.chosen(ctx), func(c python.Launcher) bool {
+func (prog *Program) isTrusted(ctx context.Context, l python.Launcher) bool {
+	return slices.ContainsFunc(prog.trustedLaunchers(ctx), func(c python.Launcher) bool {
 		sameScript := l.Script == "" || filepath.Dir(l.Script) == filepath.Dir(c.Script)
 		sameWrapper := l.Path == "" || l.Path == c.Path || l.Path == l.Script || onSearchPath(prog.host, l.Path)
 		return l.Python == c.Python && sameScript && sameWrapper

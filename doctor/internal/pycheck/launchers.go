@@ -41,7 +41,7 @@ func danglingLauncher(ctx context.Context, p *ProbedProgram) check.Issue {
 		Advice:  "What it belonged to was removed or moved. ",
 	}
 	found.Evidence = append(found.Evidence, describeLinks(p.host, linkChain(p.host, path))...)
-	if owner, ok := ownerOfBreak(ctx, p.program, path); ok {
+	if owner, ok := packageToReinstallFor(ctx, p.program, path); ok {
 		issue := p.WithRemedy(found, withLostDir(p, path, remedy.ReinstallPackage(p.Target, owner)))
 		// The same files come back, so a daemon that still runs on them has no need to stop.
 		issue.Repair.Restart = false

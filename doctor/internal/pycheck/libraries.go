@@ -21,22 +21,22 @@ func (d *ImportDiagnosis) libraries(ctx context.Context, entryFailed bool) (modu
 		return d.neededByTable(entryFailed), nil
 	}
 	// An import under try may be optional, unless the program is failing anyway.
-	needed := python.Deferred
+	weakestUseThatCounts := python.ImportedInFunction
 	if entryFailed {
-		needed = python.Named
+		weakestUseThatCounts = python.Mentioned
 	}
 	for _, module := range slices.Sorted(maps.Keys(d.declared)) {
 		if d.probed.Loaded(module) {
 			continue
 		}
-		if d.site.Uses(module, d.probed.Code...) >= needed {
+		if d.site.Uses(module, d.probed.Code...) >= weakestUseThatCounts {
 			modules = append(modules, module)
 		} else if _, ok := d.site.Dist(d.declared[module].Name); !ok && !d.site.Has(module) && !entryFailed {
 			notes = append(notes, d.declaredOnly(module))
 		}
 	}
 	for _, module := range d.dependedOn(ctx) {
-		if !d.probed.Loaded(module) && !d.site.Has(module) && d.site.Uses(module, d.probed.Code...) >= needed {
+		if !d.probed.Loaded(module) && !d.site.Has(module) && d.site.Uses(module, d.probed.Code...) >= weakestUseThatCounts {
 			modules = append(modules, module)
 		}
 	}
@@ -73,33 +73,35 @@ func (d *ImportDiagnosis) declaredOnly(module string) check.Issue {
 // neededByTable returns the modules to test among those that the profile's table says the program needs.
 func (d *ImportDiagnosis) neededByTable(entryFailed bool) []string {
 	// A program with such a table may catch the failure of an import that it needs, so an import under try counts.
-	needed := python.Guarded
+	weakestUseThatCounts := python.ImportedUnderTry
 	if entryFailed {
-		needed = python.Named
+		weakestUseThatCounts = python.Mentioned
 	}
 	var modules []string
 	for _, need := range d.probed.Release.Needs {
-		broke := slices.ContainsFunc(d.probed.Outcome.Abandoned, func(module string) bool {
+		importFailed := slices.ContainsFunc(d.probed.Outcome.FailedImports, func(module string) bool {
 			// A library may look for an optional part of itself, as pyzmq does. An installer that
 			// only wants proof does not start a second interpreter to rule that out.
-			optional := d.program.Request.ImportsOnly && d.probed.Loaded(need.Module) && !strings.HasPrefix(need.Proof+".", module+".")
-			return python.Top(module) == need.Module && (!optional || d.site.Has(module))
+			isOptionalPart := d.program.Request.ImportsOnly && d.probed.Loaded(need.Module) &&
+				!strings.HasPrefix(need.TestModule+".", module+".")
+			return python.Top(module) == need.Module && (!isOptionalPart || d.site.Has(module))
 		})
 		_, present := d.site.Find(need.Module)
 		switch {
-		case d.probed.Loaded(need.Proof), d.probed.Loaded(need.Module) && !broke, slices.ContainsFunc(need.Alternatives, d.site.Has):
-		case present && !broke && d.program.Request.ImportsOnly:
+		case d.probed.Loaded(need.TestModule), d.probed.Loaded(need.Module) && !importFailed,
+			slices.ContainsFunc(need.Alternatives, d.site.Has):
+		case present && !importFailed && d.program.Request.ImportsOnly:
 		case slices.Contains(d.probed.Outcome.Wanted[need.Module], d.probed.Module) ||
-			d.site.Uses(need.Module, d.probed.Code...) >= needed:
-			// Some versions of a library lack the submodule that the table uses as proof. That is a fault only if
+			d.site.Uses(need.Module, d.probed.Code...) >= weakestUseThatCounts:
+			// Some versions of a library lack the submodule that the table tests them by. That is a fault only if
 			// some code tried to import it, so otherwise the library itself is tested.
-			asked := func(module string) bool {
-				return module != need.Module && strings.HasPrefix(need.Proof+".", module+".")
+			leadsToTestModule := func(module string) bool {
+				return module != need.Module && strings.HasPrefix(need.TestModule+".", module+".")
 			}
-			if present && !d.site.Has(need.Proof) && !slices.ContainsFunc(d.probed.Outcome.Abandoned, asked) {
-				need.Proof = need.Module
+			if present && !d.site.Has(need.TestModule) && !slices.ContainsFunc(d.probed.Outcome.FailedImports, leadsToTestModule) {
+				need.TestModule = need.Module
 			}
-			modules = append(modules, need.Proof)
+			modules = append(modules, need.TestModule)
 		}
 	}
 	return modules

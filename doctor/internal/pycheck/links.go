@@ -38,9 +38,10 @@ func describeLinks(h *host.Host, chain []string) (lines []string) {
 	return lines
 }
 
-// ownerOfBreak names the package to reinstall for a link that leads nowhere. Usually that is the owner of the missing
-// file. If no package has that file, then a link was changed, and it is the owner of the last link that has an owner.
-func ownerOfBreak(ctx context.Context, prog *Program, path string) (string, bool) {
+// packageToReinstallFor names the package that mends a link which leads nowhere. Usually that is the owner of the
+// missing file. If no package owns that file, someone has changed a link. The package is then that of the last link in
+// the chain that a package owns.
+func packageToReinstallFor(ctx context.Context, prog *Program, path string) (string, bool) {
 	for _, name := range slices.Backward(linkChain(prog.host, path)) {
 		if owner, ok := prog.Machine.PackageOf(ctx, name); ok {
 			return owner, true

@@ -42,16 +42,16 @@ func (d *ImportDiagnosis) missingModule(ctx context.Context, r python.Result, na
 	if d.program.Launcher.Path == "" {
 		f.Summary = fmt.Sprintf("%s is not installed for %s", lib.Module, d.probed.PythonName())
 	}
-	remains, getBack := d.remains(ctx, lib)
-	if remains != "" {
-		f.Summary = fmt.Sprintf("%s cannot import %s: %s", d.probed.Name(), lib.Module, remains)
+	leftovers, howToGet := d.describeLeftovers(ctx, lib)
+	if leftovers != "" {
+		f.Summary = fmt.Sprintf("%s cannot import %s: %s", d.probed.Name(), lib.Module, leftovers)
 	}
 	f.Advice = d.probed.effect(lib.Module)
-	return append([]check.Issue{d.probed.WithRemedy(f, getBack)}, d.presentElsewhere(ctx, lib.Module)...)
+	return append([]check.Issue{d.probed.WithRemedy(f, howToGet)}, d.presentElsewhere(ctx, lib.Module)...)
 }
 
-// remains describes what is left of a library that was once there, and says how to get it.
-func (d *ImportDiagnosis) remains(ctx context.Context, lib remedy.Library) (string, remedy.Remedy) {
+// describeLeftovers says what is left of a library that was once there, and says how to get it.
+func (d *ImportDiagnosis) describeLeftovers(ctx context.Context, lib remedy.Library) (string, remedy.Remedy) {
 	var left string
 	if copies := d.site.Copies(lib.Module); len(copies) > 0 {
 		left = "only the folder " + copies[0].Path + " is left of it, without its files"

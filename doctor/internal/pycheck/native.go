@@ -54,7 +54,7 @@ func (d *ImportDiagnosis) crash(r python.Result, failure *python.Failure) check.
 // file, the file was deleted, and that package can put it back.
 func (d *ImportDiagnosis) unbuiltModule(ctx context.Context, c cause.Cause, f finding.Finding) check.Issue {
 	for _, dir := range d.site.Path {
-		siblings := d.host.Glob(filepath.Join(dir, "*.so"))
+		siblings := d.host.GlobIn(dir, "*.so")
 		if filepath.Base(dir) != "lib-dynload" || len(siblings) == 0 {
 			continue
 		}

@@ -131,7 +131,7 @@ func (prog *Program) SiteAs(ctx context.Context, interpreter, user string) (*pyt
 // pythonAccount returns the account as which to ask an interpreter about itself.
 func pythonAccount(ctx context.Context, prog *Program, interpreter, user string) host.User {
 	l := python.Launcher{Python: interpreter}
-	chosen := onSearchPath(prog.host, interpreter) || prog.isChosen(ctx, l)
+	chosen := onSearchPath(prog.host, interpreter) || prog.isTrusted(ctx, l)
 	for _, service := range prog.Profile.Services {
 		if user == "" && !chosen && prog.serviceInvocation(ctx, service).probe.Launcher.Python == interpreter {
 			user = service.User

@@ -39,7 +39,7 @@ func (p *ProbedProgram) findTarget(ctx context.Context) remedy.Target {
 		// An install that is too damaged to show its root is taken for the one that saltup made.
 		MadeBySaltup: profile.MadeBySaltup != "" && (t.Root == profile.MadeBySaltup || (t.Root == "" && !p.Started())),
 		CanRebuild:   p.program.Request.CanRebuild,
-		AsInstaller:  func(command []string) []string { return check.TypedAs(p.host, p.installer(), command...) },
+		AsInstaller:  func(command []string) []string { return check.TypedAs(p.host, p.pipAccount(), command...) },
 	}
 	return t
 }
@@ -159,11 +159,11 @@ func condaProgram(h *host.Host) string {
 	return ""
 }
 
-// installer returns the account as which to change this Python. That is its owner, who must still be able to change it
+// pipAccount returns the account as which to change this Python. That is its owner, who must still be able to change it
 // afterwards, and whose code pip runs.
-func (p *ProbedProgram) installer() host.User {
+func (p *ProbedProgram) pipAccount() host.User {
 	switch {
-	case p.invocation.discovered:
+	case p.invocation.untrusted:
 		return check.AccountFor(p.host, "", func() host.Control { return p.program.controlOfPython(p.invocation.probe.Launcher, nil) })
 	case p.Target.Owner != remedy.Onedir:
 		return check.OwnerOf(p.host, cmp.Or(p.Target.Root, filepath.Dir(filepath.Dir(p.Python()))))

@@ -79,8 +79,8 @@ type Release struct {
 
 // Need is a library that a program cannot work without.
 type Need struct {
-	// Module is its import name, and Proof is the module or submodule to import in order to test it.
-	Module, Proof string
+	// Module is its import name, and TestModule is the module or submodule to import in order to test it.
+	Module, TestModule string
 	// Alternatives are other modules of which any one serves as well.
 	Alternatives []string
 	// Effect says what happens without it.

@@ -31,9 +31,9 @@ type Program struct {
 	// followed, for the reason in launcherErr.
 	Launcher    python.Launcher
 	launcherErr error
-	// discovered is true when the user neither named the launcher nor has it on PATH, so that it is not trusted.
-	discovered bool
-	host       *host.Host
+	// untrusted is true when the user neither named the launcher nor has it on PATH.
+	untrusted bool
+	host      *host.Host
 
 	probed           check.Memo[*ProbedProgram]
 	sites            check.Memo[probedSite]
@@ -78,7 +78,7 @@ func (prog *Program) findLauncher(ctx context.Context) error {
 		}
 	case prog.Profile.NotInstalled != nil:
 		path = prog.Profile.Launcher
-		prog.discovered = path != "" && !onSearchPath(prog.host, path)
+		prog.untrusted = path != "" && !onSearchPath(prog.host, path)
 	case name != "":
 		if path = check.OnPath(prog.host, name); path == "" {
 			return check.BadInput("there is no program %q on PATH. "+
@@ -95,7 +95,7 @@ func (prog *Program) findLauncher(ctx context.Context) error {
 		return check.BadInput("%s is not a file. Give the path of a Python program", path)
 	}
 	h := prog.host
-	if prog.discovered {
+	if prog.untrusted {
 		h = check.GuardedHost(h, prog.serviceRunning(path).User)
 	}
 	prog.Launcher, prog.launcherErr = prog.follow(ctx, h, path)

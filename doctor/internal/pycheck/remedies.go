@@ -91,15 +91,15 @@ func (p *ProbedProgram) reinstallPython() remedy.Remedy {
 
 func (p *ProbedProgram) pipStep(a remedy.RunPip) plan.Step {
 	tool := "pip"
-	if a.Target.Owner == remedy.Onedir && !a.Target.ProgramBroken {
+	if a.Target.UsesPipWrapper() {
 		tool = a.Target.Bundle.PipWrapper
 	}
-	var constraints []string
-	if !a.Force && !a.Beside {
+	var constraints python.Constraints
+	if !a.Reinstall && !a.KeepInstalledCopy {
 		constraints = p.keptVersions(a.Requirements)
 	}
 	step := p.pythonStep("Install "+a.Requirements[len(a.Requirements)-1]+" with "+tool, a.Args(), constraints)
-	if a.Force && len(a.Replaces.Paths) == 0 {
+	if a.Reinstall && len(a.Replaces.Paths) == 0 {
 		return p.keepingCopies(step, a.Requirements[len(a.Requirements)-1])
 	}
 	if len(a.Replaces.Paths) == 0 {
@@ -119,8 +119,7 @@ func (p *ProbedProgram) pipStep(a remedy.RunPip) plan.Step {
 
 // keepingCopies has a step back up the files of a project before pip overwrites them, since one may hold the user's patch.
 func (p *ProbedProgram) keepingCopies(step plan.Step, requirement string) plan.Step {
-	project, _, _ := strings.Cut(requirement, "=")
-	dist, installed := p.Site.Dist(project)
+	dist, installed := p.Site.Dist(python.RequirementName(requirement))
 	if !installed {
 		return step
 	}
@@ -139,9 +138,12 @@ func (p *ProbedProgram) keepingCopies(step plan.Step, requirement string) plan.S
 
 // keptVersions returns, as constraints for pip, the libraries that an install must not displace. To meet the lower bound
 // of a dependency, pip would delete a onedir's bundled copy, replace one that conda owns, or upgrade the program itself.
-func (p *ProbedProgram) keptVersions(requirements []string) (constraints []string) {
+func (p *ProbedProgram) keptVersions(requirements []string) python.Constraints {
+	constraints := python.Constraints{}
 	program, _ := p.Site.DistOf(p.Module, "")
-	if slices.ContainsFunc(requirements, func(r string) bool { return strings.HasPrefix(r, program.Name+"=") || r == program.Name }) {
+	if slices.ContainsFunc(requirements, func(r string) bool {
+		return python.Normalize(python.RequirementName(r)) == python.Normalize(program.Name)
+	}) {
 		program = python.Dist{}
 	}
 	var conda python.CondaEnv
@@ -154,8 +156,7 @@ func (p *ProbedProgram) keptVersions(requirements []string) (constraints []strin
 		bundled := p.Target.Owner == remedy.Onedir && python.Within(dist.Dir, p.Target.Root) &&
 			(place == python.System || place == python.Venv)
 		if winner, _ := p.Site.Dist(dist.Name); (bundled || condas || dist == program) && winner == dist && dist.Version != "" {
-			// "===" compares text, so it also takes a version that does not follow PEP 440.
-			constraints = append(constraints, dist.Name+"==="+dist.Version)
+			constraints[python.Normalize(dist.Name)] = dist.Version
 		}
 	}
 	return constraints
@@ -165,24 +166,21 @@ func (p *ProbedProgram) keptVersions(requirements []string) (constraints []strin
 var pipSetting = regexp.MustCompile(`(?i)^(?:PIP_\w+|\w+_PROXY|SSL_CERT_\w+|\w+_CA_BUNDLE|LANG|LC_\w+)=`)
 
 // pythonStep runs a command that changes the examined Python.
-func (p *ProbedProgram) pythonStep(title string, command, constraints []string) plan.Step {
-	account := p.installer()
+func (p *ProbedProgram) pythonStep(title string, command []string, constraints python.Constraints) plan.Step {
+	account := p.pipAccount()
 	step := plan.Step{Title: title, Commands: [][]string{command}, Irreversible: true}
-	c := host.Cmd{Args: command, Dir: "/", Env: []string{"PIP_DISABLE_PIP_VERSION_CHECK=1", "PIP_NO_INPUT=1"}, Finish: true}
+	c := host.Cmd{Args: command, Dir: "/", Env: python.UnattendedPip(p.host.CommandEnv()), CleanEnv: true, Finish: true}
 	if account.UID != os.Geteuid() {
 		step.Details = []string{"As the user " + account.Name}
-		inherited := slices.DeleteFunc(slices.Clone(p.host.Env), func(entry string) bool { return !pipSetting.MatchString(entry) })
-		c.Env = slices.Concat(inherited, c.Env, []string{"PIP_NO_CACHE_DIR=1"})
+		c.Env = append(slices.DeleteFunc(c.Env, func(entry string) bool { return !pipSetting.MatchString(entry) }), "PIP_NO_CACHE_DIR=1")
 	}
-	// Each of these would have pip look at, or install into, another place. Python and pip take an empty value for none.
-	c.Env = append(c.Env, "PYTHONPATH=", "PIP_TARGET=", "PIP_PREFIX=", "PIP_ROOT=", "PIP_USER=0")
 	step.Apply = func(ctx context.Context, tx *plan.Tx) error {
 		return runConstrained(ctx, tx, check.CommandAs(account, c), constraints)
 	}
 	return step
 }
 
-func runConstrained(ctx context.Context, tx *plan.Tx, c host.Cmd, constraints []string) error {
+func runConstrained(ctx context.Context, tx *plan.Tx, c host.Cmd, constraints python.Constraints) error {
 	if len(constraints) > 0 {
 		dir, err := python.Scratch("")
 		if err != nil {
@@ -191,15 +189,15 @@ func runConstrained(ctx context.Context, tx *plan.Tx, c host.Cmd, constraints []
 		defer func() { _ = host.RemoveAll(dir) }()
 		// A onedir's pip wrapper may change to another user, who must be able to read the file too.
 		file := filepath.Join(dir, "constraints.txt")
-		if err := cmp.Or(host.Replace(file, []byte(strings.Join(constraints, "\n")+"\n"), 0o644), os.Chmod(dir, 0o755)); err != nil {
+		if err := cmp.Or(host.Replace(file, constraints.File(), 0o644), os.Chmod(dir, 0o755)); err != nil {
 			return err
 		}
 		c.Args = append(slices.Clone(c.Args), "--constraint", file)
 	}
 	result, err := tx.Run(ctx, c)
-	if err != nil && len(constraints) > 0 && strings.Contains(result.Stdout+result.Stderr, "(constraint)") {
-		return fmt.Errorf("%w\nIt needs another version of a library that came with this Python, and saltup replaces none of those. "+
-			"Install an older release of it, which fits the versions that are here", err)
+	if held := python.BrokenConstraint(result.Stdout + result.Stderr); err != nil && constraints[held] != "" {
+		return fmt.Errorf("%w\nIt needs another %s than the %s that is installed, and a repair does not replace that. "+
+			"Install an older release of it, which fits the versions that are here", err, held, constraints[held])
 	}
 	return err
 }

@@ -34,7 +34,7 @@ func pipCode(h *host.Host, site *python.Site) []string {
 
 // pkgResources checks the part of setuptools that older pip states import, although Salt never declared it.
 func (setup *Setup) pkgResources(ctx context.Context, p *pycheck.ProbedProgram) []check.Issue {
-	if p.Site.Has("pkg_resources") || p.Site.Uses("pkg_resources", pipCode(setup.host, p.Site)...) < python.Guarded {
+	if p.Site.Has("pkg_resources") || p.Site.Uses("pkg_resources", pipCode(setup.host, p.Site)...) < python.ImportedUnderTry {
 		return nil
 	}
 	imports := p.NewDiagnosis()
@@ -59,7 +59,7 @@ func (setup *Setup) needOfPip(p *pycheck.ProbedProgram, foreign bool) finding.Se
 		if len(pipCode(setup.host, p.Site)) > 0 {
 			return finding.Error
 		}
-	case foreign && (p.Target.Owner != remedy.Venv || p.Site.Uses("pip", p.Code...) >= python.Guarded):
+	case foreign && (p.Target.Owner != remedy.Venv || p.Site.Uses("pip", p.Code...) >= python.ImportedUnderTry):
 		return finding.Error
 	case p.Target.Owner == remedy.Venv:
 		return finding.Warning

@@ -156,7 +156,7 @@ func saltVersion(h *host.Host, site *python.Site) salt.Version {
 func pythonTooNew(p *pycheck.ProbedProgram) []check.Issue {
 	made := p.Release.MadeFor
 	removal, gone := cause.Removed("crypt", p.Site.Version)
-	if gone && !p.Site.Has("crypt") && p.Site.Uses("crypt", p.Code...) >= python.Guarded {
+	if gone && !p.Site.Has("crypt") && p.Site.Uses("crypt", p.Code...) >= python.ImportedUnderTry {
 		f := finding.Finding{
 			Kind: finding.StdlibRemoved, Severity: finding.Error, Subject: "crypt",
 			Summary:  fmt.Sprintf("Salt needs crypt, which Python %s removed, and runs on %s", removal.In, p.PythonName()),

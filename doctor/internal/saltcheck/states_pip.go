@@ -92,8 +92,6 @@ func refusedState(setup *Setup, s sls.State, info python.Info) finding.Finding {
 	}
 }
 
-var projectName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*`)
-
 // packageHint names the packages that our table has for the state's projects.
 func packageHint(setup *Setup, s sls.State, info python.Info) string {
 	target := remedy.Target{Owner: remedy.Distribution, Family: setup.machine.Platform.Family, PythonVersion: info.Version,
@@ -104,7 +102,7 @@ func packageHint(setup *Setup, s sls.State, info python.Info) string {
 	}
 	var names []string
 	for _, requirement := range wanted {
-		if library := remedy.ByProject(projectName.FindString(requirement)); library.Known && library.Package(target) != "" {
+		if library := remedy.ByProject(python.RequirementName(requirement)); library.Known && library.Package(target) != "" {
 			names = append(names, library.Package(target))
 		}
 	}

@@ -46,7 +46,7 @@
     Encountered bad RSA (?:private|public) key|Could not deserialize key data
   when: salt
   subject: "{path|key}"
-  summary: "Salt cannot read a key: {path|one under its pki directory}"
+  summary: "Salt cannot read {path|one of the keys under its pki directory}"
   advice: >-
     The file is empty or damaged, often after a full disk or a template that changed its line ends. Restore it from a
     backup. If there is none and the key is a minion's, move it aside: the minion then makes a new key, which the master

@@ -8,8 +8,8 @@ import (
 	"github.com/saltup/saltup/internal/remedy"
 )
 
-// draft is a finding that may still be changed, merged or dropped, once the other findings of the log are known.
-type draft struct {
+// proposal is a finding that may still be changed, merged or dropped, once the other findings of the log are known.
+type proposal struct {
 	finding finding.Finding
 	// commands are argument lists. foldRepeats turns them into the finding's Commands.
 	commands [][]string
@@ -19,9 +19,9 @@ type draft struct {
 	line          *candidateLine
 }
 
-func newDraft(kind finding.Kind, subject, summary string, r remedy.Remedy) *draft {
+func newProposal(kind finding.Kind, subject, summary string, r remedy.Remedy) *proposal {
 	f := finding.Finding{Kind: kind, Severity: finding.Error, Subject: subject, Summary: summary, Advice: r.Advice}
-	return &draft{finding: f, commands: slices.DeleteFunc(r.Commands, func(args []string) bool { return args == nil })}
+	return &proposal{finding: f, commands: slices.DeleteFunc(r.Commands, func(args []string) bool { return args == nil })}
 }
 
 func advise(advice string, commands ...[]string) remedy.Remedy {
@@ -34,26 +34,26 @@ func because(reason string, r remedy.Remedy) remedy.Remedy {
 	return r
 }
 
-func (d *draft) ranked(r logs.Rank) *draft {
-	d.rank = r
-	return d
+func (p *proposal) ranked(r logs.Rank) *proposal {
+	p.rank = r
+	return p
 }
 
 // downgrade keeps a finding as information only, and puts the reason before its advice.
-func (d *draft) downgrade(why string) {
-	d.finding.Severity, d.commands, d.finding.Advice = finding.Info, nil, why+" If it does matter: "+d.finding.Advice
+func (p *proposal) downgrade(why string) {
+	p.finding.Severity, p.commands, p.finding.Advice = finding.Info, nil, why+" If it does matter: "+p.finding.Advice
 }
 
 // withholdChanges takes away the commands that change the machine, because the log does not establish that they are
 // right. It puts a command in their place that decides the question on the machine itself.
-func (d *draft) withholdChanges(decides []string) *draft {
-	if !slices.ContainsFunc(d.commands, changesMachine) {
-		return d
+func (p *proposal) withholdChanges(decides []string) *proposal {
+	if !slices.ContainsFunc(p.commands, changesMachine) {
+		return p
 	}
-	d.commands = slices.DeleteFunc(d.commands, changesMachine)
-	if !slices.ContainsFunc(d.commands, func(args []string) bool { return args[0] == decides[0] }) {
-		d.commands = append(d.commands, decides)
+	p.commands = slices.DeleteFunc(p.commands, changesMachine)
+	if !slices.ContainsFunc(p.commands, func(args []string) bool { return args[0] == decides[0] }) {
+		p.commands = append(p.commands, decides)
 	}
-	d.finding.Advice += " This log is not enough to be sure of that, so check on that machine before you change anything."
-	return d
+	p.finding.Advice += " This log is not enough to be sure of that, so check on that machine before you change anything."
+	return p
 }
