@@ -39,6 +39,8 @@ func checks(opts Options, program *pycheck.Program, setup *saltcheck.Setup) []ch
 			Applies: func() bool { return hasStates() && hasSalt() && hasPython() }},
 		{ID: "service", Title: "The daemons in use are running", Applies: hasSalt, Run: setup.CheckServices},
 		{ID: "master", Title: "The master, if one is set, accepts this minion", Applies: hasSalt, Run: setup.CheckMaster},
+		{ID: "site-code", Title: "The site's modules, grains and extensions load", Run: setup.CheckSiteCode,
+			Applies: func() bool { return hasSalt() && hasPython() }},
 		{ID: "repository", Title: "Salt's repository is set up soundly", Run: setup.CheckRepository,
 			Applies: func() bool { return setup.IsSalt }},
 		{ID: "index", Title: "pip's index answers, where it is needed", Run: setup.CheckIndex,

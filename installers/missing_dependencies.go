@@ -35,12 +35,14 @@ func (c *importCheck) addPackageSteps(alreadyWorks func() bool, mayInstall bool)
 	}, c.roles.all...)
 }
 
-// missingDependencies returns the errors that installing a library would mend.
+// missingDependencies returns the errors that installing a library, or Salt's own package again, would mend.
 func missingDependencies(report doctor.Report) []doctor.Finding {
 	return slices.DeleteFunc(errorsOf(report), func(f doctor.Finding) bool {
-		return !f.Fixable || (f.Kind != doctor.MissingModule && f.Kind != doctor.NativeLibrary)
+		return !f.Fixable || (f.Kind != doctor.MissingModule && f.Kind != doctor.NativeLibrary && !isInSaltItself(f))
 	})
 }
+
+func isInSaltItself(f doctor.Finding) bool { return f.Subject == "salt" }
 
 // installUntilItImports repeats, because installing one library may reveal that the next is missing. It tries none twice.
 func (c *importCheck) installUntilItImports(ctx context.Context, tx *plan.Tx, report doctor.Report) (err error) {
@@ -70,8 +72,12 @@ func (c *importCheck) installMissing(ctx context.Context, tx *plan.Tx, report do
 	for _, f := range missing {
 		names = append(names, f.Subject)
 	}
+	cause := fmt.Sprintf("Salt's package needs %s and did not bring it", text.List(names, "and"))
+	if isInSaltItself(missing[0]) {
+		cause = missing[0].Summary
+	}
 	return tx.RunSteps(ctx, repair.Steps, func(i int, status plan.Status) {
-		summary := fmt.Sprintf("Salt's package needs %s and did not bring it. %s.", text.List(names, "and"), repair.Steps[i].Title)
+		summary := cause + ". " + repair.Steps[i].Title + "."
 		switch status {
 		case plan.Running:
 			tx.Notify(summary)

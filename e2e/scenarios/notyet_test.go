@@ -4,13 +4,7 @@ package scenarios
 // Those about a pending key or a daemon that has just started pass only when the daemon is quick enough.
 func notYet() []string {
 	return []string{
-		"code/extension-does-not-import",
-		"code/grain-lacks-a-library",
 		"code/grain-raises",
-		"code/module-does-not-compile",
-		"code/module-lacks-a-library",
-		"code/salt-file-cut",
-		"code/salt-module-cut",
 		"daemons/api-certificate-missing",
 		"daemons/api-has-no-server",
 		"daemons/api-port-held",

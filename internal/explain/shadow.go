@@ -104,7 +104,8 @@ func (lc lineContext) hides(place location) bool {
 		return path.IsAbs(place.site) && place.root == ""
 	case place.pkg == home.pkg:
 		// The distribution's launcher has found a copy from pip.
-		return lc.stack.launcher().kind == systemDir && (place.kind == localDir || place.kind == userDir) && place.pkg != "pip" && lc.stack.importing()
+		return lc.stack.launcher().kind == systemDir && (place.kind == localDir || place.kind == userDir) &&
+			place.pkg != "pip" && lc.stack.importing()
 	case place.site == home.site:
 		return false
 	}

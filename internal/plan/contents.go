@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
@@ -28,6 +29,18 @@ type contents struct {
 // HasRecord reports whether saltup can tell its own files in a tree from those
 // that were added or edited. If it cannot, it keeps the whole tree in the backups.
 func HasRecord(h *host.Host, tree string) bool { return readContents(h.Path(tree)) != nil }
+
+// RecordedSizes returns the size that each regular file had when saltup put it in a tree, by its path within the tree.
+func RecordedSizes(h *host.Host, tree string) map[string]int64 {
+	sizes := map[string]int64{}
+	for name, summary := range readContents(h.Path(tree)) {
+		size, err := strconv.ParseInt(summary[strings.LastIndex(summary, ":")+1:], 10, 64)
+		if err == nil && strings.HasPrefix(summary, "xxh64:") && filepath.IsLocal(name) {
+			sizes[name] = size
+		}
+	}
+	return sizes
+}
 
 // readContents returns nil for a record that is absent, damaged or of a newer format.
 func readContents(top string) map[string]string {

@@ -5,8 +5,10 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/saltup/saltup/internal/lists"
 	"github.com/saltup/saltup/internal/text"
 )
 
@@ -89,18 +91,60 @@ func (s *Site) Modules(d Dist) []string {
 	return modules
 }
 
-// Files returns the modules' files that a distribution's RECORD lists.
-func (s *Site) Files(d Dist) []string {
+// RecordedFile is a line of a distribution's RECORD.
+type RecordedFile struct {
+	Path string
+	Size int64
+}
+
+// UnknownSize is the Size of a file whose line gives none.
+const UnknownSize = -1
+
+// Record returns the modules' files that a distribution's RECORD lists.
+func (s *Site) Record(d Dist) []RecordedFile {
+	if d.Path == "" {
+		return nil
+	}
 	reader := csv.NewReader(strings.NewReader(s.host.ReadText(filepath.Join(d.Path, "RECORD"))))
 	reader.FieldsPerRecord, reader.LazyQuotes = -1, true
 	rows, _ := reader.ReadAll()
-	var files []string
+	var files []RecordedFile
 	for _, row := range rows {
 		if filepath.IsLocal(row[0]) && (strings.HasSuffix(row[0], ".py") || strings.HasSuffix(row[0], ".so")) {
-			files = append(files, filepath.Join(d.Dir, row[0]))
+			size, err := strconv.ParseInt(row[len(row)-1], 10, 64)
+			if err != nil {
+				size = UnknownSize
+			}
+			files = append(files, RecordedFile{filepath.Join(d.Dir, row[0]), size})
 		}
 	}
 	return files
+}
+
+// Files returns the paths in a distribution's Record.
+func (s *Site) Files(d Dist) []string {
+	var paths []string
+	for _, file := range s.Record(d) {
+		paths = append(paths, file.Path)
+	}
+	return paths
+}
+
+// EntryPoints returns the modules that a distribution's entry points of one group name.
+func (s *Site) EntryPoints(d Dist, group string) []string {
+	var modules []string
+	var section string
+	for _, line := range text.Lines(s.host.ReadText(filepath.Join(d.Path, "entry_points.txt"))) {
+		if strings.HasPrefix(line, "[") {
+			section = strings.Trim(line, "[] ")
+		} else if _, target, ok := strings.Cut(line, "="); ok && section == group && !strings.ContainsAny(line[:1], "#;") {
+			module, _, _ := strings.Cut(strings.ReplaceAll(target, "[", ":"), ":")
+			if module = strings.TrimSpace(module); IsModuleName(module) {
+				modules = lists.Union(modules, module)
+			}
+		}
+	}
+	return modules
 }
 
 func (s *Site) metadata(d Dist) string {

@@ -51,6 +51,12 @@ func (f *Failure) String() string {
 	return strings.TrimSuffix(f.Type+": "+message, ": ")
 }
 
+// IsBadSource reports whether the failure is how Python refuses to compile a file. Before 3.12, a NUL in the source
+// raises a ValueError or a TypeError.
+func (f *Failure) IsBadSource() bool {
+	return slices.Contains([]string{"SyntaxError", "IndentationError", "TabError"}, f.Type) || strings.Contains(f.Message, "null bytes")
+}
+
 // Chain returns the failure, then its causes.
 func (f *Failure) Chain() []*Failure {
 	var chain []*Failure

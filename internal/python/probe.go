@@ -46,6 +46,12 @@ func Imports(modules ...string) []Task {
 	return tasks
 }
 
+// Compile compiles a file of source, and runs none of it.
+func Compile(file string) Task { return Task{"compile", file} }
+
+// Load runs a module that lies outside the module path, as a loader of plug-ins does. It is a file or a package's directory.
+func Load(path string) Task { return Task{"load", path} }
+
 // Grain gives Salt's loader a fact about the machine.
 func Grain(name, value string) Task { return Task{"grain", name + "=" + value} }
 
@@ -62,6 +68,8 @@ type Probe struct {
 	Env []string
 	// Prefer maps a top-level module to the directory to take it from.
 	Prefer map[string]string
+	// MorePath are directories to add to the end of the module path.
+	MorePath []string
 	// Patience is how long one import may take. Zero means defaultPatience.
 	Patience time.Duration
 }
@@ -168,6 +176,9 @@ func (p Probe) setup(home string) []Task {
 	setup := []Task{{"home", home}}
 	for _, module := range slices.Sorted(maps.Keys(p.Prefer)) {
 		setup = append(setup, Task{"prefer", module + "=" + p.Prefer[module]})
+	}
+	for _, dir := range p.MorePath {
+		setup = append(setup, Task{"append", dir})
 	}
 	if p.Launcher.Script != "" {
 		setup = append(setup, Task{"beside", p.Launcher.Script})

@@ -9,6 +9,7 @@ Tasks are pairs of arguments, done in order:
 
     home DIR         from here on, let whatever writes to ~ write to DIR
     prefer NAME=DIR  take a top-level module from DIR, whatever hides it
+    append DIR       also look for modules in DIR
     beside FILE      look for modules as the script FILE does
     within DIR       look for modules as -m and -c do when they start in DIR
     script FILE      run the imports of a script
@@ -17,6 +18,8 @@ Tasks are pairs of arguments, done in order:
     prepare FILE     run only what a script does to the module path
     entry DIST=NAME  import what a distribution's console script runs
     import NAME      import a module
+    compile FILE     compile a file, and run none of it
+    load PATH        run a module that is not on the module path, as a plug-in
     grain KEY=VALUE  set a grain for the loader: finding the real ones would ask DNS
     loader NAME      ask Salt's loader for one of its execution modules
 """
@@ -202,6 +205,10 @@ class Probe:
         name, directory = pair.split("=", 1)
         self.preferred[name] = directory
 
+    def do_append(self, directory):
+        # type: (str) -> None
+        sys.path.append(directory)
+
     def do_beside(self, path):
         # type: (str) -> None
         sys.argv[:] = [path]
@@ -263,6 +270,23 @@ class Probe:
     def do_import(self, name):
         # type: (str) -> None
         self.attempt(name, lambda: __import__(name))
+
+    def do_compile(self, path):
+        # type: (str) -> None
+        self.attempt(path, lambda: compile(read(path), path, "exec"))
+
+    def do_load(self, path):
+        # type: (str) -> None
+        # The module goes into a package of its own, so that its name hides no other.
+        # Like Salt's loader, this lets it import the files beside it.
+        directory, file = os.path.split(path)
+        package = type(sys)("saltup_plugins_%d" % len(sys.modules))  # type: Any
+        package.__path__ = [directory]
+        sys.modules[package.__name__] = package
+        name = package.__name__ + "." + os.path.splitext(file)[0]
+        sys.path.append(directory)
+        self.attempt(path, lambda: __import__(name))
+        sys.path.remove(directory)
 
     def do_grain(self, pair):
         # type: (str) -> None

@@ -26,6 +26,8 @@ type answer struct {
 func (prog *Program) CheckImports(ctx context.Context) ([]check.Issue, error) {
 	// The check of PEP 668 asks for this answer too.
 	a := prog.importAnswer.Get("", func() answer {
+		// The sizes are read while the probe runs.
+		go prog.changedInTree()
 		invocations, usersNeedingRoot := prog.invocations(ctx)
 		issues, err := forEachInvocation(ctx, prog, invocations, (*ProbedProgram).importIssues)
 		if err == nil && len(usersNeedingRoot) > 0 {
@@ -72,6 +74,7 @@ func (p *ProbedProgram) importIssues(ctx context.Context) ([]check.Issue, error)
 	}
 	d := p.NewDiagnosis()
 	entries := slices.DeleteFunc(p.Outcome.Failed(), p.excused)
+	d.add(d.damagedFiles(ctx)...)
 	d.Explain(ctx, entries)
 
 	modules, notes := d.libraries(ctx, len(entries) > 0)

@@ -41,6 +41,7 @@ type Program struct {
 	launchers        check.Memo[[]python.Launcher]
 	knownInvocations check.Memo[invocation]
 	accounts         check.Memo[[]host.User]
+	treeChanges      check.Memo[[]suspect]
 	// probeSlots has one value for each probe of another Python that is running.
 	probeSlots chan struct{}
 }

@@ -127,8 +127,7 @@ func isOtherSaltModule(setup *Setup, p *pycheck.ProbedProgram, name string) bool
 	if p.Site.Has(python.Top(name)) || remedy.ByModule(name).Known {
 		return false
 	}
-	config := setup.config(salt.Minion)
-	synced := cmp.Or(config.String("extension_modules"), cmp.Or(config.String("cachedir"), "/var/cache/salt/minion")+"/extmods")
+	synced := syncedDir(setup.config(salt.Minion))
 	return p.Site.Has("salt.states."+name) || len(setup.host.GlobIn(synced, "*/"+python.Top(name)+".py")) > 0
 }
 
