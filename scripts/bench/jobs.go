@@ -85,10 +85,29 @@ func jobs(a archives) []job {
 			bare: side{script: "certbot --version"}, saltup: side{script: "saltup doctor --program certbot"},
 		},
 	}
-	if a.manyBlocks == "" {
-		return slices.Delete(all, 2, 3)
+	if a.isStandIn() {
+		return all
 	}
-	return all
+	// A given archive has only one form, and it is the only kind whose salt-call does enough to compare the doctor with.
+	return append(slices.Delete(all, 2, 3), doctorOnSalt(a.oneBlock))
+}
+
+func (a archives) isStandIn() bool { return a.manyBlocks != "" }
+
+// doctorOnSalt times the doctor on a master and a minion that has signed in. It fails if the doctor finds a problem.
+func doctorOnSalt(archive string) job {
+	const localPing = "salt-call --local test.ping"
+	return job{
+		name: "`doctor` on a healthy master and minion", against: "`" + localPing + "`", target: 1.2, archive: archive,
+		// The lab has no DNS, so the grains that ask it are switched off: waiting for them would flatter the doctor.
+		setUp: "mkdir -p /etc/salt/minion.d; echo 'enable_fqdns_grains: False' >/etc/salt/minion.d/grains.conf\n" +
+			installScript(versionOf(archive), "--method onedir --role master,minion --id web1") + `
+			for _ in $(seq 120); do [ ! -e /etc/salt/pki/master/minions_pre/web1 ] || break; sleep 1; done
+			salt-key --yes --accept web1
+			for _ in $(seq 20); do ! salt web1 test.ping | grep -q True || break; done
+			` + localPing + "; saltup doctor; sleep 5",
+		bare: side{script: localPing}, saltup: side{script: "saltup doctor --fail-on warning"},
+	}
 }
 
 // measure times the sides in turn, and returns the median time of each.
