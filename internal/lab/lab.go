@@ -32,7 +32,7 @@ const (
 	// OldProtocol is healthy, but speaks only protocol 2, and uses Cryptodome in place of cryptography.
 	// There is no deb or rpm of it.
 	OldProtocol = "3007.1"
-	// Dies has daemons that report ready and end a second later with DeathCause. Unlike real ones, they do not linger.
+	// Dies has daemons that report ready and fail a second later with DeathCause. Its minion then lingers, as a real one does.
 	Dies       = "3008.4"
 	DeathCause = "the event bus went away"
 )

@@ -62,9 +62,18 @@ library urllib3 urllib3 six
 library wheel wheel
 install -D -t "$index/setuptools" /usr/share/python-wheels/setuptools-*.whl
 
-describe looseversion 1.3.0 packaging
-cp -r /lab/standin/looseversion "$dir"
-publish looseversion
+# stub MODULE NAME VERSION REQUIREMENT... publishes one of the stand-in's own libraries.
+stub() {
+	module=$1
+	shift
+	describe "$@"
+	cp -r "/lab/standin/$module" "$dir"
+	publish "$1"
+}
+
+stub looseversion looseversion 1.3.0 packaging
+stub cherrypy cherrypy 18.10.0
+stub git gitpython 3.1.50
 
 for version in $versions; do
 	# shellcheck disable=SC2086 # One argument a name.

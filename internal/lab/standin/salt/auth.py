@@ -28,7 +28,7 @@ class SignIn:
 
     def __init__(self, opts: Opts) -> None:
         self.opts, self.folder = opts, Path(opts["pki_dir"])
-        self.pinned = self.folder / "minion_master.pub"
+        self.pinned = self.folder / opts.get("master_pub", "minion_master.pub")
         self.secret, self.publish_port = b"", 0
         try:
             crypt.ensure_keys(self.folder / "minion.pem")

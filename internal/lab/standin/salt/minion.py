@@ -21,7 +21,7 @@ from salt.exceptions import SaltClientError, SaltSystemExit
 from salt.transport import zeromq
 from salt.utils import process
 
-__all__ = ["master_uri", "run", "state"]
+__all__ = ["master_uri", "run", "state", "stay_signed_in"]
 
 log = logging.getLogger(__name__)
 
@@ -75,6 +75,22 @@ def master_uri(opts: Opts, master: str, before_waiting: Callable[[], None] = lam
             log.error("Master hostname: '%s' not found or not responsive. Retrying in %s seconds", host, opts["retry_dns"])
             before_waiting()
             time.sleep(opts["retry_dns"])
+
+
+def stay_signed_in(opts: Opts) -> NoReturn:
+    """Sign in as a syndic does, and hold both connections open."""
+    uri = master_uri(opts, opts["master"])
+    master = zeromq.Requests(uri, opts["auth_timeout"], opts["auth_tries"])
+    while True:
+        try:
+            sign_in = auth.SignIn(opts)
+            sign_in.until_accepted(master)
+            with zeromq.subscribe(f"{uri.rpartition(':')[0]}:{sign_in.publish_port}") as published:
+                while True:
+                    published.recv()
+        except SaltClientError:
+            log.exception("Error while bringing up syndic for multi-syndic. Is the master at %s responding?", opts["master"])
+            time.sleep(opts["acceptance_wait_time"])
 
 
 class _Link:

@@ -13,9 +13,7 @@ def _load(module: str) -> Any:
 
 
 def _daemon(role: str) -> None:
-    if _load("version").FLAW == "dies":
-        _load("cli.daemons").dying(role)
-    elif role in ("minion", "proxy"):
+    if role in ("minion", "proxy"):
         _load("keepalive").supervise(role)
     else:
         if role == "api":

@@ -8,7 +8,7 @@ import sys
 import time
 from pathlib import Path
 
-from salt import logs
+from salt import logs, version
 from salt.cli import options
 from salt.config import Opts
 from salt.utils import process, verify
@@ -45,6 +45,11 @@ def _settle_in(args: argparse.Namespace, opts: Opts) -> None:
     process.write_pidfile(opts["pidfile"])
     verify.give(opts, Path(opts["pidfile"]))
     verify.become_user(opts)
+    if version.FLAW == "dies":
+        # This flawed release's daemons start well, report ready, and fail a second later.
+        process.notify_systemd()
+        time.sleep(1)
+        raise RuntimeError("the event bus went away")
 
 
 def minion(args: argparse.Namespace, role: str) -> None:
@@ -122,18 +127,15 @@ def api(args: argparse.Namespace) -> None:
 
 
 def syndic(args: argparse.Namespace) -> None:
-    """The syndic only stays up."""
+    """The syndic signs in to the master above it, with the minion's id and keys. It passes on no job."""
     opts = _configure(args, "master", "syndic")
     importlib.import_module("salt.master")
+    upward = {
+        **options.read_config(args, "minion"), "master_pub": "syndic_master.pub",
+        "master": opts.get("syndic_master", "masterofmasters"), "master_port": opts.get("syndic_master_port", 4506),
+    }
+    verify.folders(opts, [upward["pki_dir"]])
     _settle_in(args, opts)
     process.notify_systemd()
-    process.supervise("Syndic", {})
-
-
-def dying(role: str) -> None:
-    """Be the flawed release whose daemons start well, report ready, and end a second later without lingering."""
-    args = parse_args()
-    _settle_in(args, _configure(args, "minion" if role == "minion" else "master"))
-    process.notify_systemd()
-    time.sleep(1)
-    raise RuntimeError("the event bus went away")
+    process.exit_on_sigterm("Syndic", "The Salt Syndic is shutdown.")
+    importlib.import_module("salt.minion").stay_signed_in(upward)

@@ -77,7 +77,12 @@ def supervise(role: str, parts: dict[str, Callable[[], object]]) -> NoReturn:
     def start(name: str) -> int:
         def work() -> None:
             set_title(name)
-            parts[name]()
+            try:
+                parts[name]()
+            except Exception:
+                message = "An un-handled exception from the multiprocessing process '%s' was caught:\n"
+                logging.getLogger("salt.utils.process").exception(message, name)
+                sys.exit(1)
 
         return spawn(name, work)
 
