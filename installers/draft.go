@@ -19,6 +19,8 @@ type draft struct {
 	daemons  *daemon.Supervisor
 	// packagesChanged is set once the package manager has changed Salt, which cannot be undone.
 	packagesChanged bool
+	// doubts are the daemons that have not shown in time that they work.
+	doubts []daemon.Doubt
 }
 
 func newDraft(m *machine, dryRun bool) *draft {

@@ -26,11 +26,11 @@ type freeBSD struct {
 	configured
 	mu sync.Mutex
 	// These map a package to its version. The catalogue is nil until it is fetched.
-	repository, catalogue, installed map[string]string
-	bootstrapped, locked, crashes    bool
-	enabled                          map[string]bool
-	daemons                          map[string]rcDaemon
-	lastPID                          int
+	repository, catalogue, installed     map[string]string
+	bootstrapped, locked, crashes, hangs bool
+	enabled                              map[string]bool
+	daemons                              map[string]rcDaemon
+	lastPID                              int
 	// changes holds the commands that changed something.
 	changes []string
 }
@@ -68,11 +68,26 @@ func (m *freeBSD) run(_ context.Context, c host.Cmd) host.Result {
 		m.enabled[name], m.changes = value == "YES", append(m.changes, "sysrc "+args[0])
 		return host.Result{}
 	case program == "ps":
-		return host.Result{Stdout: "60\n"}
+		return m.ps(args)
 	case strings.Contains(program, "python"):
 		return m.probe(c.Args)
 	}
 	return host.Result{Code: 127}
+}
+
+// ps shows each daemon as a minion whose master is down, unless the daemons hang.
+func (m *freeBSD) ps(args []string) (result host.Result) {
+	for name, daemon := range m.daemons {
+		switch last := args[len(args)-1]; {
+		case last == fmt.Sprint(daemon.pid):
+			return host.Result{Stdout: fmt.Sprintln(int(time.Since(daemon.started).Seconds()))}
+		case last == "command=":
+			result.Stdout += fmt.Sprintln(daemon.pid, 1, "S", daemon.python, name)
+		case last == "tdname=" && !m.hangs:
+			result.Stdout += fmt.Sprintln(daemon.pid, "ZMQbg/IO/0")
+		}
+	}
+	return result
 }
 
 // python is that of the installed flavour.

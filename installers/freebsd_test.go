@@ -1,6 +1,7 @@
 package installers
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -121,6 +122,35 @@ func TestFreeBSDRepairOfAPipOfAnotherFlavour(t *testing.T) {
 		if _, found := diagnose(); len(found) > 0 {
 			m.t.Errorf("still found %+v", found)
 		}
+	})
+}
+
+func TestASecondInstallAsksForProofAgain(t *testing.T) {
+	onFreeBSD(t, func(m *freeBSD) {
+		wantFindings := func(change *Change, want string) {
+			m.t.Helper()
+			got := ""
+			for _, f := range change.Findings {
+				if f.Kind == doctor.Service {
+					got += fmt.Sprint(f.Severity, ": ", f.Summary)
+				}
+			}
+			if !strings.HasPrefix(got, want) || (want == "") != (got == "") {
+				m.t.Errorf("found %q, want %q", got, want)
+			}
+		}
+		m.installMinion()
+		time.Sleep(time.Hour)
+		wantFindings(m.install(Request{Version: "3006.9"}), "")
+		m.hangs = true
+		wantFindings(m.install(Request{}), "warning: salt-minion is unconfirmed")
+
+		m.hangs = false
+		const fatal = " [salt.minion :1][CRITICAL][1] Unexpected error while connecting to m\n"
+		m.write("/var/log/salt/minion", time.Now().Format(time.DateTime)+fatal)
+		time.Sleep(time.Hour)
+		wantFindings(m.install(Request{Roles: []string{"ssh"}}), "warning: salt-minion cannot work: Unexpected error")
+		wantFindings(m.install(Request{Roles: []string{"minion"}}, "service salt_minion onerestart"), "")
 	})
 }
 

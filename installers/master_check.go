@@ -2,9 +2,11 @@ package installers
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/internal/daemon"
 	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/salt"
 )
@@ -50,8 +52,11 @@ func (c *masterCheck) addStep(req Request) {
 		Title: "Try to reach the master", Check: true,
 		Done: func(context.Context) bool { return hasNoMaster() },
 		Apply: func(ctx context.Context, _ *plan.Tx) error {
-			// An answer from before the minion's restart is out of date.
-			if c.findings == nil || c.draft.restarts.started[salt.Minion] {
+			if c.isTooEarly(ctx) {
+				return nil
+			}
+			// An answer from before a restart is out of date.
+			if c.findings == nil || c.draft.restarts.started[salt.Minion] || c.draft.restarts.started[salt.Master] {
 				c.start(ctx)
 			}
 			for _, f := range c.findings() {
@@ -62,5 +67,13 @@ func (c *masterCheck) addStep(req Request) {
 			}
 			return nil
 		},
+	})
+}
+
+// isTooEarly reports whether the minion's master is on this machine, and is unconfirmed. That has its own warning, and
+// the check would only blame the network for it.
+func (c *masterCheck) isTooEarly(ctx context.Context) bool {
+	return slices.ContainsFunc(c.draft.doubts, func(d daemon.Doubt) bool {
+		return d.Unit.Role == salt.Master && c.daemons.Observe(ctx, salt.Unit{Role: salt.Minion}).HasLocalMaster(ctx, d.Ports())
 	})
 }

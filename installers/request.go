@@ -14,7 +14,7 @@ import (
 	"github.com/saltup/saltup/internal/saltpip"
 )
 
-// DefaultSettle is long enough to see a daemon die on its configuration.
+// DefaultSettle is the usual value of Request.Settle. Salt itself takes longer than this to show that it works.
 const DefaultSettle = daemon.DefaultSettle
 
 // Request says what to install. A field that is left empty keeps what an
@@ -70,8 +70,8 @@ type Request struct {
 
 	// NoStart enables the daemons but leaves them as they are.
 	NoStart bool
-	// Settle is how long each daemon must stay up: see DefaultSettle. With zero
-	// it is looked at once.
+	// Settle is the least time for which each daemon must stay up: see DefaultSettle. The install also waits, for up to
+	// 20 s, until each has shown that it works. With zero there is no wait: each is looked at once, and only has to run.
 	Settle time.Duration
 	// Root is the top directory of an image to work on, in place of this machine.
 	Root string

@@ -11,7 +11,7 @@ import (
 	"github.com/saltup/saltup/internal/text"
 )
 
-// services adds the steps that give each daemon a service, enable it, start it and watch it.
+// services adds the steps that give each daemon a service, enable it, start it and prove that it works.
 type services struct {
 	*machine
 	draft  *draft
@@ -74,7 +74,7 @@ func (s *services) addSteps(ctx context.Context) {
 			watched = append(watched, unit)
 		}
 	}
-	s.addWatch(watched)
+	s.addProof(ctx, watched)
 	if s.req.AcceptKey && !s.req.NoStart {
 		s.draft.add(acceptKeyStep(s.h, s.configDir))
 	}

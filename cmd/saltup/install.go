@@ -25,7 +25,7 @@ func (a *app) installCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "install [VERSION]",
 		Short: "Install, upgrade or adopt Salt, and prove that it runs",
-		Long: `Install Salt, configure it, start its daemons and prove that they stay up.
+		Long: `Install Salt, configure it, start its daemons and prove that they work.
 The same command again changes nothing. With another version it upgrades or
 downgrades, and keeps keys, configuration and extra libraries.
 
@@ -82,7 +82,7 @@ func installFlags(req *installers.Request) *pflag.FlagSet {
 	flags.StringVar(&req.GitRef, "git", "", "build the branch, tag or commit `REF` in a venv")
 	flags.StringVar(&req.GitURL, "git-url", "", "`URL` of the git repository (default Salt's own)")
 	flags.BoolVar(&req.NoStart, "no-start", false, "enable the daemons, but do not start them")
-	flags.Var((*seconds)(&req.Settle), "settle", "`TIME` that each daemon must stay up")
+	flags.Var((*seconds)(&req.Settle), "settle", "least `TIME` that each daemon must stay up; 0 waits for no proof")
 	return flags
 }
 

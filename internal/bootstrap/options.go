@@ -31,7 +31,7 @@ var options = []option{
 	{letter: 'N', help: "Do not install salt-minion"},
 	{letter: 'Q', help: "Quick start: the latest master and minion, with this minion's key accepted"},
 	{letter: 'X', help: "Do not start the daemons"},
-	{letter: 's', value: "SECONDS", help: "How long each daemon must stay up (default 2)"},
+	{letter: 's', value: "SECONDS", help: "Least time that each daemon must stay up (default 2)"},
 
 	{letter: 'A', value: "MASTER", variable: "BS_SALT_MASTER_ADDRESS", help: "The master's address, for minion.d/99-master-address.conf"},
 	{letter: 'i', value: "ID", help: "The minion's id, for minion_id"},

@@ -1,5 +1,5 @@
-// Package daemon starts, restarts, unmasks and watches Salt's daemons, and gathers
-// the last words of one that has died. Installs and the doctor's repairs both use it.
+// Package daemon starts, restarts and unmasks Salt's daemons, observes how far each has come, waits for proof that it
+// works, and gathers the last words of one that has failed. Installs and the doctor both use it.
 package daemon
 
 import (
@@ -24,12 +24,16 @@ type Supervisor struct {
 	Image bool
 
 	readings map[salt.Unit]reading
+	// started has the time at which Start returned for each unit.
+	started map[salt.Unit]time.Time
 }
 
 // reading is a status, and the time at which the init system gave it.
 type reading struct {
 	status service.Status
 	at     time.Time
+	// observation is nil until it is asked for.
+	observation *Observation
 }
 
 // readingLife lets several steps in a row share one question to the init system.
@@ -45,9 +49,22 @@ func (s *Supervisor) Status(ctx context.Context, unit salt.Unit) service.Status 
 		s.readings = map[salt.Unit]reading{}
 	}
 	if time.Since(s.readings[unit].at) > readingLife {
-		s.readings[unit] = reading{s.Init.Status(ctx, unit.Name()), time.Now()}
+		s.readings[unit] = reading{status: s.Init.Status(ctx, unit.Name()), at: time.Now()}
 	}
 	return s.readings[unit].status
+}
+
+// Observe returns how far a daemon has come. The answer may be as old as that of Status.
+func (s *Supervisor) Observe(ctx context.Context, unit salt.Unit) Observation {
+	status := s.Status(ctx, unit)
+	last := s.readings[unit]
+	if last.observation == nil {
+		last.observation = new(Observe(ctx, s.Host, s.Init, unit, status))
+		if !s.Image {
+			s.readings[unit] = last
+		}
+	}
+	return *last.observation
 }
 
 // Refresh makes Status ask the init system again. Call it after anything else may have changed a daemon.

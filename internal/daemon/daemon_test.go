@@ -45,7 +45,7 @@ func supervise(t *testing.T, statuses ...service.Status) (*Supervisor, *[]string
 	return &Supervisor{Host: h, Init: &scriptedInit{service.For(h, "systemd"), statuses}, ConfigDir: "/etc/salt"}, ran
 }
 
-func TestWatchFailsWhenADaemonDiesOrIsReplaced(t *testing.T) {
+func TestAwaitFailsWhenADaemonDiesOrIsReplaced(t *testing.T) {
 	up := service.Status{Running: true, PID: 7}
 	for _, c := range []struct {
 		role  string
@@ -59,7 +59,7 @@ func TestWatchFailsWhenADaemonDiesOrIsReplaced(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			s, _ := supervise(t, up, up, c.later)
-			if err := s.Watch(t.Context(), DefaultSettle, salt.Unit{Role: c.role}); !strings.Contains(fmt.Sprint(err), c.want) {
+			if _, err := s.Await(t.Context(), DefaultSettle, salt.Unit{Role: c.role}); !strings.Contains(fmt.Sprint(err), c.want) {
 				t.Errorf("%s with %+v: got %v, want %s", c.role, c.later, err, c.want)
 			}
 		})

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/saltup/saltup/internal/cause"
 	"github.com/saltup/saltup/internal/host"
@@ -55,7 +56,7 @@ func writtenBy(processes []service.Member, lines []string) []string {
 // A master that refuses the minion or does not answer is not fatal: see LastAnswer.
 func (o Observation) Fatal() (logs.Record, bool) {
 	// Salt does not log a recovery at the usual level, but the sockets show it.
-	if o.Stage == Working && !o.Config.Masterless() {
+	if o.Stage == Working && !o.Config.Masterless() && !o.isNewProxy() {
 		return logs.Record{}, false
 	}
 	for _, record := range o.Log {
@@ -64,6 +65,12 @@ func (o Observation) Fatal() (logs.Record, bool) {
 		}
 	}
 	return logs.Record{}, false
+}
+
+// isNewProxy reports whether the process that does a proxy's work has only just started. A proxy signs in first and
+// turns to its device afterwards, so one that fails there is signed in for a moment at each attempt.
+func (o Observation) isNewProxy() bool {
+	return o.Unit.Role == salt.Proxy && len(o.Processes) > 1 && time.Since(o.Processes[1].Since) < ProofTimeout
 }
 
 // LastAnswer returns the last record that tells what a master has answered to the daemon's attempt to sign in, as with

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"path/filepath"
 	"time"
 
 	"github.com/saltup/saltup/internal/plan"
@@ -31,6 +32,10 @@ func (s *Supervisor) Start(ctx context.Context, tx *plan.Tx, op service.Op, unit
 		_ = s.Run(ctx, tx, service.ResetFailed, unit)
 	}
 	err := s.Run(ctx, tx, op, unit)
+	if s.started == nil {
+		s.started = map[salt.Unit]time.Time{}
+	}
+	s.started[unit] = time.Now()
 	switch {
 	case s.HasNoWork(unit):
 	case err != nil:
@@ -97,14 +102,17 @@ func (s *Supervisor) Unmask(ctx context.Context, tx *plan.Tx, unit salt.Unit) er
 	return nil
 }
 
-// RestoreUnitFile writes a service for a unit that has none, as after a mask has taken the place of its file.
+// RestoreUnitFile writes a service for a unit that has none, as when its file was deleted or a mask had taken its place.
 func (s *Supervisor) RestoreUnitFile(ctx context.Context, tx *plan.Tx, unit salt.Unit) error {
 	program := s.Host.LookPath(salt.Program(unit.Role))
-	if program == "" || s.Status(ctx, unit).Exists {
+	if program == "" || unit.Instance != "" || s.Status(ctx, unit).Exists {
 		return nil
 	}
+	if target := s.Host.Readlink(program); filepath.Dir(program) == salt.LinkDir && filepath.IsAbs(target) {
+		program = target // An install names the launcher itself, and not its link.
+	}
 	path, data := s.Init.Unit(unit.Role, program)
-	tx.Notify("The mask had replaced the unit: writing " + path)
+	tx.Notify("The unit is gone: writing " + path)
 	if err := tx.WriteFile(path, data, service.Mode(data)); err != nil {
 		return err
 	}

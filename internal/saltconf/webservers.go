@@ -1,6 +1,10 @@
 package saltconf
 
-import "github.com/saltup/saltup/internal/salt"
+import (
+	"cmp"
+
+	"github.com/saltup/saltup/internal/salt"
+)
 
 // WebServer is one of the servers that salt-api runs.
 type WebServer struct {
@@ -24,7 +28,8 @@ func (c *Config) WebServers() []WebServer {
 		}
 		options, _ := value.(map[string]any)
 		server := WebServer{
-			Setting: name, Host: scalarText(options["host"]), TLS: name != "rest_wsgi" && isFalse(options["disable_ssl"]),
+			Setting: name, Host: cmp.Or(scalarText(options["host"]), scalarText(options["address"])),
+			TLS:         name != "rest_wsgi" && isFalse(options["disable_ssl"]),
 			Certificate: scalarText(options["ssl_crt"]), Key: scalarText(options["ssl_key"]),
 		}
 		if port, ok := parsePort(scalarText(options["port"])); ok {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/saltup/saltup/internal/host"
 )
@@ -12,6 +13,8 @@ import (
 // Member is one of a daemon's processes.
 type Member struct {
 	PID, Parent int
+	// Since is the time of its start, if known.
+	Since time.Time
 	// State is the letter that ps shows, such as "S" for asleep, "T" for stopped by a signal, and "D" for waiting on a disk.
 	State string
 	// Title is the command line. Where setproctitle is installed, Salt adds the name of the process's job to it.
@@ -40,6 +43,7 @@ func Family(ctx context.Context, h *host.Host, goos string, pid int) []Member {
 	}
 	family := descendants(all, pid)
 	for i, member := range family {
+		_, family[i].Since = lineage(h, member.PID)
 		family[i].Title = strings.TrimSpace(strings.Join(procList(h, member.PID, "cmdline"), " "))
 		for _, name := range h.Glob(procPath(member.PID, "task/*/comm")) {
 			family[i].Threads = append(family[i].Threads, strings.TrimSpace(procText(h, name)))

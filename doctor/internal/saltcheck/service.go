@@ -1,52 +1,63 @@
 package saltcheck
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/saltup/saltup/doctor/internal/check"
 	"github.com/saltup/saltup/finding"
+	"github.com/saltup/saltup/internal/daemon"
 	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/service"
 	"github.com/saltup/saltup/internal/text"
 )
 
-// CheckServices finds daemons that should run and do not.
+// CheckServices finds daemons that should run and do not, and those whose service hides that they have failed.
 func (setup *Setup) CheckServices(ctx context.Context) ([]check.Issue, error) {
 	daemons := setup.daemons()
-	var issues []check.Issue
+	issues := deletedServices(ctx, setup)
 	for _, d := range daemons {
-		switch {
-		case d.status.Err != nil:
+		if d.status.Err != nil {
 			return issues, d.status.Err
-		case d.status.Masked:
-			issues = append(issues, maskedService(setup, d))
-		case d.status.PID != 0 && d.status.Restarts > 1 && time.Since(d.status.Since) < 10*time.Second:
-			issues = append(issues, check.Issue{Finding: finding.Finding{
-				Kind: finding.Service, Severity: finding.Warning, Subject: d.name,
-				Summary: fmt.Sprintf("%s keeps dying: systemd has started it again %d times, the last a moment ago", d.name,
-					d.status.Restarts),
-				Advice:   "The journal has the lines of its earlier starts.",
-				Commands: []string{text.Command("journalctl", "--unit", d.name, "--lines", "50")},
-			}})
-		case d.status.Running && !d.status.Enabled && d.status.UnitPath != "":
-			issues = append(issues, check.Issue{Finding: finding.Finding{
-				Kind: finding.Service, Severity: finding.Info, Subject: d.name,
-				Summary:  d.name + " is running, but is not set to start at boot",
-				Commands: setup.serviceCommands(d.name, service.Enable),
-			}})
-		case d.inUse() && !d.status.Running && !d.status.Starting:
-			issues = append(issues, stoppedService(ctx, setup, d)...)
+		}
+		if !slices.ContainsFunc(issues, func(deleted check.Issue) bool { return deleted.Subject == d.name }) {
+			issues = append(issues, serviceIssues(ctx, setup, d)...)
 		}
 	}
 	if len(issues) == 0 && len(daemons) > 0 && !slices.ContainsFunc(daemons, saltDaemon.inUse) {
 		issues = append(issues, idleServices(setup, daemons))
 	}
 	return issues, nil
+}
+
+func serviceIssues(ctx context.Context, setup *Setup, d saltDaemon) []check.Issue {
+	if d.status.Masked {
+		return []check.Issue{maskedService(setup, d)}
+	}
+	issues := withoutItsMaster(setup, d)
+	switch {
+	case d.role == salt.API && d.inUse():
+		issues = append(issues, apiIssues(ctx, setup, d)...)
+	case d.role == salt.Proxy && d.status.Running:
+		issues = append(issues, failingProxy(ctx, setup, d)...)
+	}
+	switch {
+	case len(issues) > 0:
+		return issues
+	case isFlapping(d):
+		return []check.Issue{flappingService(ctx, setup, d)}
+	case d.status.Running && !d.status.Enabled && d.status.UnitPath != "":
+		return []check.Issue{{Finding: finding.Finding{
+			Kind: finding.Service, Severity: finding.Info, Subject: d.name,
+			Summary:  d.name + " is running, but is not set to start at boot",
+			Commands: setup.serviceCommands(d.name, service.Enable),
+		}}}
+	case d.inUse() && !d.status.Running && !d.status.Starting:
+		return stoppedService(ctx, setup, d)
+	}
+	return nil
 }
 
 func maskedService(setup *Setup, d saltDaemon) check.Issue {
@@ -97,7 +108,7 @@ func stoppedService(ctx context.Context, setup *Setup, d saltDaemon) []check.Iss
 	if reason, gaveUp := whyEnded(d, lines); d.status.Failed || gaveUp {
 		found.Severity, found.Summary = finding.Error, d.name+" has failed"
 		found.Advice = "Mend the cause, which is any finding above this one or else in its last lines, and start it again. " +
-			"To see more, run `" + d.name + " -l debug`."
+			"To see more, run `" + debugCommand(d) + "`."
 		if d.status.Exit != "" {
 			found.Summary += " with " + d.status.Exit
 		}
@@ -111,30 +122,50 @@ func stoppedService(ctx context.Context, setup *Setup, d saltDaemon) []check.Iss
 	return []check.Issue{found}
 }
 
-// heldPort finds the process that keeps a master from listening.
+// debugCommand returns the command that runs a daemon in the foreground, with all that it has to say.
+func debugCommand(d saltDaemon) string {
+	if d.unit.Instance != "" {
+		return text.Command(salt.Program(d.role), "--proxyid="+d.unit.Instance, "-l", "debug")
+	}
+	return d.name + " -l debug"
+}
+
+// heldPort finds the process that keeps a master or an API from listening.
 func heldPort(ctx context.Context, setup *Setup, d saltDaemon) (finding.Finding, bool) {
-	if d.role != salt.Master {
+	// addresses has the address to listen on for each port.
+	addresses := map[int]string{}
+	advice := "It is often a master that was started by hand, or left by an earlier install. " +
+		"Stop it, or give this master another publish_port and ret_port."
+	if d.role == salt.Master {
+		for _, port := range daemon.PortsOf(d.config) {
+			addresses[port] = d.config.String("interface")
+		}
+	}
+	for _, server := range d.config.WebServers() {
+		addresses[server.Port], advice = server.Host, "Stop that process, or give the API another port, and restart it."
+	}
+	if len(addresses) == 0 {
 		return finding.Finding{}, false
 	}
-	ports := []int{d.config.Port("publish_port", salt.PublishPort), d.config.Port("ret_port", salt.RequestPort)}
-	address := cmp.Or(d.config.String("interface"), "0.0.0.0")
 	for _, s := range service.Sockets(ctx, setup.host, setup.machine.Platform.OS) {
-		overlaps := address == "0.0.0.0" || address == "::" || s.Local.Addr().IsUnspecified() || s.Local.Addr().String() == address
-		if s.Remote.IsValid() || !overlaps || !slices.Contains(ports, int(s.Local.Port())) {
+		address, wanted := addresses[int(s.Local.Port())]
+		overlaps := slices.Contains([]string{"", "0.0.0.0", "::", s.Local.Addr().String()}, address) || s.Local.Addr().IsUnspecified() ||
+			(address == "localhost" && s.Local.Addr().IsLoopback())
+		if s.Remote.IsValid() || !wanted || !overlaps || slices.Contains(setup.observe(ctx, d).Listening, s.Local) {
 			continue
 		}
 		found := finding.Finding{
 			Kind: finding.Service, Severity: finding.Error, Subject: d.name,
 			Summary:  fmt.Sprintf("%s cannot start: another process holds port %d", d.name, s.Local.Port()),
 			Evidence: []string{"Something listens on " + s.Local.String()},
-			Advice: "It is often a master that was started by hand, or left by an earlier install. " +
-				"Stop it, or give this master another publish_port and ret_port.",
+			Advice:   advice,
 			Commands: setup.serviceCommands(d.name, service.Restart),
 		}
 		if pid, command := s.Holder(setup.host); pid != 0 {
 			found.Evidence = []string{fmt.Sprintf("Process %d listens on %s: %.200s", pid, s.Local, command)}
-			// A master's ports are held by its workers. It would replace those, so it is the master that must be ended.
-			if leftover, ok := service.FindProcess(setup.host, d.name); ok && strings.Contains(command, d.name) {
+			// A daemon's ports are held by its workers. It would replace those, so it is the first process that must be ended.
+			leftover, ok := service.FindProcess(setup.host, d.name)
+			if ok && leftover.PID != d.status.PID && strings.Contains(command, d.name) {
 				found.Commands = slices.Insert(found.Commands, 0, fmt.Sprint("kill ", leftover.PID))
 			}
 		}

@@ -27,13 +27,37 @@ func startService(setup *Setup, unit salt.Unit) check.Repair {
 		Commands: [][]string{restart},
 		Done:     func(ctx context.Context) bool { return setup.init.Status(ctx, name).Running },
 		Apply: func(ctx context.Context, tx *plan.Tx) error {
-			daemons := supervisorOf(setup, unit)
-			if daemons.Start(ctx, tx, service.Restart, unit) != nil || daemons.Watch(ctx, daemon.DefaultSettle, unit) != nil {
-				tx.Notify(name + " did not stay up")
+			if complaint := startAndAwait(ctx, tx, supervisorOf(setup, unit), unit); complaint != "" {
+				tx.Notify(complaint)
 			}
 			return ctx.Err()
 		},
 	}}}
+}
+
+// restartService is startService for a daemon that runs.
+func restartService(setup *Setup, unit salt.Unit) check.Repair {
+	repair := startService(setup, unit)
+	for i := range repair.Steps {
+		repair.Steps[i].Title, repair.Steps[i].Done = "Restart "+unit.Name(), nil
+	}
+	return repair
+}
+
+// startAndAwait returns "" once the daemon has shown that it works, and otherwise what to tell the user.
+func startAndAwait(ctx context.Context, tx *plan.Tx, daemons *daemon.Supervisor, unit salt.Unit) string {
+	var doubts []daemon.Doubt
+	err := daemons.Start(ctx, tx, service.Restart, unit)
+	if err == nil {
+		doubts, err = daemons.Await(ctx, daemon.DefaultSettle, unit)
+	}
+	switch {
+	case err != nil:
+		return err.Error()
+	case len(doubts) > 0:
+		return doubts[0].Summary()
+	}
+	return ""
 }
 
 // unmaskService unmasks, enables and starts a daemon. It writes the unit file again if the mask has taken its place.
@@ -60,12 +84,8 @@ func unmaskService(setup *Setup, d saltDaemon) check.Repair {
 func (setup *Setup) RestartSteps() []plan.Step {
 	var steps []plan.Step
 	for _, unit := range setup.units {
-		if !setup.statuses[unit.ID()].Running {
-			continue
-		}
-		for _, step := range startService(setup, unit).Steps {
-			step.Title, step.Done = "Restart "+unit.Name(), nil
-			steps = append(steps, step)
+		if setup.statuses[unit.ID()].Running {
+			steps = append(steps, restartService(setup, unit).Steps...)
 		}
 	}
 	return steps

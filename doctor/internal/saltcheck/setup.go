@@ -37,6 +37,8 @@ type Setup struct {
 	program *pycheck.Program
 	// units are the daemons that were asked for, or else those that have a service.
 	units []salt.Unit
+	// possibleUnits adds those that have no service, unless they were not asked for.
+	possibleUnits []salt.Unit
 	// statuses has the service of each of Salt's daemons, by the unit's ID. For every role but the proxy, that is the role.
 	statuses map[string]service.Status
 
@@ -74,7 +76,11 @@ func (setup *Setup) readDaemons(ctx context.Context) {
 	for i, role := range roles {
 		for j, unit := range units[i] {
 			setup.statuses[unit.ID()] = statuses[i][j]
-			if slices.Contains(setup.request.Roles, role) || (len(setup.request.Roles) == 0 && statuses[i][j].Exists) {
+			asked := slices.Contains(setup.request.Roles, role)
+			if !asked && len(setup.request.Roles) > 0 {
+				continue
+			}
+			if setup.possibleUnits = append(setup.possibleUnits, unit); asked || statuses[i][j].Exists {
 				setup.units = append(setup.units, unit)
 			}
 		}

@@ -67,6 +67,16 @@
   commands: [saltup doctor]
 
 - kind: configuration
+  match: |
+    No proxy key found in pillar or opts for id {minion}\. Check
+  subject: proxy
+  summary: "The proxy {minion} has no device: neither its pillar nor its configuration has the key `proxy`"
+  advice: >-
+    Give it `proxy:`, with a `proxytype` under it, in its pillar or in {etc}/proxy. If the pillar has that, check that
+    the top file matches this id and that the pillar renders.
+  commands: ["salt-run pillar.show_top {minion}"]
+
+- kind: configuration
   severity: warning
   match: |
     (?P<reason_text>The (?:file|pillar)_roots parameter is not properly formatted)

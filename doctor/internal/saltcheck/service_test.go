@@ -1,0 +1,81 @@
+package saltcheck
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+const (
+	upForLong   = unitRunning + "ExecMainStartTimestamp=Wed 2020-01-01 00:00:00 UTC\n"
+	unitStopped = "LoadState=loaded\nUnitFileState=disabled\nActiveState=inactive\nFragmentPath=/unit\n"
+)
+
+func TestAnAPIThatListensNowhere(t *testing.T) {
+	const plain = "rest_cherrypy: {port: 8000, disable_ssl: True}"
+	for config, want := range map[string]string{
+		"":                            "error configuration: salt-api has nothing to serve",
+		"rest_cherrypy: {port: http}": "error configuration: salt-api cannot listen: rest_cherrypy has no valid port.",
+		"rest_cherrypy: {port: 8000}": "rest_cherrypy needs ssl_crt and ssl_key.",
+		"rest_cherrypy: {port: 8000, ssl_crt: /api.crt, ssl_key: /api.key}": "/api.key, the ssl_key of rest_cherrypy, does not exist.",
+		"rest_tornado: {port: 8000, ssl_crt: /api.crt}":                     "error service: salt-api runs, but does not listen on port 8000 [fix]",
+		plain: "error service: salt-api runs, but does not listen on port 8000 [fix]",
+	} {
+		m := fakeMachine{
+			files:   map[string]string{"/etc/salt/master": config, "/api.crt": ""},
+			answers: map[string]string{"show salt-api": upForLong, "show salt-master": upForLong},
+		}
+		wantIssues(t, m.setup(t, Request{}), (*Setup).CheckServices, want)
+	}
+}
+
+func TestASyndicNeedsItsOwnMaster(t *testing.T) {
+	m := fakeMachine{answers: map[string]string{"show salt-syndic": upForLong, "show salt-master": unitStopped}}
+	wantIssues(t, m.setup(t, Request{}), (*Setup).CheckServices, "error service: salt-syndic cannot work, because salt-master is neither")
+}
+
+func TestEachProxyIsExaminedByItself(t *testing.T) {
+	m := fakeMachine{
+		files: map[string]string{"/etc/salt/proxy.d/c/device.conf": "proxy: ["},
+		answers: map[string]string{
+			"list-units": "salt-proxy@a.service loaded active running a\nsalt-proxy@b.service loaded failed failed b\n" +
+				"salt-proxy@c.service loaded active running c\nsalt-proxy@d.service loaded active running d\n",
+			"show salt-proxy@a": upForLong, "show salt-proxy@c": upForLong, "show salt-proxy@d": upForLong,
+			"show salt-proxy@b": "LoadState=loaded\nActiveState=failed\nExecMainCode=2\nExecMainStatus=9\n",
+			"journalctl salt-proxy@d": `{"MESSAGE": "[ERROR   ] No proxy key found in pillar or opts for id d. Check your pillar"}` + "\n" +
+				`{"MESSAGE": "[ERROR   ] Proxy Minion failed to start: "}`,
+		},
+	}
+	setup := m.setup(t, Request{})
+	wantIssues(t, setup, (*Setup).CheckServices,
+		"error service: salt-proxy@b has failed with signal 9 [fix]", "error configuration: salt-proxy@d cannot start. The proxy d has no device")
+	wantIssues(t, setup, (*Setup).CheckConfiguration, "/etc/salt/proxy.d/c/device.conf")
+}
+
+func TestADeletedUnit(t *testing.T) {
+	const unit, link = "/etc/systemd/system/salt-minion.service", "/etc/systemd/system/multi-user.target.wants/salt-minion.service"
+	withLink := func(files, answers map[string]string) *Setup {
+		all := map[string]string{filepath.Dir(link) + "/.keep": ""}
+		maps.Copy(all, files)
+		setup := fakeMachine{files: all, answers: answers}.setup(t, Request{})
+		if err := os.Symlink(unit, setup.host.LinkPath(link)); err != nil {
+			t.Fatal(err)
+		}
+		return setup
+	}
+	installed := map[string]string{"/usr/bin/salt-minion": "#!/usr/bin/python3\n"}
+
+	setup := withLink(installed, nil)
+	found := wantIssues(t, setup, (*Setup).CheckServices, "error service: The service of salt-minion has been deleted")
+	found[0].Repair.Steps = found[0].Repair.Steps[:1]
+	if applyRepair(t, setup, found[0]); !strings.Contains(setup.host.ReadText(unit), "ExecStart=/usr/bin/salt-minion") {
+		t.Errorf("the repair wrote %q", setup.host.ReadText(unit))
+	}
+	// systemd has not yet read its files again.
+	wantIssues(t, withLink(installed, map[string]string{"show salt-minion": unitRunning + "NeedDaemonReload=yes\n"}), (*Setup).CheckServices,
+		"warning service: The service of salt-minion has been deleted, so nothing will start the daemon again once it stops [fix]")
+	// Removing a package leaves its link behind.
+	wantIssues(t, withLink(nil, nil), (*Setup).CheckServices, "info service: None of Salt's daemons is running")
+}
