@@ -14,6 +14,15 @@ type apk struct{ h *host.Host }
 
 func (apk) exact(name, version string) string { return name + "=" + version }
 
+// sameVersion is the bare name, because apk reinstalls no other version than the installed one.
+func (apk) sameVersion(name, _ string) string { return name }
+
+func (a apk) records(ctx context.Context, names []string) []Record {
+	return wholeRecords(a.installed(ctx, names))
+}
+
+func (apk) databaseLocks() []string { return nil }
+
 func (apk) words(op Op) []string {
 	return map[Op][]string{
 		Refresh:       {"apk", "update"},

@@ -20,6 +20,8 @@ const literalNames = "-oAPT::Cmd::Pattern-Only=true"
 
 func (apt) exact(name, version string) string { return name + "=" + version }
 
+func (a apt) sameVersion(name, version string) string { return a.exact(name, version) }
+
 func (apt) words(op Op) []string {
 	switch op {
 	case Refresh:
@@ -167,7 +169,7 @@ func (a apt) lock(owner string, paths ...string) lock {
 }
 
 func (a apt) dpkgLock() lock {
-	return a.lock("dpkg", dpkgDir+"/lock-frontend", dpkgDir+"/lock", "/var/cache/apt/archives/lock")
+	return a.lock("dpkg", append(a.databaseLocks(), "/var/cache/apt/archives/lock")...)
 }
 
 func (a apt) environment() []string {

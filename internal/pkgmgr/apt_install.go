@@ -133,9 +133,8 @@ func (a apt) settle(ctx context.Context, s session) (map[string]dpkgEntry, error
 	}
 	if a.interrupted() {
 		s.tx.Notify("Finishing a run of dpkg that was interrupted")
-		args := []string{"dpkg", "--force-confdef", "--force-confold", "--configure", "-a"}
 		// It fails on a package whose dependency is half installed, which apt mends next.
-		if _, err := s.run(ctx, a.dpkgLock(), host.Cmd{Args: args, Env: a.environment(), Finish: true}); err != nil && a.interrupted() {
+		if err := a.configurePending(ctx, s); err != nil && a.interrupted() {
 			return nil, err
 		}
 	}

@@ -56,6 +56,46 @@ func (a apt) installed(ctx context.Context, names []string) map[string]string {
 	return versions
 }
 
+func (a apt) records(ctx context.Context, names []string) (records []Record) {
+	for name, entry := range a.entries(ctx, names...) {
+		record := Record{Name: name, Version: entry.version}
+		switch {
+		case entry.halfInstalled():
+			record.State = HalfInstalled
+		case entry.state == 'U':
+			record.State = Unpacked
+		case entry.state == 'F':
+			record.State = HalfConfigured
+		case !entry.usable():
+			continue
+		}
+		records = append(records, record)
+	}
+	return records
+}
+
+func (apt) databaseLocks() []string { return []string{dpkgDir + "/lock-frontend", dpkgDir + "/lock"} }
+
+// DpkgWasInterrupted reports whether dpkg has left its journal behind, which makes apt refuse to run.
+func DpkgWasInterrupted(h *host.Host) bool { return apt{h}.interrupted() }
+
+// FinishDpkg has dpkg set up the packages that it has unpacked. That fetches nothing and changes no version. It fails
+// only if one of the named packages is still unfinished, since another's failing script is no fault of theirs.
+func FinishDpkg(ctx context.Context, h *host.Host, tx Tx, names ...string) error {
+	a := apt{h}
+	err := a.configurePending(ctx, session{tx: tx})
+	if err != nil && ctx.Err() == nil && !a.interrupted() && len(namesWhere(a.entries(ctx, names...), dpkgEntry.unfinished)) == 0 {
+		return nil
+	}
+	return withAdvice(err)
+}
+
+func (a apt) configurePending(ctx context.Context, s session) error {
+	args := []string{"dpkg", "--force-confdef", "--force-confold", "--configure", "-a"}
+	_, err := s.run(ctx, a.dpkgLock(), host.Cmd{Args: args, Env: a.environment(), Finish: true})
+	return err
+}
+
 // DebDepends returns the packages that an installed one needs, but for those
 // that have an alternative.
 func DebDepends(ctx context.Context, h *host.Host, name string) (names []string) {

@@ -25,6 +25,14 @@ const (
 
 func (pacman) exact(name, version string) string { return name + "=" + version }
 
+func (p pacman) sameVersion(name, version string) string { return p.exact(name, version) }
+
+func (p pacman) records(ctx context.Context, names []string) []Record {
+	return wholeRecords(p.installed(ctx, names))
+}
+
+func (pacman) databaseLocks() []string { return nil }
+
 func (pacman) words(op Op) []string {
 	return map[Op][]string{
 		Install:       {"pacman", "-S", "--needed"},

@@ -15,6 +15,14 @@ type pkg struct{ h *host.Host }
 
 func (pkg) exact(name, version string) string { return name + "-" + version }
 
+func (p pkg) sameVersion(name, version string) string { return p.exact(name, version) }
+
+func (p pkg) records(ctx context.Context, names []string) []Record {
+	return wholeRecords(p.installed(ctx, names))
+}
+
+func (pkg) databaseLocks() []string { return nil }
+
 func (pkg) words(op Op) []string {
 	return map[Op][]string{
 		Refresh:       {"pkg", "update"},

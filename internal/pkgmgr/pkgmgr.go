@@ -70,6 +70,13 @@ type Manager interface {
 	// InstalledOf is Installed for several packages in one process. The map holds
 	// only those that are installed.
 	InstalledOf(ctx context.Context, names ...string) map[string]string
+	// Records returns what the database has of some packages, in order of name. That includes those that are unfinished,
+	// and each version of one that is entered twice.
+	Records(ctx context.Context, names ...string) []Record
+	// Busy names the process that is changing packages now, or returns "". Only root can tell, and only of dpkg and rpm.
+	Busy() string
+	// PlanReinstall asks whether a package can be installed again without a change of its version.
+	PlanReinstall(ctx context.Context, name string) Reinstallation
 	Available(ctx context.Context, name string) Availability
 	// Versions returns the versions on offer, as Exact takes them, in no set order.
 	Versions(ctx context.Context, name string) []string
@@ -91,6 +98,11 @@ type driver interface {
 	offered(ctx context.Context, name string) (versions []string, listed bool)
 	owner(ctx context.Context, path string) string
 	exact(name, version string) string
+	// sameVersion returns the argument with which Reinstall keeps the installed version.
+	sameVersion(name, version string) string
+	records(ctx context.Context, names []string) []Record
+	// databaseLocks are the files that are locked with fcntl during a change, if that is how the manager does it.
+	databaseLocks() []string
 	// words starts the command that a person would type.
 	words(op Op) []string
 	do(ctx context.Context, s session, op Op, names []string) error

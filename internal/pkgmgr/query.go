@@ -10,10 +10,12 @@ import (
 	"github.com/saltup/saltup/internal/host"
 )
 
+const queryPatience = 2 * time.Minute
+
 // ask runs a command that changes nothing. Most of them exit 1 when one of
 // several names is unknown, so callers go by the output.
 func ask(ctx context.Context, h *host.Host, args []string, env ...string) host.Result {
-	result, _ := h.Run(ctx, host.Cmd{Args: args, Env: append([]string{"LC_ALL=C"}, env...), Timeout: 2 * time.Minute})
+	result, _ := h.Run(ctx, host.Cmd{Args: args, Env: append([]string{"LC_ALL=C"}, env...), Timeout: queryPatience})
 	return result
 }
 

@@ -13,18 +13,13 @@ type Reinstallation struct {
 	Offered Availability
 }
 
-// PlanReinstall asks whether a package can be installed again without a change of its version.
-func PlanReinstall(ctx context.Context, m Manager, name string) Reinstallation {
-	r := Reinstallation{Argument: name, Offered: Yes}
-	known, ok := m.(manager)
-	if !ok {
+func (m manager) PlanReinstall(ctx context.Context, name string) Reinstallation {
+	r := Reinstallation{Argument: name, Offered: Yes, Version: m.recorded(ctx, []string{name})[name]}
+	if r.Version == "" {
 		return r
 	}
-	if r.Version = known.recorded(ctx, []string{name})[name]; r.Version == "" {
-		return r
-	}
-	r.Argument = known.sameVersion(name, r.Version)
-	switch versions, listed := known.driver.offered(ctx, name); {
+	r.Argument = m.driver.sameVersion(name, r.Version)
+	switch versions, listed := m.driver.offered(ctx, name); {
 	case slices.Contains(versions, r.Version):
 	case listed || len(versions) > 0:
 		r.Offered = No
@@ -40,32 +35,17 @@ func (m manager) keepingVersions(ctx context.Context, names []string) []string {
 	versions, arguments := m.recorded(ctx, names), slices.Clone(names)
 	for i, name := range names {
 		if version := versions[name]; version != "" {
-			arguments[i] = m.sameVersion(name, version)
+			arguments[i] = m.driver.sameVersion(name, version)
 		}
 	}
 	return arguments
 }
 
-func (m manager) sameVersion(name, version string) string {
-	switch m.driver.(type) {
-	case apk, dnf:
-		// These reinstall no other version than the installed one.
-		return name
-	}
-	return m.Exact(name, version)
-}
-
-// recorded is InstalledOf, with the packages that dpkg has left unfinished.
+// recorded is InstalledOf, with the packages that the manager has left unfinished.
 func (m manager) recorded(ctx context.Context, names []string) map[string]string {
-	a, ok := m.driver.(apt)
-	if !ok || slices.ContainsFunc(names, func(name string) bool { return CheckName(name) != nil }) {
-		return m.InstalledOf(ctx, names...)
-	}
 	versions := map[string]string{}
-	for name, entry := range a.entries(ctx, bareNames(names)...) {
-		if entry.usable() || entry.unfinished() {
-			versions[name] = entry.version
-		}
+	for _, record := range m.Records(ctx, names...) {
+		versions[record.Name] = record.Version
 	}
 	return versions
 }

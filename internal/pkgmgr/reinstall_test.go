@@ -28,7 +28,7 @@ func TestAVersionThatIsNoLongerOnOffer(t *testing.T) {
 		"apt-cache madison": {out("salt | 3008.2 | https://mirror stable/main amd64 Packages\n")},
 		"apt-get install":   {out("Reinstallation of salt is not possible, it cannot be downloaded.\n")},
 	})
-	equal(t, PlanReinstall(t.Context(), For(m.Host, "apt"), "salt"),
+	equal(t, For(m.Host, "apt").PlanReinstall(t.Context(), "salt"),
 		Reinstallation{Argument: "salt=3006.9", Version: "3006.9", Offered: No})
 	wantError(t, m.do("apt", Reinstall, "salt"), "no longer have the installed version")
 }

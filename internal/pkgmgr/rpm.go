@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/saltup/saltup/internal/host"
@@ -17,12 +18,42 @@ func (r rpmDatabase) ask(ctx context.Context, args ...string) host.Result {
 	return ask(ctx, r.h, inRoot(r.h, "--root=", "/", append([]string{"rpm"}, args...)...))
 }
 
+// query asks as the user nobody where that works. Root's every query writes to a file of SQLite's beside the database,
+// and the doctor promises to write nothing.
+func (r rpmDatabase) query(ctx context.Context, args ...string) string {
+	if r.h.IsRoot() && r.h.Root == "" {
+		result, _ := r.h.Run(ctx, host.Cmd{
+			Args: append([]string{"rpm"}, args...), User: strconv.Itoa(host.Nobody), Dir: "/", Timeout: queryPatience,
+			CleanEnv: true, Env: []string{"LC_ALL=C", "HOME=" + host.NoHome, "PATH=" + host.SystemPath},
+		})
+		if result.Err == nil && result.Stderr == "" {
+			return result.Stdout
+		}
+	}
+	return r.ask(ctx, args...).Stdout
+}
+
 func (r rpmDatabase) installed(ctx context.Context, names []string) map[string]string {
-	return pairs(r.ask(ctx, append([]string{"-q", `--qf=%{NAME} %{VERSION}-%{RELEASE}\n`}, names...)...).Stdout)
+	return pairs(r.versions(ctx, names))
+}
+
+func (r rpmDatabase) versions(ctx context.Context, names []string) string {
+	return r.query(ctx, append([]string{"-q", `--qf=%{NAME} %{VERSION}-%{RELEASE}\n`}, names...)...)
+}
+
+func (r rpmDatabase) records(ctx context.Context, names []string) (records []Record) {
+	for _, row := range rows(r.versions(ctx, names), 2) {
+		records = append(records, Record{Name: row[0], Version: row[1]})
+	}
+	return records
+}
+
+func (rpmDatabase) databaseLocks() []string {
+	return []string{"/var/lib/rpm/.rpm.lock", "/usr/lib/sysimage/rpm/.rpm.lock"}
 }
 
 func (r rpmDatabase) owner(ctx context.Context, path string) string {
-	return first(column(r.ask(ctx, "-qf", `--qf=%{NAME}\n`, path).Stdout))
+	return first(column(r.query(ctx, "-qf", `--qf=%{NAME}\n`, path)))
 }
 
 var neededBy = regexp.MustCompile(`is needed by \(installed\) (\S+)-[^-\s]+-[^-\s]+`)
@@ -46,6 +77,9 @@ type dnf struct {
 }
 
 func (dnf) exact(name, version string) string { return name + "-" + version }
+
+// sameVersion is the bare name, because dnf reinstalls no other version than the installed one.
+func (dnf) sameVersion(name, _ string) string { return name }
 
 func (d dnf) words(op Op) []string {
 	switch op {

@@ -13,6 +13,8 @@ type zypper struct{ rpmDatabase }
 
 func (zypper) exact(name, version string) string { return name + "=" + version }
 
+func (z zypper) sameVersion(name, version string) string { return z.exact(name, version) }
+
 func (zypper) words(op Op) []string {
 	return map[Op][]string{
 		Refresh:       {"zypper", "refresh"},

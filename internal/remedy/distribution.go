@@ -146,7 +146,7 @@ func fromRepository(t Target, name string) (Remedy, bool) {
 // ReinstallPackage puts back the files of a live machine's package, in the version that is installed. Where the
 // repositories no longer have that version it offers nothing, since any other would be an upgrade that nobody asked for.
 func ReinstallPackage(t Target, name string) Remedy {
-	same := pkgmgr.PlanReinstall(t.Live.Context, t.Live.Packages, name)
+	same := t.Live.Packages.PlanReinstall(t.Live.Context, name)
 	if same.Offered == pkgmgr.No {
 		return Advise(fmt.Sprintf("The package %s has to be reinstalled, but the repositories no longer have its version, %s, "+
 			"and saltup does not change a version in a repair. "+

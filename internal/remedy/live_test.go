@@ -18,6 +18,10 @@ func (fakeApt) Installed(_ context.Context, name string) (string, bool) {
 	return "1", name == "python3-yaml"
 }
 
+func (fakeApt) PlanReinstall(_ context.Context, name string) pkgmgr.Reinstallation {
+	return pkgmgr.Reinstallation{Argument: name, Offered: pkgmgr.Yes}
+}
+
 func (fakeApt) Owner(_ context.Context, path string) (string, bool) {
 	return "python3-yaml", path == "/usr/lib/yaml"
 }

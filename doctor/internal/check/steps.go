@@ -73,7 +73,7 @@ func makeDirStep(dir string) plan.Step {
 func reinstallStep(ctx context.Context, m pkgmgr.Manager, names []string) plan.Step {
 	var arguments []string
 	for _, name := range names {
-		arguments = append(arguments, pkgmgr.PlanReinstall(ctx, m, name).Argument)
+		arguments = append(arguments, m.PlanReinstall(ctx, name).Argument)
 	}
 	step := packageStep(m, "Reinstall ", pkgmgr.Reinstall, names)
 	step.Commands = [][]string{m.Command(pkgmgr.Reinstall, arguments...)}
