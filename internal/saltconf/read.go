@@ -166,13 +166,15 @@ func (c *Config) readFile(path string) settings {
 	return file
 }
 
+var errUTF16 = errors.New("the file is saved as UTF-16, and Salt reads only UTF-8")
+
 func (c *Config) parseFile(path string) (*yaml.Node, *Error) {
 	data, err := c.contents(path)
 	if err != nil {
 		return nil, &Error{Err: err}
 	}
 	if bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff")) {
-		return nil, errorAt(0, "the file is saved as UTF-16, and Salt reads only UTF-8")
+		return nil, &Error{Err: errUTF16}
 	}
 	root, fault := parse(data)
 	if fault == nil && root.Kind != yaml.MappingNode && !isFalse(Value(root)) {

@@ -118,6 +118,19 @@ func (c *Config) CacheDir() string {
 	return c.path("cachedir", "/var/cache/salt/master")
 }
 
+// SocketDir returns the directory of the role's sockets. Salt puts it in the cache when its own path is much longer.
+func (c *Config) SocketDir() string {
+	side := salt.Master
+	if c.Role == salt.Minion || c.Role == salt.Proxy {
+		side = c.Role
+	}
+	dir := cmp.Or(c.String("sock_dir"), "/var/run/salt/"+side)
+	if len(dir) > len(cmp.Or(c.String("cachedir"), "/var/cache/salt/"+side))+10 {
+		return filepath.Join(c.CacheDir(), ".salt-unix")
+	}
+	return c.path("sock_dir", dir)
+}
+
 // LogFile returns the daemon's log file, or "" when it logs to syslog.
 func (c *Config) LogFile() string {
 	key := cmp.Or(map[string]string{salt.API: "api_logfile", salt.Syndic: "syndic_log_file"}[c.Role], "log_file")

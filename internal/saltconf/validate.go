@@ -124,7 +124,7 @@ func validateKeys(mapping *yaml.Node) *Error {
 		default:
 			identity := pythonIdentity(scalar(key))
 			if seen[identity] != 0 {
-				return errorAt(line, "%q is already set on line %d, and Salt refuses a repeated key", key.Value, seen[identity])
+				return errorAt(line, "%q is already set on line %d, and %w", key.Value, seen[identity], errRepeatedKey)
 			}
 			seen[identity], own[key.Value] = line, true
 		}
@@ -133,7 +133,7 @@ func validateKeys(mapping *yaml.Node) *Error {
 	once := map[string]bool{}
 	for _, entry := range inherited {
 		if once[entry.Key] && !own[entry.Key] {
-			return errorAt(entry.Line, "<< merges %q in twice, and Salt refuses a repeated key: set it in this mapping itself", entry.Key)
+			return errorAt(entry.Line, "<< merges %q in twice, and %w: set it in this mapping itself", entry.Key, errRepeatedKey)
 		}
 		once[entry.Key] = true
 	}
