@@ -31,7 +31,9 @@ func checks(opts Options, program *pycheck.Program, setup *saltcheck.Setup) []ch
 		{ID: "pythons", Title: "The other Pythons and pips answer", Run: program.CheckPythons},
 
 		// The machine around Salt.
+		{ID: "resources", Title: "Salt has disk space and open files", Applies: hasSalt, Run: setup.CheckResources},
 		{ID: "unfinished", Title: "saltup's last run finished", Applies: setup.WasCutShort, Run: setup.CheckUnfinished},
+		{ID: "packages", Title: "Salt's packages are wholly installed", Applies: setup.MayHavePackages, Run: setup.CheckPackages},
 		{ID: "configuration", Title: "Salt can read its configuration", Applies: hasSalt, Run: setup.CheckConfiguration},
 		{ID: "records", Title: "saltup can read its own records", Applies: setup.HasUnreadableRecords, Run: setup.CheckRecords},
 		{ID: "states", Title: "The states can run here", Applies: hasStates, Run: setup.CheckStates},

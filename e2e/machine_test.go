@@ -135,8 +135,6 @@ func TestDoctorPinsDnf(t *testing.T) {
 	t.Parallel()
 	r := lab.Start(t, lab.Options{Flavour: lab.RHEL})
 	install(t, r, lab.OldLine, "--role", "master")
-	// The doctor wrongly says that the master cannot read this file. The scenario healthy/rpms is the test of that.
-	r.Must(t, "chmod", "644", "/etc/salt/master")
 	r.Must(t, "sed", "-i", "/^includepkgs/d", "/etc/yum.repos.d/salt.repo")
 	r.Run(t, "dnf", "check-update", "salt").Want(t, 100, lab.Latest)
 	wantFirst(t, r, 0, "repository", "no pin")

@@ -3,12 +3,14 @@ package installers
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/saltup/saltup/internal/pkgmgr"
 	"github.com/saltup/saltup/internal/plan"
+	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/service"
 	"github.com/saltup/saltup/internal/text"
@@ -116,7 +118,26 @@ func (p packageInstall) runManager(ctx context.Context, tx *plan.Tx) error {
 			return errors.Join(p.services.explain(ctx, p.daemons.Failure(ctx, unit, "did not start", nil)), err)
 		}
 	}
-	return err
+	return errors.Join(p.whyNotCompiled(ctx), err)
+}
+
+// whyNotCompiled names the files on which the script of salt-common has failed, which it does without a word.
+func (p packageInstall) whyNotCompiled(ctx context.Context) error {
+	records := p.packages.Records(ctx, p.base())
+	if len(records) == 0 || records[0].State != pkgmgr.HalfConfigured {
+		return nil
+	}
+	result, _ := p.h.Run(ctx, python.CompileCheck(salt.OnedirDir+"/bin/python3", salt.OnedirDir+"/lib"))
+	files := python.ParseCompileCheck(result.Stdout)
+	if len(files) == 0 {
+		return nil
+	}
+	var faults []string
+	for _, file := range files {
+		faults = append(faults, file.String())
+	}
+	return fmt.Errorf("%s compiles every Python file under %s/lib, and fails on %s. "+
+		"Correct that or move it out of the directory, and run the same command again", p.base(), salt.OnedirDir, text.List(faults, "and"))
 }
 
 // nothingChanged reports whether a package manager that failed has left Salt as it was.

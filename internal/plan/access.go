@@ -9,17 +9,17 @@ import (
 	"github.com/saltup/saltup/internal/host"
 )
 
-// Access is a change of a file's mode, and perhaps of its group.
+// Access is a change of a file's mode, and perhaps of its owner and its group.
 type Access struct {
 	// Path goes through no link. Seen describes the file as it was when the change was decided.
 	Path string
 	Seen fs.FileInfo
 	Mode fs.FileMode
-	// Group is the ID of the new group. Nil keeps the present one.
-	Group *int
+	// Owner and Group are the new IDs. Nil keeps the present one.
+	Owner, Group *int
 }
 
-// ChangeAccess changes modes and groups, with one write of the journal. The owner of a directory can swap a file for a
+// ChangeAccess changes modes, owners and groups, with one write of the journal. The owner of a directory can swap a file for a
 // link while the plan waits for an answer, so each change goes through a descriptor of the very file that was seen.
 func (tx *Tx) ChangeAccess(changes ...Access) error {
 	records := make([]record, len(changes))
@@ -30,7 +30,11 @@ func (tx *Tx) ChangeAccess(changes ...Access) error {
 				"See what it is first", c.Path)
 		}
 		records[i] = record{Kind: modeRecord, Path: c.Path, Mode: c.Seen.Mode(), Inode: host.Inode(c.Seen)}
-		if _, gid := host.OwnerOf(c.Seen); c.Group != nil {
+		uid, gid := host.OwnerOf(c.Seen)
+		if c.Owner != nil {
+			records[i].Owner = &uid
+		}
+		if c.Group != nil {
 			records[i].Group = &gid
 		}
 	}
@@ -38,19 +42,24 @@ func (tx *Tx) ChangeAccess(changes ...Access) error {
 		return err
 	}
 	for _, c := range changes {
-		if err := setAccess(tx.h, c.Path, host.Inode(c.Seen), c.Mode, c.Group); err != nil {
+		if err := setAccess(tx.h, c.Path, host.Inode(c.Seen), c.Mode, c.Owner, c.Group); err != nil {
 			return fmt.Errorf("cannot change who may read %w. Run the command again", err)
 		}
 	}
 	return nil
 }
 
-func setAccess(h *host.Host, path string, inode uint64, mode fs.FileMode, group *int) error {
+func setAccess(h *host.Host, path string, inode uint64, mode fs.FileMode, owner, group *int) error {
 	file, err := h.OpenExact(path, inode)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = file.Close() }()
+	if owner != nil {
+		if err := file.Chown(*owner, -1); err != nil {
+			return err
+		}
+	}
 	if group != nil {
 		if err := file.Chown(-1, *group); err != nil {
 			return err
@@ -72,7 +81,7 @@ func (r record) undoAccess(h *host.Host) error {
 		}
 		r.Inode = host.Inode(info)
 	}
-	err := setAccess(h, r.Path, r.Inode, r.Mode, r.Group)
+	err := setAccess(h, r.Path, r.Inode, r.Mode, r.Owner, r.Group)
 	if errors.Is(err, host.ErrReplaced) {
 		return nil
 	}

@@ -57,8 +57,9 @@ type record struct {
 	Users bool        `json:"users,omitempty"`
 	Mode  fs.FileMode `json:"mode,omitempty"`
 	Args  []string    `json:"args,omitempty"`
-	// Inode tells the file whose mode was changed from one that took its place. Group is its previous group.
+	// Inode tells the file whose mode was changed from one that took its place. Owner and Group are the previous IDs.
 	Inode uint64 `json:"inode,omitempty"`
+	Owner *int   `json:"owner,omitempty"`
 	Group *int   `json:"group,omitempty"`
 }
 

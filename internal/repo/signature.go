@@ -7,6 +7,7 @@ import (
 
 	"github.com/ProtonMail/go-crypto/openpgp"
 	"github.com/ProtonMail/go-crypto/openpgp/clearsign"
+	pgperrors "github.com/ProtonMail/go-crypto/openpgp/errors"
 
 	"github.com/saltup/saltup/internal/text"
 )
@@ -30,6 +31,12 @@ func (k Key) VerifyDetached(file, signature []byte) error {
 	return k.verify(func(keys openpgp.KeyRing) (*openpgp.Entity, error) {
 		return openpgp.CheckDetachedSignature(keys, bytes.NewReader(file), bytes.NewReader(binary), nil)
 	})
+}
+
+// KeyDoesNotFit reports whether a verification failed because another key, or one that is no longer valid, made the signature.
+// Its other failures may only mean that this library is stricter than the package manager.
+func KeyDoesNotFit(err error) bool {
+	return errors.Is(err, pgperrors.ErrUnknownIssuer) || errors.Is(err, pgperrors.ErrKeyExpired) || errors.Is(err, pgperrors.ErrKeyRevoked)
 }
 
 func (k Key) verify(check func(openpgp.KeyRing) (*openpgp.Entity, error)) error {

@@ -6,9 +6,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/salt"
+	"github.com/saltup/saltup/internal/text"
 )
 
 // AptEntry returns the stanza of a .sources file for Salt's repository at url.
@@ -41,6 +43,7 @@ func parseList(source string) []Source {
 			if value, ok := strings.CutPrefix(option, "signed-by="); ok {
 				s.Keys = keyFiles(value)
 			}
+			s.Trusted = s.Trusted || option == "trusted=yes"
 		}
 		found = append(found, s)
 	}
@@ -52,7 +55,9 @@ func parseDeb822(source string) []Source {
 	for _, b := range stanzas(source) {
 		uris := strings.Fields(b.fields["uris"])
 		if i := slices.IndexFunc(uris, isSalts); i >= 0 && !b.off("enabled") {
-			found = append(found, Source{Line: b.line, End: b.end, URL: uris[i], Keys: keyFiles(b.fields["signed-by"])})
+			found = append(found, Source{
+				Line: b.line, End: b.end, URL: uris[i], Keys: keyFiles(b.fields["signed-by"]), Trusted: b.fields["trusted"] == "yes",
+			})
 		}
 	}
 	return found
@@ -86,35 +91,29 @@ func stanzas(source string) []block {
 	return blocks
 }
 
-// apt passes over other names in preferences.d, such as salt-3006.9.
-var preferencesName = regexp.MustCompile(`^[\w-]+$|^[\w.-]+\.pref$`)
-
-// AptPinned reports whether apt's preferences name a version for Salt's packages.
-func AptPinned(h *host.Host) bool {
-	for _, file := range append(h.Glob("/etc/apt/preferences.d/*"), "/etc/apt/preferences") {
-		if !preferencesName.MatchString(path.Base(file)) {
-			continue
+// AptRelease returns the path of the newest signed index that apt has fetched from a source, or "". refused is true
+// when it lies where apt leaves one that it could not verify, and which only root may enter.
+func AptRelease(h *host.Host, s Source) (file string, refused bool) {
+	_, address, _ := strings.Cut(text.WithoutCredentials(s.URL), ":")
+	var name strings.Builder
+	// This is how apt names a file after its URL.
+	for _, c := range []byte(strings.TrimRight(strings.TrimPrefix(address, "//"), "/")) {
+		switch {
+		case c == '/':
+			name.WriteByte('_')
+		case c <= ' ' || c > '~' || strings.IndexByte(`\|{}[]<>"^~_=!@#$%&*`, c) >= 0:
+			fmt.Fprintf(&name, "%%%02x", c)
+		default:
+			name.WriteByte(c)
 		}
-		for _, b := range stanzas(h.ReadText(file)) {
-			pin := b.fields["pin"]
-			namesVersion := strings.HasPrefix(strings.ToLower(pin), "version") && !strings.Contains(pin, salt.DevelopmentMark)
-			if namesVersion && slices.ContainsFunc(strings.Fields(b.fields["package"]), coversSalt) {
-				return true
+	}
+	var newest time.Time
+	for _, dir := range []string{"/var/lib/apt/lists", "/var/lib/apt/lists/partial"} {
+		for _, path := range h.GlobIn(dir, host.QuoteGlob(name.String())+"_dists_*_InRelease") {
+			if info, err := h.Stat(path); err == nil && !info.ModTime().Before(newest) {
+				file, refused, newest = path, strings.HasSuffix(dir, "partial"), info.ModTime()
 			}
 		}
 	}
-	return false
-}
-
-// coversSalt reports whether a pin's pattern holds Salt to a version. A pin on one daemon counts, since each daemon
-// needs salt-common in its own version.
-func coversSalt(pattern string) bool {
-	return slices.ContainsFunc([]string{"salt-common", "salt-minion", "salt-master"}, func(name string) bool {
-		if expression, ok := strings.CutPrefix(pattern, "/"); ok {
-			matched, _ := regexp.MatchString(strings.TrimSuffix(expression, "/"), name)
-			return matched
-		}
-		matched, _ := path.Match(pattern, name)
-		return matched || pattern == "src:salt"
-	})
+	return file, refused
 }

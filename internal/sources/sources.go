@@ -28,6 +28,8 @@ type Source struct {
 	URL       string
 	// Keys are the files that hold the keys that it is checked with.
 	Keys []string
+	// Trusted is true when apt is told to take the source whatever its signature.
+	Trusted bool
 
 	// Only dnf's sources have these.
 	excludes, includes []string

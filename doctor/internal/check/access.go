@@ -16,6 +16,7 @@ import (
 // The permissions that a file can grant, written as the bits for "others".
 const (
 	MayRead   fs.FileMode = 0o4
+	MayWrite  fs.FileMode = 0o2
 	MaySearch fs.FileMode = 0o1
 )
 
@@ -105,6 +106,26 @@ func (s SeenFile) confirm(h *host.Host) error {
 
 // OpenUp does what chmod -R a+rX does, in a way that can be undone and that follows no link.
 func OpenUp(h *host.Host, tx *plan.Tx, tops []SeenFile) error {
+	return changeTrees(h, tx, tops, func(info fs.FileInfo) (plan.Access, bool) {
+		mode := info.Mode() | 0o444
+		if info.IsDir() || mode&0o111 != 0 {
+			mode |= 0o111
+		}
+		return plan.Access{Mode: mode &^ fs.ModeType}, mode != info.Mode()
+	})
+}
+
+// HandOver gives an account what root owns at and under a path, in a way that can be undone and that follows no link.
+// It leaves a file that has a second name, which may lie anywhere.
+func HandOver(h *host.Host, tx *plan.Tx, top SeenFile, account host.User) error {
+	return changeTrees(h, tx, []SeenFile{top}, func(info fs.FileInfo) (plan.Access, bool) {
+		uid, _ := host.OwnerOf(info)
+		return plan.Access{Mode: info.Mode().Perm(), Owner: &account.UID}, uid == 0 && !host.HasOtherNames(info)
+	})
+}
+
+// changeTrees asks decide about each directory and regular file under the tops, and makes the changes that it wants.
+func changeTrees(h *host.Host, tx *plan.Tx, tops []SeenFile, decide func(fs.FileInfo) (plan.Access, bool)) error {
 	var changes []plan.Access
 	for _, top := range tops {
 		if err := top.confirm(h); err != nil {
@@ -118,12 +139,9 @@ func OpenUp(h *host.Host, tx *plan.Tx, tops []SeenFile) error {
 			if err != nil {
 				return err
 			}
-			mode := info.Mode() | 0o444
-			if entry.IsDir() || mode&0o111 != 0 {
-				mode |= 0o111
-			}
-			if mode != info.Mode() {
-				changes = append(changes, plan.Access{Path: strings.TrimPrefix(path, h.Root), Seen: info, Mode: mode &^ fs.ModeType})
+			if change, wanted := decide(info); wanted {
+				change.Path, change.Seen = strings.TrimPrefix(path, h.Root), info
+				changes = append(changes, change)
 			}
 			return nil
 		})

@@ -1,19 +1,14 @@
 package saltcheck
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
-	"strconv"
 
 	"github.com/saltup/saltup/doctor/internal/check"
 	"github.com/saltup/saltup/finding"
-	"github.com/saltup/saltup/internal/host"
-	"github.com/saltup/saltup/internal/plan"
-	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/saltconf"
 	"github.com/saltup/saltup/internal/text"
@@ -45,7 +40,7 @@ func (setup *Setup) CheckConfiguration(ctx context.Context) (issues []check.Issu
 				issues = append(issues, unusableConfiguration(err))
 			}
 		}
-		issues = append(issues, configurationAccess(ctx, setup, d)...)
+		issues = slices.Concat(issues, setup.wrongTypes(d), brokenGrainsFile(d), setup.gitFaults(ctx, d), setup.accessFaults(ctx, d))
 	}
 	return issues, skipped
 }
@@ -60,118 +55,73 @@ func unusableConfiguration(err *saltconf.Error) check.Issue {
 	}}
 }
 
-// configurationAccess checks that the account which a daemon runs as can read its configuration and its keys.
-func configurationAccess(ctx context.Context, setup *Setup, d saltDaemon) []check.Issue {
-	name := cmp.Or(d.config.User(), d.status.User)
-	if name == "" || name == "root" || setup.host.Root != "" {
+// wrongTypes reports the settings whose value has the wrong type. A syndic and an API read the files of the master and
+// the minion, whose findings cover them.
+func (setup *Setup) wrongTypes(d saltDaemon) []check.Issue {
+	if salt.RoleNamed(d.role).ConfigRole != d.role {
 		return nil
 	}
-	account, err := host.LookupUser(name)
-	if err != nil {
-		where := cmp.Or(d.config.Where("user").String(), d.status.UnitPath)
-		return []check.Issue{{Finding: finding.Finding{
-			Kind: finding.Configuration, Severity: finding.Error, Subject: cmp.Or(d.config.Where("user").Path, d.status.UnitPath),
-			Summary:  fmt.Sprintf("%s is set to run as %q, and there is no such user", d.name, name),
-			Evidence: []string{"It is set in " + where},
-			Advice:   "Create the account, or name one that exists.",
-		}}}
-	}
 	var issues []check.Issue
-	for _, file := range d.config.Files {
-		if path, info := barrier(ctx, setup.host, account, file); info != nil {
-			issues = append(issues, unreadableConfiguration(setup.host, d, account, file, check.SeenFile{Path: path, Info: info}))
+	for _, wrong := range d.config.Mistypes() {
+		found := finding.Finding{
+			Kind: finding.Configuration, Severity: finding.Info, Subject: wrong.Path,
+			Summary: fmt.Sprintf("%s: %s must be %s, and is %s", wrong.Position, wrong.Name, wantedTypes(wrong.Option), givenValue(wrong)),
+			Advice:  "Salt is not known to fail on it, but may not read it as you meant. ",
 		}
-	}
-	// When Salt starts as root, it hands most of its keys to the user by itself.
-	if !d.status.Failed && d.status.User == "" {
-		return issues
-	}
-	keys := d.config.PKIDir()
-	for _, file := range setup.host.Glob(keys + "/*.pem") {
-		if path, info := barrier(ctx, setup.host, account, file); info != nil && python.Within(path, keys) {
-			found := noAccess(d, account, path, info)
-			found.Advice = "A daemon must own its keys, its cache, its sockets and its log. " +
-				"They are often left to root when `user` is set after the first start."
-			if behind, ok := check.BehindLink(setup.host, file); ok {
-				found.Evidence, found.Advice = append(found.Evidence, behind), check.LinkAdvice
-			} else if owned := daemonsOwnDirs(setup.host, d); slices.Contains(owned, keys) {
-				found.Commands = []string{text.Command(append([]string{"chown", "-R", account.Name}, owned...)...)}
-			}
-			return append(issues, check.Issue{Finding: found})
+		switch wrong.Harm {
+		case saltconf.Stops:
+			found.Severity, found.Advice = finding.Error, d.name+" cannot work with that value, though its process may stay alive. "
+		case saltconf.FailsLater:
+			found.Severity, found.Advice = finding.Warning, d.name+" may start, but cannot use that value when it comes to need it. "
 		}
+		found.Advice += correction(wrong) + ", and restart " + d.name + "."
+		issues = append(issues, check.Issue{Finding: found})
 	}
 	return issues
 }
 
-// daemonsOwnDirs returns the directories that a daemon must own. It leaves out any that lies behind a link, and a pki_dir
-// outside Salt's own places, since the daemon's user may have chosen those.
-func daemonsOwnDirs(h *host.Host, d saltDaemon) []string {
-	run, _ := h.Resolve("/var/run")
-	dirs := []string{"/var/cache/salt/" + d.role, run + "/salt/" + d.role, "/var/log/salt"}
-	if keys := d.config.PKIDir(); python.Within(keys, d.config.Dir) || python.Within(keys, "/var/lib/salt") {
-		dirs = slices.Insert(dirs, 0, keys)
-	}
-	return slices.DeleteFunc(dirs, func(dir string) bool { return !h.Direct(dir) })
-}
-
-// barrier returns the first directory on the way to a file, or the file itself,
-// that keeps an account out. The info is nil when there is none.
-func barrier(ctx context.Context, h *host.Host, account host.User, file string) (string, fs.FileInfo) {
-	closed := check.ClosedIn(h, account, file)
-	if len(closed) == 0 {
-		return "", nil
-	}
-	// An access control list may grant what the mode does not, so root tries the file as that account.
-	if h.IsRoot() {
-		if _, err := h.Run(ctx, host.Cmd{Args: []string{"test", "-r", file}, User: account.Name, Dir: "/"}); err == nil {
-			return "", nil
+func wantedTypes(option saltconf.Option) string {
+	var phrases []string
+	for _, t := range option.Types {
+		// Where a number may also be text, that text must be its digits.
+		if t != saltconf.Null && (t != saltconf.Text || !option.IsNumeric()) {
+			phrases = append(phrases, t.Phrase())
 		}
 	}
-	info, _ := h.Lstat(closed[0])
-	return closed[0], info
+	return text.List(phrases, "or")
 }
 
-func noAccess(d saltDaemon, account host.User, path string, info fs.FileInfo) finding.Finding {
-	uid, gid := host.OwnerOf(info)
-	return finding.Finding{
-		Kind: finding.Permissions, Severity: finding.Error, Subject: path,
-		Summary:  fmt.Sprintf("%s runs as %s, who cannot read %s", d.name, account.Name, path),
-		Evidence: []string{fmt.Sprintf("%s has mode %04o, owner %d and group %d", path, info.Mode().Perm(), uid, gid)},
+// givenValue quotes only what was meant as a number, since other values may be passwords.
+func givenValue(wrong saltconf.Mistype) string {
+	if s, ok := wrong.Value.(string); ok && wrong.IsNumeric() {
+		return fmt.Sprintf("the text %.40q", s)
 	}
+	return saltconf.TypeOf(wrong.Value).Phrase()
 }
 
-// unreadableConfiguration reports a file that a daemon cannot read. Its repair opens the file to the daemon's group and
-// nobody else, since configuration holds passwords.
-func unreadableConfiguration(h *host.Host, d saltDaemon, account host.User, file string, closed check.SeenFile) check.Issue {
-	path, info := closed.Path, closed.Info
-	found := check.Issue{Finding: noAccess(d, account, path, info)}
-	if behind, ok := check.BehindLink(h, file); ok {
-		found.Evidence, found.Advice = append(found.Evidence, behind), check.LinkAdvice
-		return found
+func correction(wrong saltconf.Mistype) string {
+	switch got := saltconf.TypeOf(wrong.Value); {
+	case got == saltconf.Null:
+		return "Give it a value or remove the line"
+	case wrong.IsNumeric():
+		return "Write a bare number, with no unit and no quotes"
+	case got == saltconf.List && slices.Contains(wrong.Types, saltconf.Mapping):
+		return `Write indented "name: value" lines under it, with no dashes`
 	}
-	found.Advice = "Let the group of " + account.Name + " read it. Do not open it to everyone: configuration often holds passwords."
-	// The daemon's user can often write a drop-in, and so `include` any file at all. Only Salt's own files get a command.
-	if !python.Within(file, d.config.Dir) || python.Within(file, d.config.Dir+"/pki") || host.HasOtherNames(info) {
-		found.Advice = "If it is a part of Salt's configuration, let the group of " + account.Name + " read it, and nobody else."
-		return found
+	return "Correct the value"
+}
+
+// brokenGrainsFile reports a grains file that the minion skips, with one line in its log.
+func brokenGrainsFile(d saltDaemon) []check.Issue {
+	if d.role != salt.Minion {
+		return nil
 	}
-	grant, bits := "g+r", fs.FileMode(0o040)
-	if info.IsDir() {
-		grant, bits = "g+rx", 0o050
+	err := d.config.GrainsError()
+	if err == nil {
+		return nil
 	}
-	chgrp, chmod := []string{"chgrp", strconv.Itoa(account.GID), path}, []string{"chmod", grant, path}
-	found.Commands = []string{text.Command(chgrp...), text.Command(chmod...)}
-	// Whoever closed something outside Salt's own directory, or gave it to
-	// another group, had a reason.
-	if uid, gid := host.OwnerOf(info); !python.Within(path, d.config.Dir) || gid != 0 || uid == account.UID {
-		return found
-	}
-	found.Repair.Steps = []plan.Step{{
-		Title:    "Let " + account.Name + " read " + path,
-		Commands: [][]string{chgrp, chmod},
-		Apply: func(_ context.Context, tx *plan.Tx) error {
-			return tx.ChangeAccess(plan.Access{Path: path, Seen: info, Mode: info.Mode()&^fs.ModeType | bits, Group: &account.GID})
-		},
-	}}
-	return found
+	found := unusableConfiguration(err)
+	found.Advice = "The minion runs without every grain in that file, so jobs and top files that target them pass it over. " +
+		"Correct the file and restart " + d.name + "."
+	return []check.Issue{found}
 }

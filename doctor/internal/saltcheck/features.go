@@ -3,7 +3,6 @@ package saltcheck
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,6 +24,8 @@ type feature struct {
 	loader string
 	// named is true when it comes from Options.Modules.
 	named bool
+	// gitWillDo is true when Salt may choose its provider of git, and so can fall back on the program from 3008 on.
+	gitWillDo bool
 }
 
 // HasFeatures reports whether anything needs Salt's loader, which is too slow to ask in every run.
@@ -49,11 +50,20 @@ func (setup *Setup) configuredFeatures() []feature {
 				if !ok || slices.ContainsFunc(features, func(known feature) bool { return known.Name == backend.Name }) {
 					continue
 				}
-				if provider := config.String("gitfs_provider"); backend.Name == "gitfs" && provider != "" {
-					backend.Modules = []string{remedy.ByProject(provider).Module}
+				used := feature{Backend: backend, asked: name, loader: salt.LoaderOf(key),
+					why: fmt.Sprintf("%s sets %s", config.Where(key), key)}
+				if backend.Name == "gitfs" {
+					switch provider := gitProvider(config, gitPrefixOf(key)); provider {
+					case "":
+						used.gitWillDo = key == "fileserver_backend"
+					case "pygit2", "gitpython":
+						used.Modules = []string{remedy.ByProject(provider).Module}
+					default:
+						// gitcli needs no library. The check of the configuration reports a provider that cannot work.
+						continue
+					}
 				}
-				features = append(features, feature{Backend: backend, asked: name, loader: salt.LoaderOf(key),
-					why: fmt.Sprintf("%s sets %s", config.Where(key), key)})
+				features = append(features, used)
 			}
 		}
 	}
@@ -107,7 +117,9 @@ func (setup *Setup) features(p *pycheck.ProbedProgram) []feature {
 			features = append(features, feature{Backend: backend, asked: python.Top(name), why: "--module " + name, named: true})
 		}
 	}
-	return append(features, setup.configuredFeatures()...)
+	return append(features, slices.DeleteFunc(setup.configuredFeatures(), func(used feature) bool {
+		return used.gitWillDo && fallsBackOnGit(setup.host, p.Site)
+	})...)
 }
 
 // isSaltModule tells a module of Salt, such as mysql, from one of Python, such as pymysql.
@@ -139,7 +151,7 @@ func isVirtual(h *host.Host, site *python.Site, name string) bool {
 		return false
 	}
 	claim := regexp.MustCompile(`(?m)^__virtualname__ = ['"]` + regexp.QuoteMeta(name) + `['"]`)
-	return slices.ContainsFunc(h.Glob(filepath.Join(own.Path, "modules/*.py")), func(file string) bool {
+	return slices.ContainsFunc(h.GlobIn(own.Path, "modules/*.py"), func(file string) bool {
 		source, _ := h.ReadFile(file)
 		return claim.Match(source)
 	})

@@ -18,6 +18,51 @@ import (
 	"github.com/saltup/saltup/internal/text"
 )
 
+// keyFaults examines each keyring of a source, and then whether they fit what apt last fetched from it.
+func (r saltRepository) keyFaults(s sources.Source) (issues []check.Issue) {
+	for _, path := range s.Keys {
+		if found, ok := r.badKeyring(s, path); ok {
+			issues = append(issues, found)
+		}
+	}
+	if len(issues) > 0 || !r.apt || len(s.Keys) == 0 || s.Trusted {
+		return issues
+	}
+	return r.unfitKey(s)
+}
+
+// unfitKey finds a repository that is signed with another key than the one that this machine has for it. There is no
+// repair, because only a person can decide to trust a new key.
+func (r saltRepository) unfitKey(s sources.Source) []check.Issue {
+	index, refused := sources.AptRelease(r.host, s)
+	signed, err := r.host.ReadStart(index, 1<<20)
+	if index == "" || err != nil {
+		return nil
+	}
+	var held []string
+	for _, path := range s.Keys {
+		data, _ := r.host.ReadFile(path)
+		key, _ := repo.ParseKey(data)
+		if _, err := key.VerifyInline(signed); len(key.Fingerprints) == 0 || !repo.KeyDoesNotFit(err) {
+			return nil
+		}
+		held = append(held, key.Fingerprints...)
+	}
+	found := finding.Finding{
+		Kind: finding.Repository, Severity: finding.Error, Subject: s.Keys[0],
+		Summary:  fmt.Sprintf("The key in %s does not fit the signature of %s", s.Keys[0], text.WithoutCredentials(s.URL)),
+		Evidence: []string{"It holds " + text.List(held, "and"), "No valid key there has signed " + index},
+		Advice: "apt takes no updates from that repository. Ask whoever runs it for its present key and that key's fingerprint, " +
+			"and run `saltup install` again with --repo and --key-fingerprint.",
+		Commands: []string{text.Command(r.packages.Command(pkgmgr.Refresh)...)},
+	}
+	// apt has not refused this index. The key may have just been replaced, in step with the repository.
+	if !refused {
+		found.Severity, found.Advice = finding.Warning, "If refreshing the package lists fails, "+found.Advice
+	}
+	return []check.Issue{{Finding: found}}
+}
+
 // badKeyring examines one of the files with which a source's packages are verified.
 func (r saltRepository) badKeyring(s sources.Source, path string) (check.Issue, bool) {
 	found := check.Issue{Finding: finding.Finding{

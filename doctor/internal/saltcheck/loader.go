@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/saltup/saltup/doctor/internal/check"
 	"github.com/saltup/saltup/doctor/internal/pycheck"
 	"github.com/saltup/saltup/finding"
+	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/remedy"
 	"github.com/saltup/saltup/internal/salt"
@@ -119,7 +119,7 @@ func (c featureCheck) extension(f finding.Finding, wanted feature) ([]check.Issu
 	project := removed.PublishedExtension()
 	own, ok := c.probed.Site.Find("salt")
 	if !left || !ok || moduleFile(c.probed.Site, wanted.asked, wanted.Files...) != "" ||
-		len(c.machine.Host.Glob(filepath.Join(own.Path, "*", wanted.asked+".py"))) > 0 {
+		len(c.machine.Host.GlobIn(own.Path, "*/"+host.QuoteGlob(wanted.asked)+".py")) > 0 {
 		return nil, false
 	}
 	if slices.ContainsFunc(c.probed.Site.Dists(), func(d python.Dist) bool {

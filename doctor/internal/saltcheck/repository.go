@@ -49,11 +49,10 @@ func (setup *Setup) CheckRepository(ctx context.Context) ([]check.Issue, error) 
 		issues = append(issues, r.moved(len(current) > 0))
 	}
 	for _, s := range current {
-		for _, key := range s.Keys {
-			if found, ok := r.badKeyring(s, key); ok {
-				issues = append(issues, found)
-			}
-		}
+		issues = append(issues, r.keyFaults(s)...)
+	}
+	if r.apt && !unpinned {
+		issues = append(issues, r.unevenPins(setup.packageRecords(ctx))...)
 	}
 	if !r.apt {
 		current = sources.RPMUnpinned(setup.host, current, r.line)

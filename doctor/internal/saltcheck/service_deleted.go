@@ -51,7 +51,7 @@ func deletedService(ctx context.Context, setup *Setup, d saltDaemon, trace servi
 	var reinstall pkgmgr.Reinstallation
 	owner := packageOfService(ctx, setup, d, trace)
 	if owner != "" {
-		reinstall = pkgmgr.PlanReinstall(ctx, setup.machine.Packages, owner)
+		reinstall = setup.machine.Packages.PlanReinstall(ctx, owner)
 	}
 	switch {
 	case owner != "" && reinstall.Offered != pkgmgr.No:

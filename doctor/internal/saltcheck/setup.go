@@ -12,6 +12,7 @@ import (
 	"github.com/saltup/saltup/doctor/internal/pycheck"
 	"github.com/saltup/saltup/internal/daemon"
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/pkgmgr"
 	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/saltconf"
 	"github.com/saltup/saltup/internal/service"
@@ -44,6 +45,7 @@ type Setup struct {
 
 	configs      check.Memo[*saltconf.Config]
 	observations check.Memo[daemon.Observation]
+	records      check.Memo[[]pkgmgr.Record]
 	stateSets    check.Memo[stateSet]
 	exemptions   check.Memo[string]
 }
