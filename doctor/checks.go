@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -35,11 +36,15 @@ func checks(opts Options, program *pycheck.Program, setup *saltcheck.Setup) []ch
 		{ID: "unfinished", Title: "saltup's last run finished", Applies: setup.WasCutShort, Run: setup.CheckUnfinished},
 		{ID: "packages", Title: "Salt's packages are wholly installed", Applies: setup.MayHavePackages, Run: setup.CheckPackages},
 		{ID: "configuration", Title: "Salt can read its configuration", Applies: hasSalt, Run: setup.CheckConfiguration},
+		{ID: "link-settings", Title: "Its transport, ports and signing are valid", Applies: hasSalt, Run: setup.CheckLinkSettings},
+		{ID: "keys", Title: "Its keys can be used", Applies: hasSalt, Run: setup.CheckKeys},
 		{ID: "records", Title: "saltup can read its own records", Applies: setup.HasUnreadableRecords, Run: setup.CheckRecords},
 		{ID: "states", Title: "The states can run here", Applies: hasStates, Run: setup.CheckStates},
 		{ID: "state-modules", Title: "Salt has the modules that the states use", Run: setup.CheckStateModules,
 			Applies: func() bool { return hasStates() && hasSalt() && hasPython() }},
 		{ID: "service", Title: "The daemons in use are running", Applies: hasSalt, Run: setup.CheckServices},
+		{ID: "processes", Title: "None is frozen, stuck or there twice", Applies: hasSalt, Run: setup.CheckProcesses},
+		{ID: "logs", Title: "None has logged a fault that lasts", Applies: hasSalt, Run: setup.CheckLogs},
 		{ID: "master", Title: "The master, if one is set, accepts this minion", Applies: hasSalt, Run: setup.CheckMaster},
 		{ID: "site-code", Title: "The site's modules, grains and extensions load", Run: setup.CheckSiteCode,
 			Applies: func() bool { return hasSalt() && hasPython() }},
@@ -97,9 +102,12 @@ func resultOf(c check.Check, issues []check.Issue, err error) Check {
 	return result
 }
 
-// rootCauseFirst orders issues by severity, drops repeats, and makes the text of each safe to show.
+// rootCauseFirst orders issues by severity, with symptoms after causes. It drops repeats, and makes the text of each safe to show.
 func rootCauseFirst(issues []check.Issue) []check.Issue {
-	slices.SortStableFunc(issues, func(a, b check.Issue) int { return a.Severity.Compare(b.Severity) })
+	lateness := map[bool]int{true: 1}
+	slices.SortStableFunc(issues, func(a, b check.Issue) int {
+		return cmp.Or(a.Severity.Compare(b.Severity), lateness[a.Symptom]-lateness[b.Symptom])
+	})
 	var kept []check.Issue
 	seen := map[findingKey]bool{}
 	for _, f := range issues {

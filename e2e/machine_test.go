@@ -73,8 +73,8 @@ func TestDoctorOnServicesAndConfiguration(t *testing.T) {
 
 	t.Run("a master that is down, and then finds its port held", func(t *testing.T) {
 		r.Must(t, "systemctl", "stop", "salt-master")
-		wantFirst(t, r, 0, "service", "salt-master is enabled, but is not running")
-		saltup(t, r, 0, "doctor").Want(t, 0, "cannot be reached on port 4505 or 4506")
+		wantFirst(t, r, 1, "service", "salt-master is enabled, but is not running")
+		saltup(t, r, 1, "doctor").Want(t, 1, "cannot be reached on port 4505 or 4506")
 		holder, err := r.Listen("127.0.0.1:4506")
 		if err != nil {
 			t.Fatal(err)
@@ -87,6 +87,8 @@ func TestDoctorOnServicesAndConfiguration(t *testing.T) {
 	})
 
 	t.Run("a master's name that does not resolve", func(t *testing.T) {
+		// It is only a warning while the minion is still signed in to its earlier master.
+		r.Sh(t, `timeout 60 sh -c 'until ss -Htn state established dport = 4505 | grep -q .; do sleep 0.2; done'`)
 		r.Write(t, "/etc/salt/minion.d/zz.conf", "master: nowhere.invalid\n")
 		defer r.Must(t, "rm", "/etc/salt/minion.d/zz.conf")
 		wantFirst(t, r, 0, "master-connection", "nowhere.invalid does not resolve")

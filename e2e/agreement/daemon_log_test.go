@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +12,7 @@ import (
 	"github.com/saltup/saltup/finding"
 	"github.com/saltup/saltup/internal/explain"
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/masterping/mastertest"
 )
 
 // These are what Salt 3008.2 logs for an empty minion.pem, without most of the frames, and after any failure to trust
@@ -74,23 +74,20 @@ var loggedFaults = []struct {
 }
 
 // TestTheDoctorAndExplainAgreeOnADaemonsLog gives explain a minion's log, and gives the doctor a made-up machine whose
-// minion has written that log. The master is a port on loopback that only listens.
+// minion has written that log. The master is a pair of ports on loopback that answer a ping.
 func TestTheDoctorAndExplainAgreeOnADaemonsLog(t *testing.T) {
 	t.Parallel()
-	master, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer master.Close()
-	port := master.Addr().(*net.TCPAddr).Port
+	request := mastertest.Listen(t, mastertest.ZeroMQ("ROUTER", mastertest.Echo))
+	publish := mastertest.Listen(t, mastertest.ZeroMQ("PUB", ""))
+	private, public := mastertest.KeyPair(t)
 	for _, c := range loggedFaults {
 		t.Run(c.name, func(t *testing.T) {
-			const key = "-----BEGIN PUBLIC KEY-----\nAAAA\n-----END PUBLIC KEY-----\n"
 			contents := files{
 				"etc/os-release": "ID=debian\n", "run/systemd/system/.keep": "", "usr/bin/salt-call": "#!/usr/bin/python3\n",
-				"etc/salt/minion":                fmt.Sprintf("master: 127.0.0.1\nmaster_port: %d\npublish_port: %[1]d\n", port),
-				"etc/salt/pki/minion/minion.pem": key, "etc/salt/pki/minion/minion_master.pub": key,
-				"var/log/salt/minion": c.log,
+				"etc/salt/minion":                fmt.Sprintf("master: 127.0.0.1\nmaster_port: %d\npublish_port: %d\n", request, publish),
+				"etc/salt/pki/minion/minion.pem": private, "etc/salt/pki/minion/minion.pub": public,
+				"etc/salt/pki/minion/minion_master.pub": public,
+				"var/log/salt/minion":                   c.log,
 			}
 			if c.emptyKey {
 				contents["etc/salt/pki/minion/minion.pem"] = ""

@@ -50,6 +50,12 @@ func keyFaults() []fault {
 			kinds: badKey, names: `/etc/salt/pki/minion/minion\.(pem|pub)`,
 		},
 		{
+			name:  "minion-public-key-missing",
+			put:   `rm $minion_pki/minion.pub; restart minion`,
+			logs:  `No such file or directory: '/etc/salt/pki/minion/minion.pub'`,
+			kinds: badKey, names: `minion\.pub`, fixable: true,
+		},
+		{
 			name:  "master-key-cut",
 			put:   `cut_short $master_pki/master.pem; restart master`,
 			logs:  `Unable to read key`,

@@ -45,7 +45,7 @@ func resourceFaults() []fault {
 		{
 			name:  "minion-frozen",
 			put:   `systemctl kill --signal STOP salt-minion`,
-			kinds: "service resources", names: `salt-minion`,
+			kinds: "service resources", names: `salt-minion`, fixable: true,
 		},
 		{
 			name:  "master-frozen",

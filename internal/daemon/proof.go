@@ -124,12 +124,15 @@ func (o Observation) HasLocalMaster(ctx context.Context, ports []int) bool {
 
 // IsLocal reports whether a master's name or address leads to this machine.
 func IsLocal(ctx context.Context, master saltconf.Master) bool {
+	return slices.ContainsFunc(addressesOf(ctx, []saltconf.Master{master}), IsOwnAddress)
+}
+
+// IsOwnAddress reports whether an address leads to this machine.
+func IsOwnAddress(address netip.Addr) bool {
 	own, _ := net.InterfaceAddrs()
-	return slices.ContainsFunc(addressesOf(ctx, []saltconf.Master{master}), func(address netip.Addr) bool {
-		return address.IsLoopback() || slices.ContainsFunc(own, func(a net.Addr) bool {
-			prefix, err := netip.ParsePrefix(a.String())
-			return err == nil && prefix.Addr().Unmap() == address
-		})
+	return address.IsLoopback() || slices.ContainsFunc(own, func(a net.Addr) bool {
+		prefix, err := netip.ParsePrefix(a.String())
+		return err == nil && prefix.Addr().Unmap() == address.Unmap().WithZone("")
 	})
 }
 

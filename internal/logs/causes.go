@@ -25,6 +25,20 @@ const (
 	MasterSignatureUnverified cause.Kind = "master-signature-unverified"
 	// MasterNotTrusted is what Salt logs after every failure to trust the master. The reason is in an earlier record.
 	MasterNotTrusted cause.Kind = "master-not-trusted"
+	// MasterTooOld means that the master answers a sign-in without the session key that this minion needs.
+	MasterTooOld cause.Kind = "master-too-old"
+	// SignInRefused means that the master does not take the minion's protocol, or its algorithms.
+	SignInRefused cause.Kind = "sign-in-refused"
+	// NoAnswer means that a request to the master has timed out, or that no master was found.
+	NoAnswer cause.Kind = "no-answer"
+	// SignInFailed means that an attempt to sign in ended in an exception, and that the minion will try again.
+	SignInFailed cause.Kind = "sign-in-failed"
+	// MinionTurnedAway means that a master has dropped a minion's request, for another reason than its key.
+	MinionTurnedAway cause.Kind = "minion-turned-away"
+	// WorkFailed means that a minion could not take or start a job, or that one of a daemon's processes has crashed.
+	WorkFailed cause.Kind = "work-failed"
+	// GrainFailed means that a grain's function has raised an exception, so that the minion lacks its grains.
+	GrainFailed cause.Kind = "grain-failed"
 	// ToldToStop means that the daemon received a signal to stop.
 	ToldToStop cause.Kind = "told-to-stop"
 	// Fatal means that the daemon cannot do its work. It may exit, or it may stay up and try again for ever.
@@ -35,4 +49,5 @@ const (
 var daemonCauses = []cause.Kind{
 	SignedIn, KeyPending, KeyRejected, KeyUnusable, MasterKeyChanged, MasterFingerprintWrong,
 	MasterDoesNotSign, MasterSignsUnasked, MasterSignatureUnverified, MasterNotTrusted, ToldToStop, Fatal,
+	MasterTooOld, SignInRefused, NoAnswer, SignInFailed, MinionTurnedAway, WorkFailed, GrainFailed,
 }

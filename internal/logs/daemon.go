@@ -2,8 +2,10 @@ package logs
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/saltup/saltup/finding"
 	"github.com/saltup/saltup/internal/cause"
@@ -22,6 +24,8 @@ type Daemon struct {
 type Record struct {
 	// Level is NoLevel for what the daemon wrote past its logger, such as an exception that nothing caught.
 	Level Level
+	// Time is when the record was written, if it has the default format of Salt's log file. The console's has no time.
+	Time time.Time
 	// Message is the last line of the record's last exception, or else the record's first line. It has no prefix.
 	Message string
 	// Line is the line that shows Cause, or else the line of Message. It keeps its prefix, and so its time.
@@ -33,7 +37,8 @@ type Record struct {
 	// Finding is what a rule says about the record, or nil. It has no commands, because a rule's commands are for
 	// someone who cannot look at the machine.
 	Finding *finding.Finding
-	// Fatal is true when a rule names the cause Fatal. Cause then holds the more particular cause, if one is known.
+	// Fatal is true when a rule names the cause Fatal, or an exception has ended the sign-in for good. Cause then holds
+	// the more particular cause, if one is known.
 	Fatal bool
 	// Recovered is true when a later line shows that the daemon signed in, or that the rule's fault was cured.
 	Recovered bool
@@ -108,6 +113,8 @@ type daemonLog struct {
 // exception of a chain is the one that says what the daemon was doing.
 func (l daemonLog) record(lines []Line) Record {
 	r := Record{Level: LevelOf(lines[0].Text), Message: withoutTags(lines[0].Text)}
+	stamp, _, _ := strings.Cut(lines[0].Text, " [")
+	r.Time, _ = time.ParseInLocation(time.DateTime, stamp, time.Local)
 	messageLine, rank := lines[0].Text, Symptom
 	for i, line := range lines {
 		var shown cause.Cause
@@ -133,10 +140,19 @@ func (l daemonLog) record(lines []Line) Record {
 			r.Cause, r.Line = shown, line.Text
 		}
 	}
+	r.Fatal = r.Fatal || endsSignIn(r.Exception)
 	if r.Line = Shorten(cmp.Or(r.Line, messageLine), ""); r.Fatal && r.Cause.Kind == cause.Unknown {
 		r.Cause.Kind = Fatal
 	}
 	return r
+}
+
+// endsSignIn reports whether an exception has ended the task in which a minion signs in. That task handles only Salt's
+// own errors of communication, and nothing starts it again. Salt 3006 logs this as a mere "Exception in callback".
+func endsSignIn(e *cause.Exception) bool {
+	return e != nil && !strings.HasPrefix(e.Type, "Salt") && slices.ContainsFunc(e.Frames, func(f cause.Frame) bool {
+		return f.Function == "_authenticate" && filepath.Base(f.File) == "crypt.py"
+	})
 }
 
 // exceptionIn returns the exception that a line ends or is, or nil. The frames may be lost, since a caller often has

@@ -53,8 +53,8 @@ func TestReadDaemon(t *testing.T) {
 		"a key with its path": {"InvalidKeyError: Unable to read key: /pki/minion.pem; bad", []string{
 			"InvalidKeyError: Unable to read key: /pki/minion.pem; bad <key-unusable /pki/minion.pem> configuration:/pki/minion.pem",
 		}},
-		"an exception that no rule knows": {traceback + "KeyError: 'session'\nThe Salt Minion is shutdown.", []string{
-			"KeyError: 'session' <>",
+		"an exception that no rule knows": {traceback + "KeyError: 'rack'\nThe Salt Minion is shutdown.", []string{
+			"KeyError: 'rack' <>",
 		}},
 		"an exception that the classifier knows": {"[INFO    ] Starting\n" + traceback + "ImportError: No module named 'zmq'", []string{
 			"ImportError: No module named 'zmq' <absent-module>",

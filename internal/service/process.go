@@ -1,6 +1,7 @@
 package service
 
 import (
+	"maps"
 	"os/user"
 	"path/filepath"
 	"regexp"
@@ -32,6 +33,27 @@ type Process struct {
 // for a number that a container soon gives out again.
 func FindProcess(h *host.Host, name string) (Process, bool) {
 	return firstOf(h, findProcesses(h, unitOf(name)))
+}
+
+// FindAllProcesses returns the first process of each daemon of this name, in the order of their ids.
+func FindAllProcesses(h *host.Host, name string) []Process {
+	found := findProcesses(h, unitOf(name))
+	var firsts []Process
+	for _, pid := range slices.Sorted(maps.Keys(found)) {
+		if _, isWorker := found[found[pid].parent]; !isWorker {
+			first, _ := firstOf(h, map[int]Process{pid: found[pid]})
+			firsts = append(firsts, first)
+		}
+	}
+	return firsts
+}
+
+// InFrozenGroup reports whether a process is in a control group that Linux has paused, as `systemctl freeze` does.
+// Such a process shows no state of its own for that.
+func InFrozenGroup(h *host.Host, pid int) bool {
+	_, rest, found := strings.Cut("\n"+procText(h, procPath(pid, "cgroup")), "\n0::")
+	group, _, _ := strings.Cut(rest, "\n")
+	return found && strings.Contains(procText(h, filepath.Join("/sys/fs/cgroup", group, "cgroup.events")), "frozen 1")
 }
 
 // findProcesses returns the processes of a unit by their ids. A unit without an instance stands for all of its role.

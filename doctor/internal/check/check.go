@@ -28,6 +28,9 @@ type Check struct {
 type Issue struct {
 	finding.Finding
 	Repair Repair
+	// Symptom marks an issue that says only that something does not work. It follows the other issues of its severity,
+	// one of which may be its cause.
+	Symptom bool
 }
 
 // Skip is the reason that a check did not run, such as "needs root to read /etc/shadow".

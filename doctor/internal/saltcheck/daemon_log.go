@@ -2,18 +2,22 @@ package saltcheck
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/saltup/saltup/finding"
 	"github.com/saltup/saltup/internal/cause"
+	"github.com/saltup/saltup/internal/daemon"
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/logs"
 	"github.com/saltup/saltup/internal/service"
 )
 
-// This file holds all of the doctor's reading of what a daemon has logged. Package logs knows the messages.
+// This file finds in a daemon's log how its sign-in went, and why it ended. Package logs knows the messages.
 
 // lookBack is how many of a daemon's lines are searched for a cause.
 const lookBack = 200
@@ -22,8 +26,8 @@ const lookBack = 200
 type signIn struct {
 	state cause.Kind
 	line  string
-	// damagedKey is the finding for the state KeyUnusable.
-	damagedKey finding.Finding
+	// record is the one that shows the state, if that comes from the log.
+	record logs.Record
 }
 
 // distrustsMaster reports whether the minion has refused its master.
@@ -38,43 +42,73 @@ func (s signIn) distrustsMaster() bool {
 func (s signIn) refused() bool { return s.state == logs.KeyRejected || s.distrustsMaster() }
 
 // needsAPerson reports whether starting the minion again would only end in the same way.
-func (s signIn) needsAPerson() bool { return s.refused() || s.state == logs.KeyUnusable }
+func (s signIn) needsAPerson() bool { return s.refused() || s.state == logs.MasterTooOld }
 
 func (s signIn) known() bool {
-	return s.needsAPerson() || s.state == logs.SignedIn || s.state == logs.KeyPending
+	return s.needsAPerson() || s.state == logs.SignedIn || s.state == logs.KeyPending ||
+		s.state == logs.SignInRefused || s.state == logs.SignInFailed
 }
 
 func readLog(d saltDaemon, lines []string) []logs.Record {
 	return logs.ReadDaemon(lines, logs.Daemon{Unit: d.name, ConfigDir: d.config.Dir})
 }
 
-// readSignIn returns what came of a daemon's last attempt to sign in.
-func readSignIn(ctx context.Context, setup *Setup, d saltDaemon) signIn {
-	if last := lastSignIn(setup.host, d, setup.init.LastLines(ctx, d.name, lookBack)); last.known() {
+// lastLogged returns when a daemon last wrote a record like this one, or the zero time. Only its log file has times.
+func (setup *Setup) lastLogged(d saltDaemon, record logs.Record) time.Time {
+	for _, filed := range slices.Backward(setup.logFile(d)) {
+		if filed.Message == record.Message {
+			return filed.Time
+		}
+	}
+	return time.Time{}
+}
+
+// logFile returns the records in a daemon's log file since its last start.
+func (setup *Setup) logFile(d saltDaemon) []logs.Record {
+	return setup.logFiles.Get(d.unit.ID(), func() []logs.Record {
+		return readLog(d, service.LogLines(setup.host, d.status, setup.machine.Platform.OS, d.name, lookBack))
+	})
+}
+
+func (setup *Setup) canReadLog(d saltDaemon) bool {
+	if info, err := setup.host.Stat(d.config.LogFile()); err != nil || !info.Mode().IsRegular() {
+		return !errors.Is(err, fs.ErrPermission)
+	}
+	_, err := setup.host.ReadStart(d.config.LogFile(), 1)
+	return err == nil
+}
+
+// lastSignIn returns what came of a daemon's last attempt to sign in.
+func (setup *Setup) lastSignIn(ctx context.Context, d saltDaemon) signIn {
+	if seen := setup.observe(ctx, d); seen.Stage != daemon.Stopped {
+		return signInShownBy(setup.host, d, seen.Log)
+	}
+	if last := signInShownBy(setup.host, d, readLog(d, setup.init.LastLines(ctx, d.name, lookBack))); last.known() {
 		return last
 	}
 	// The journal has only what the daemon also writes to its console, so the log file may say more.
-	return lastSignIn(setup.host, d, service.LogLines(setup.host, d.status, setup.machine.Platform.OS, d.name, lookBack))
+	return signInShownBy(setup.host, d, setup.logFile(d))
 }
 
-// lastSignIn returns the last thing that a daemon's log says about its key. Salt does not log success at the usual
+// signInShownBy returns the last thing that a daemon's log says about its key. Salt does not log success at the usual
 // level, so the caller must first rule out a minion that is connected.
-func lastSignIn(h *host.Host, d saltDaemon, lines []string) signIn {
+func signInShownBy(h *host.Host, d saltDaemon, log []logs.Record) signIn {
 	var last signIn
 	stoppedSince := false
-	for _, record := range readLog(d, lines) {
-		switch next := (signIn{state: record.Cause.Kind, line: record.Line}); {
+	for _, record := range log {
+		switch next := (signIn{state: record.Cause.Kind, line: record.Line, record: record}); {
 		case next.state == logs.ToldToStop:
 			stoppedSince = true
-		case next.state == logs.MasterNotTrusted && last.distrustsMaster() && !stoppedSince:
-			// This is Salt's general complaint, which follows the message that gives the reason.
-		case next.state == logs.KeyUnusable:
-			var stillDamaged bool
-			if next.damagedKey, stillDamaged = damagedKey(h, d, record); stillDamaged {
-				last, stoppedSince = next, false
-			}
+		case next.state == logs.MasterNotTrusted && last.distrustsMaster() && !stoppedSince,
+			next.state == logs.SignInFailed && (last.needsAPerson() || last.state == logs.SignInRefused) && !stoppedSince:
+			// These are Salt's general complaints, which follow the message that gives the reason.
+		case next.state == logs.MasterTooOld && !record.Fatal && record.Finding == nil:
+			// The same exception has come from other code than the sign-in.
 		case next.known():
 			last, stoppedSince = next, false
+		case record.Fatal && !last.needsAPerson(), next.state == logs.NoAnswer && last.state != logs.KeyPending && !last.needsAPerson():
+			// The attempt that this record ended is a later one than any that the master answered.
+			last = signIn{}
 		}
 	}
 	switch {
@@ -88,19 +122,33 @@ func lastSignIn(h *host.Host, d saltDaemon, lines []string) signIn {
 	return last
 }
 
-// whyEnded returns a daemon's last error, or else its last line. gaveUp tells a daemon that failed from one that was
-// told to stop, which the exit status cannot: Salt often exits with 0 after a fatal error.
-func whyEnded(d saltDaemon, lines []string) (reason string, gaveUp bool) {
+// ending is why a daemon that does not run has ended.
+type ending struct {
+	// reason is the daemon's last error, or else its last line.
+	reason string
+	// gaveUp tells a daemon that failed from one that was told to stop, which the exit status cannot: Salt often exits
+	// with 0 after a fatal error.
+	gaveUp bool
+	// rule is what a rule says about the first error that it knows, or nil.
+	rule *finding.Finding
+}
+
+func whyEnded(d saltDaemon, lines []string) ending {
+	var end ending
 	if len(lines) > 0 {
-		reason = logs.Message(lines[len(lines)-1])
+		end.reason = logs.Message(lines[len(lines)-1])
 	}
 	stopped := false
 	for _, record := range readLog(d, lines) {
 		stopped = stopped || record.Cause.Kind == logs.ToldToStop
 		serious := record.Fatal || record.Exception != nil || record.Level == logs.Critical
-		if gaveUp = gaveUp || serious; serious || record.Level == logs.Error {
-			reason = record.Message
+		if end.gaveUp = end.gaveUp || serious; serious || record.Level == logs.Error {
+			end.reason = record.Message
+		}
+		if f := record.Finding; end.rule == nil && f != nil && f.Severity == finding.Error && f.Kind != finding.MasterConnection {
+			end.rule = f
 		}
 	}
-	return fmt.Sprintf("%.200s", strings.TrimSpace(reason)), gaveUp && !stopped
+	end.reason, end.gaveUp = fmt.Sprintf("%.200s", strings.TrimSpace(end.reason)), end.gaveUp && !stopped
+	return end
 }

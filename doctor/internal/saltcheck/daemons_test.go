@@ -3,7 +3,6 @@ package saltcheck
 import (
 	"context"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -96,20 +95,6 @@ func applyRepair(t *testing.T, f *Setup, found check.Issue) {
 	}
 }
 
-// loopbackPort returns a port that listens, or one that was just closed.
-func loopbackPort(t *testing.T, listening bool) int {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { listener.Close() })
-	if !listening {
-		listener.Close()
-	}
-	return listener.Addr().(*net.TCPAddr).Port
-}
-
 func journalOf(lines ...string) string {
 	out := ""
 	for _, line := range lines {
@@ -170,51 +155,6 @@ func TestConfigurationFaults(t *testing.T) {
 		`/conf/minion, line 2: "https://xxxxx@m" is not a master's address`)
 }
 
-func TestMasterStates(t *testing.T) {
-	open, other, closed := loopbackPort(t, true), loopbackPort(t, true), loopbackPort(t, false)
-	ports := func(publish, request int) string {
-		return fmt.Sprintf("id: web1\nmaster: 127.0.0.1\npublish_port: %d\nmaster_port: %d\n", publish, request)
-	}
-	up := ports(open, other)
-	for name, c := range map[string]struct {
-		config           string
-		log              []string
-		connected, known bool
-		want             []string
-	}{
-		"accepted after waiting": {config: up, log: []string{logPending}, connected: true, known: true},
-		"masterless":             {config: "file_client: local\n"},
-		"unset":                  {want: []string{"warning master-connection: No master is configured"}},
-		"unset, and rejected":    {log: []string{logRejected}, want: []string{"The master salt has rejected"}},
-		"unset, but connected":   {config: fmt.Sprint("publish_port: ", open), connected: true},
-		"down after acceptance": {config: ports(closed, closed), log: []string{logPending}, known: true,
-			want: []string{"warning master-connection: The master 127.0.0.1 cannot be reached"}},
-		"one port closed": {config: ports(closed, open), want: []string{fmt.Sprintf("cannot be reached on port %d.", closed)}},
-		"just started":    {config: up, want: []string{"info master-connection: The master 127.0.0.1 answers"}},
-		"pending": {config: up, log: []string{logPending},
-			want: []string{"warning master-connection: The key of web1 is pending"}},
-		"rejected after waiting": {config: up, log: []string{logPending, logRejected},
-			want: []string{"error master-connection: The master 127.0.0.1 has rejected the key of web1."}},
-		"key changed": {config: up, log: []string{logChanged}, known: true,
-			want: []string{"error master-connection: The key of the master 127.0.0.1 has changed"}},
-		"refused in an earlier run": {config: up, log: []string{logChanged, "Minion received a SIGTERM. Exiting."},
-			known: true, want: []string{"info"}},
-		"old key removed": {config: up, log: []string{logChanged}, want: []string{"info"}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := fakeMachine{files: map[string]string{"/etc/salt/minion": c.config},
-				answers: map[string]string{"show salt-minion": unitRunning, "journalctl": journalOf(c.log...)}}
-			if c.known {
-				s.files["/etc/salt/pki/minion/minion_master.pub"] = ""
-			}
-			if c.connected {
-				s.files["/proc/net/tcp"] = fmt.Sprintf("0: 0100007F:C000 0100007F:%04X 01 0:0 0:0 0 0 0 77\n", open)
-			}
-			wantIssues(t, s.setup(t, Request{}), (*Setup).CheckMaster, c.want...)
-		})
-	}
-}
-
 func TestSupport(t *testing.T) {
 	now := time.Date(2026, time.December, 1, 0, 0, 0, 0, time.UTC)
 	for version, want := range map[string]string{
@@ -231,46 +171,6 @@ func TestSupport(t *testing.T) {
 		}
 		if got != want {
 			t.Errorf("%s: got %q, want %q", version, got, want)
-		}
-	}
-}
-
-func TestAMasterThatIsNotTrustedForAnotherReason(t *testing.T) {
-	const general = "[CRITICAL] The Salt Master server's public key did not authenticate!"
-	config := fmt.Sprintf("master: 127.0.0.1\npublish_port: %d\nmaster_port: %d\n", loopbackPort(t, true), loopbackPort(t, true))
-	for want, line := range map[string]string{
-		"does not sign its key": "The master did not send its public-key signature, but signature verification is enabled on the minion.",
-		"does not set verify_":  "The masters sent its public-key signature, but signature verification is not enabled on the minion.",
-		"cannot verify":         "Received signed public-key from master 127.0.0.1 but signature verification failed!",
-		"does not trust the":    "The master failed to decrypt the random minion token",
-		"has changed":           logChanged,
-	} {
-		journal := journalOf(logPending, line, general, "Invalid master key")
-		s := fakeMachine{
-			files:   map[string]string{"/etc/salt/minion": config, "/etc/salt/pki/minion/minion_master.pub": ""},
-			answers: map[string]string{"show salt-minion": unitRunning, "journalctl": journal},
-		}
-		found := wantIssues(t, s.setup(t, Request{}), (*Setup).CheckMaster, want)[0]
-		if (len(found.Commands) > 0) != (line == logChanged) {
-			t.Errorf("%s: got the commands %q", line, found.Commands)
-		}
-	}
-}
-
-func TestADamagedKeyIsReportedOnlyWhileItIsDamaged(t *testing.T) {
-	const file, whole = "/etc/salt/pki/minion/minion.pem", "-----BEGIN KEY-----\nAAAA\n-----END KEY-----\n"
-	const damaged = "error configuration: salt-minion cannot read the key in " + file + "."
-	for key, isDamaged := range map[string]bool{"": true, whole[:25]: true, whole: false} {
-		s := fakeMachine{files: map[string]string{file: key}, answers: map[string]string{
-			"show salt-minion": "LoadState=loaded\nActiveState=failed\n",
-			"journalctl":       journalOf("salt.exceptions.InvalidKeyError: Encountered bad RSA private key"),
-		}}
-		if setup := s.setup(t, Request{}); isDamaged {
-			wantIssues(t, setup, (*Setup).CheckMaster, damaged)
-			wantIssues(t, setup, (*Setup).CheckServices)
-		} else {
-			wantIssues(t, setup, (*Setup).CheckMaster, "No master is configured")
-			wantIssues(t, setup, (*Setup).CheckServices, "bad RSA private key [fix]")
 		}
 	}
 }

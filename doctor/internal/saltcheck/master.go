@@ -5,44 +5,45 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"net/netip"
+	"io/fs"
+	"path/filepath"
 	"slices"
-	"strconv"
 	"sync"
-	"syscall"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/saltup/saltup/doctor/internal/check"
 	"github.com/saltup/saltup/finding"
+	"github.com/saltup/saltup/internal/daemon"
+	"github.com/saltup/saltup/internal/logs"
+	"github.com/saltup/saltup/internal/masterping"
 	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/saltconf"
-	"github.com/saltup/saltup/internal/service"
-	"github.com/saltup/saltup/internal/text"
 )
 
-// masterTimeout bounds the look-up of a master's name, and then each connection.
-const masterTimeout = 2 * time.Second
-
-// CheckMaster finds out whether the minion can reach its master and is accepted
-// there. It opens TCP connections and sends nothing over them, since any request
-// of Salt's would submit the minion's key.
+// CheckMaster finds out whether each minion, proxy and syndic can reach its masters and is accepted there. It sends a
+// master only the ping that needs no key, because signing in would submit one.
 func (setup *Setup) CheckMaster(ctx context.Context) ([]check.Issue, error) {
 	daemons := slices.DeleteFunc(setup.daemons(), func(d saltDaemon) bool { return !hasMaster(d) })
 	if len(daemons) == 0 {
 		return nil, check.Skip("no minion here uses a master")
 	}
-	// The sockets are read first, so that our own connections are not taken for the minion's.
-	sockets := service.Sockets(ctx, setup.host, setup.machine.Platform.OS)
-	var issues []check.Issue
+	// The sockets are read first, so that our own connections are not taken for a daemon's.
 	for _, d := range daemons {
-		masters, err := d.config.Masters()
-		if err != nil || len(d.config.Errors) > 0 {
-			return issues, check.Skip("the configuration of " + d.name + " cannot be read")
-		}
-		issues = append(issues, masterIssues(ctx, setup, d, masters, sockets)...)
+		setup.observe(ctx, d)
 	}
-	return issues, nil
+	issues := make([][]check.Issue, len(daemons))
+	var examining errgroup.Group
+	examining.SetLimit(32)
+	for i, d := range daemons {
+		examining.Go(func() (err error) {
+			issues[i], err = check.Guard(func() ([]check.Issue, error) { return setup.masterIssues(ctx, d) })
+			return err
+		})
+	}
+	err := examining.Wait()
+	return slices.Concat(issues...), err
 }
 
 // hasMaster reports whether a daemon signs in to a master.
@@ -54,44 +55,135 @@ func hasMaster(d saltDaemon) bool {
 	return salt.RoleNamed(d.role).MasterSetting != "" && d.inUse()
 }
 
-func masterIssues(ctx context.Context, setup *Setup, d saltDaemon, masters []saltconf.Master, sockets []service.Socket) []check.Issue {
-	if !d.status.Running {
-		sockets = nil
+func (setup *Setup) masterIssues(ctx context.Context, d saltDaemon) ([]check.Issue, error) {
+	masters, err := d.config.Masters()
+	if err != nil || len(d.config.Errors) > 0 {
+		return nil, check.Skip("the configuration of " + d.name + " cannot be read")
 	}
-	if len(masters) == 0 {
-		return withoutMaster(ctx, setup, d, sockets)
+	seen := setup.observe(ctx, d)
+	// With one of these faults the daemon cannot sign in, and what it logs about its master misleads. The report shows
+	// each once, although its own check finds it too.
+	var own []check.Issue
+	if !seen.SignedIn() {
+		own = slices.Concat(setup.badLinkSettings(ctx, d), setup.keyFaults(ctx, d))
 	}
+	if len(masters) == 0 && len(own) > 0 {
+		return own, nil
+	} else if len(masters) == 0 {
+		return setup.withoutMaster(ctx, d), nil
+	}
+	links := setup.probeMasters(ctx, d, masters)
+	issues, sound := setup.linkIssues(ctx, links)
+	var signIn []check.Issue
+	switch {
+	case len(own) > 0:
+		signIn = own
+	case seen.SignedIn():
+		signIn = setup.keyWithdrawn(ctx, links)
+	case len(sound) > 0:
+		signIn = setup.signInIssues(ctx, d, sound[0].Host, &sound[0])
+	default:
+		signIn = setup.signInIssues(ctx, d, masters[0].Host, nil)
+	}
+	if len(signIn) > 0 && signIn[0].Severity != finding.Info {
+		issues = slices.DeleteFunc(issues, func(issue check.Issue) bool { return issue.Severity == finding.Info })
+	}
+	// A refusal comes first, because it would remain once the master could be reached again.
+	if len(signIn) > 0 && signIn[0].Severity == finding.Error {
+		return append(signIn, issues...), nil
+	}
+	return append(issues, signIn...), nil
+}
+
+func (setup *Setup) probeMasters(ctx context.Context, d saltDaemon, masters []saltconf.Master) []masterLink {
 	links := make([]masterLink, len(masters))
 	var probing sync.WaitGroup
 	for i, master := range masters {
-		probing.Go(func() { links[i] = probeMaster(ctx, master, sockets) })
+		probing.Go(func() { links[i] = setup.probeMaster(ctx, d, master) })
 	}
 	probing.Wait()
+	return links
+}
 
-	var issues []check.Issue
+// linkIssues reports the faulty links of one daemon, and returns those on which it could sign in.
+func (setup *Setup) linkIssues(ctx context.Context, links []masterLink) (issues []check.Issue, sound []masterLink) {
+	d, seen := links[0].d, links[0].seen
 	for _, link := range links {
-		if found, ok := link.finding(d); ok {
-			issues = append(issues, check.Issue{Finding: found})
+		found, faulty := link.fault()
+		if faulty && link.guessesPublishPort() && !setup.waitsForPublisher(ctx, d) {
+			faulty = false
+		}
+		// A release that saltup does not know may speak a later protocol than the ping did.
+		newest := salt.LooseVersion(salt.NewestTabledRelease).Line
+		if link.request.State == masterping.Refused && setup.installedRelease(ctx).Line > newest {
+			faulty = false
+		}
+		if faulty {
+			issues = append(issues, found)
+		}
+		if !faulty || (found.Severity == finding.Info && link.request.State != masterping.Unreachable) {
+			sound = append(sound, link)
 		}
 	}
-	// Only a minion that the master has accepted connects to the publish port.
-	if slices.ContainsFunc(links, func(l masterLink) bool { return l.connected }) {
-		return issues
+	// The daemon still works if it is signed in to a sound master, or to one that its settings no longer name.
+	isSubscribed := func(l masterLink) bool { return l.subscribed }
+	works := slices.ContainsFunc(sound, isSubscribed) || (seen.SignedIn() && !slices.ContainsFunc(links, isSubscribed))
+	for i, found := range issues {
+		switch {
+		case found.Severity == finding.Error && (works || !d.inUse()):
+			issues[i].Severity = finding.Warning
+		case found.Severity == finding.Warning && !works && len(sound) == 0 && d.inUse() && setup.wasAccepted(d):
+			issues[i].Severity = finding.Error
+			issues[i].Evidence = append(found.Evidence, d.name+" has been signed in to a master before")
+		}
 	}
-	return append(issues, keyIssues(ctx, setup, d, masters[0].Host, len(issues) < len(links))...)
+	return issues, sound
+}
+
+// waitsForPublisher reports whether a daemon has been told its master's publish port, and does not get through to it.
+// Until it is accepted, nobody knows which port that is.
+func (setup *Setup) waitsForPublisher(ctx context.Context, d saltDaemon) bool {
+	seen := setup.observe(ctx, d)
+	_, fatal := seen.Fatal()
+	if last := setup.lastSignIn(ctx, d); seen.SignedIn() || fatal || last.state == logs.KeyPending || last.refused() {
+		return false
+	}
+	if seen.Stage != daemon.SigningIn || !setup.wasAccepted(d) || !d.isYoung() {
+		return d.status.Running && !d.isYoung() && seen.Stage != daemon.Started
+	}
+	// It may have been caught between signing in and subscribing.
+	select {
+	case <-ctx.Done():
+	case <-time.After(masterTimeout):
+	}
+	again := daemon.Observe(ctx, setup.host, setup.init, d.unit, d.status)
+	return !again.SignedIn() && len(again.Requests) > 0
+}
+
+// wasAccepted reports whether a master has ever accepted the daemon. It then stores the master's key, and saves its
+// schedule, which a user other than root can see.
+func (setup *Setup) wasAccepted(d saltDaemon) bool {
+	_, err := setup.host.Stat(masterKeyFile(d))
+	return err == nil || (errors.Is(err, fs.ErrPermission) && setup.host.Exists(filepath.Join(d.config.Dir, "minion.d", "_schedule.conf")))
+}
+
+// installedRelease returns the zero value if it is unknown. It may have to wait for Python, so healthy daemons avoid it.
+func (setup *Setup) installedRelease(ctx context.Context) salt.Version {
+	if !setup.program.HasPython() {
+		return salt.Version{}
+	}
+	return versionOf(setup.program.Probed(ctx))
 }
 
 // withoutMaster examines a daemon whose configuration names no master. It neither looks up nor contacts "salt", the
 // name that Salt falls back to, because nobody has said that this is the machine's master.
-func withoutMaster(ctx context.Context, setup *Setup, d saltDaemon, sockets []service.Socket) []check.Issue {
-	key, publishPort := d.config.MasterKey(), d.config.Port("publish_port", salt.PublishPort)
-	connected := slices.ContainsFunc(sockets, func(s service.Socket) bool { return int(s.Remote.Port()) == publishPort })
-	if connected {
+func (setup *Setup) withoutMaster(ctx context.Context, d saltDaemon) []check.Issue {
+	if setup.observe(ctx, d).SignedIn() {
 		return nil
 	}
 	// A function or sdb may choose the master as the daemon starts.
-	chosen := d.config.String(key)
-	if issues := keyIssues(ctx, setup, d, cmp.Or(chosen, "salt"), false); len(issues) > 0 || len(d.config.Strings(key)) > 0 {
+	key := d.config.MasterKey()
+	if issues := setup.signInIssues(ctx, d, cmp.Or(d.config.String(key), "salt"), nil); len(issues) > 0 || len(d.config.Strings(key)) > 0 {
 		return issues
 	}
 	found := finding.Finding{
@@ -108,93 +200,8 @@ func withoutMaster(ctx context.Context, setup *Setup, d saltDaemon, sockets []se
 	if d.inUse() {
 		found.Severity = finding.Warning
 	}
+	if d.status.Running && !d.isYoung() && setup.wasAccepted(d) {
+		found.Severity, found.Summary = finding.Error, found.Summary+". It has had a master before, and is not signed in now"
+	}
 	return []check.Issue{{Finding: found}}
-}
-
-// masterLink records how far this machine gets towards one master.
-type masterLink struct {
-	saltconf.Master
-	// connected is whether a process here holds a connection to the publish port.
-	connected              bool
-	name, request, publish error
-}
-
-func probeMaster(ctx context.Context, master saltconf.Master, sockets []service.Socket) masterLink {
-	link := masterLink{Master: master}
-	lookup, cancel := context.WithTimeout(ctx, masterTimeout)
-	defer cancel()
-	addresses, err := net.DefaultResolver.LookupNetIP(lookup, "ip", master.Host)
-	link.name = err
-	link.connected = slices.ContainsFunc(sockets, func(s service.Socket) bool {
-		return int(s.Remote.Port()) == master.PublishPort &&
-			slices.ContainsFunc(addresses, func(a netip.Addr) bool { return a.Unmap() == s.Remote.Addr() })
-	})
-	if link.name != nil {
-		return link
-	}
-	var dialing sync.WaitGroup
-	if !link.connected {
-		dialing.Go(func() { link.publish = knock(ctx, master.Host, master.PublishPort) })
-	}
-	link.request = knock(ctx, master.Host, master.RequestPort)
-	dialing.Wait()
-	return link
-}
-
-func knock(ctx context.Context, host string, port int) error {
-	dialer := net.Dialer{Timeout: masterTimeout}
-	conn, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort(host, strconv.Itoa(port)))
-	if err != nil {
-		return err
-	}
-	return conn.Close()
-}
-
-// finding reports a master that cannot be reached. That is only a warning, since Salt itself is sound and keeps trying.
-func (l masterLink) finding(d saltDaemon) (finding.Finding, bool) {
-	key := d.config.MasterKey()
-	found := finding.Finding{
-		Kind: finding.MasterConnection, Severity: finding.Warning, Subject: l.Host,
-		Evidence: []string{fmt.Sprintf("%s is set in %s", key, d.config.Where(key))},
-	}
-	if l.name != nil {
-		found.Summary = fmt.Sprintf("The master's name %s does not resolve", l.Host)
-		found.Evidence = append(found.Evidence, l.name.Error())
-		found.Advice = "Correct the name, or add it to DNS or /etc/hosts. " + d.name + " keeps trying."
-		found.Commands = []string{text.Command("getent", "hosts", l.Host)}
-		return found, true
-	}
-	var closed []string
-	note := func(port int, err error) {
-		if err != nil {
-			closed = append(closed, strconv.Itoa(port))
-			found.Evidence = append(found.Evidence, fmt.Sprintf("port %d: %s", port, dialFailure(err)))
-		}
-	}
-	note(l.PublishPort, l.publish)
-	note(l.RequestPort, l.request)
-	found.Summary = fmt.Sprintf("The master %s cannot be reached on port %s", l.Host, text.List(closed, "or"))
-	switch {
-	case len(closed) == 0:
-		return finding.Finding{}, false
-	case len(closed) == 1:
-		found.Advice = fmt.Sprintf("A minion needs both: %d for its jobs, and %d to sign in and to answer. "+
-			"Open the other in the firewalls on the way.", l.PublishPort, l.RequestPort)
-	case errors.Is(l.request, syscall.ECONNREFUSED):
-		found.Advice = "The host answers, but nothing listens there. " +
-			"Start salt-master on it, or check its `interface` setting. " + d.name + " keeps trying."
-	default:
-		found.Advice = "Check the address, the route to it and the firewalls on the way. " + d.name + " keeps trying."
-	}
-	return found, true
-}
-
-func dialFailure(err error) string {
-	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		return errno.Error()
-	}
-	if failure, ok := errors.AsType[net.Error](err); ok && failure.Timeout() {
-		return "no answer in " + masterTimeout.String()
-	}
-	return err.Error()
 }

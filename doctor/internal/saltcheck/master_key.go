@@ -3,11 +3,12 @@ package saltcheck
 import (
 	"cmp"
 	"context"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"strconv"
+	"time"
 
 	"github.com/saltup/saltup/doctor/internal/check"
 	"github.com/saltup/saltup/finding"
@@ -19,14 +20,17 @@ import (
 	"github.com/saltup/saltup/internal/text"
 )
 
-// keyIssues explains a minion that is not connected. Accepting a key and
-// trusting a master are decisions for a person, so none has a repair.
-func keyIssues(ctx context.Context, setup *Setup, d saltDaemon, master string, reachable bool) []check.Issue {
-	last := readSignIn(ctx, setup, d)
+// signInIssues explains a daemon that is not signed in. link is a way to the master on which it could be, or nil.
+// Accepting a key and trusting a master are decisions for a person, so none has a repair.
+func (setup *Setup) signInIssues(ctx context.Context, d saltDaemon, master string, link *masterLink) []check.Issue {
+	last := setup.lastSignIn(ctx, d)
+	if filed, ok := setup.filedState(link); ok && !last.needsAPerson() && d.status.Running {
+		last = filed
+	}
 	id := cmp.Or(d.config.ID(), "ID")
 	found := finding.Finding{Kind: finding.MasterConnection, Severity: finding.Error, Subject: master, Evidence: []string{last.line}}
 	restart := setup.serviceCommands(d.name, service.Restart)
-	switch waiting := d.status.Running && reachable; {
+	switch waiting := d.status.Running && link != nil; {
 	case last.state == logs.KeyPending && (waiting || !knowsMaster(setup.host, d)):
 		found.Severity = finding.Warning
 		found.Summary = fmt.Sprintf("The key of %s is pending: the master %s has not accepted it yet", id, master)
@@ -34,8 +38,11 @@ func keyIssues(ctx context.Context, setup *Setup, d saltDaemon, master string, r
 			"then accept the key with `%s`.",
 			text.Command("salt-key", "-f", id), text.Command("salt-key", "-a", id))
 		found.Commands = []string{"salt-call --local key.finger"}
-	case last.state == logs.KeyUnusable:
-		found = last.damagedKey
+	case last.state == logs.MasterTooOld:
+		found.Kind = finding.UnsupportedVersion
+		found.Summary = fmt.Sprintf("%s is newer than its master %s, and cannot sign in there", d.name, master)
+		found.Advice = "The master sends no session key, so it is older than 3006.12, or is one of 3007.0 to 3007.3. " +
+			"Upgrade the master first, or install the master's release here. Then restart the daemon, which has stopped trying."
 	case last.state == logs.KeyRejected:
 		found.Summary = fmt.Sprintf("The master %s has rejected the key of %s", master, id)
 		found.Advice = fmt.Sprintf("Either somebody rejected it, or the master holds another key under this id: "+
@@ -56,11 +63,8 @@ func keyIssues(ctx context.Context, setup *Setup, d saltDaemon, master string, r
 			"If they agree, this address leads to another master."
 	case last.distrustsMaster():
 		found.Summary, found.Advice = distrust(last.state, d, master)
-	case waiting && last.state != logs.SignedIn:
-		found.Severity, found.Evidence = finding.Info, nil
-		found.Summary = fmt.Sprintf("The master %s answers, but %s has not signed in yet", master, d.name)
-		found.Advice = "That takes some seconds after a start. If it lasts, look for " + id +
-			" in `salt-key -L` on the master, and read the master's log."
+	case waiting:
+		return setup.unexplainedWait(ctx, *link, last)
 	default:
 		return nil
 	}
@@ -90,31 +94,48 @@ func distrust(state cause.Kind, d saltDaemon, master string) (summary, advice st
 			"Keep the stored key of the master until you know that it has changed."
 }
 
-// damagedKey returns the finding for a record which says that Salt cannot read a key. Salt 3008 does not say which, so
-// this looks for the file that holds no key. It returns false if there is none, because the key was then restored or
-// moved aside after the record was written.
-func damagedKey(h *host.Host, d saltDaemon, record logs.Record) (finding.Finding, bool) {
-	if record.Finding == nil {
-		return finding.Finding{}, false
+// filedState returns what this machine's own master has done with a daemon's key, if it has not accepted it. That
+// shows even where the daemon's log level hides the master's answer.
+func (setup *Setup) filedState(link *masterLink) (signIn, bool) {
+	if link == nil || link.local == nil || link.d.config.ID() == "" || !keepsKeysInFiles(*link.local) || isOn(*link.local, "open_mode") {
+		return signIn{}, false
 	}
-	found := *record.Finding
-	files := []string{filepath.Join(d.config.PKIDir(), "minion.pem"), masterKeyFile(d)}
-	if record.Cause.Path != "" {
-		files = []string{record.Cause.Path}
-	}
-	for _, file := range files {
-		data, err := h.ReadStart(file, 64<<10)
-		if errors.Is(err, fs.ErrPermission) {
-			// This user cannot check the file, so the log is all that there is to go by.
-			return found, true
-		}
-		if key, _ := pem.Decode(data); err == nil && key == nil {
-			found.Subject, found.Summary = file, d.name+" cannot read the key in "+file
-			found.Commands = []string{text.Command("ls", "-l", file)}
-			return found, true
+	for _, folder := range []struct {
+		name  string
+		state cause.Kind
+	}{{"minions_rejected", logs.KeyRejected}, {"minions_pre", logs.KeyPending}} {
+		if path := filepath.Join(acceptedKeysDir(*link.local), folder.name, link.d.config.ID()); setup.host.Exists(path) {
+			return signIn{state: folder.state, line: "The master has filed the key as " + path}, true
 		}
 	}
-	return finding.Finding{}, false
+	return signIn{}, false
+}
+
+// keyWithdrawn finds a daemon that is still connected to a master which no longer accepts it. The daemon learns of that
+// only from the master's next job, and then keeps its connection while it waits or exits.
+func (setup *Setup) keyWithdrawn(ctx context.Context, links []masterLink) []check.Issue {
+	for _, link := range links {
+		_, withdrawn := setup.filedState(&link)
+		last := setup.lastSignIn(ctx, link.d)
+		exiting := last.state == logs.KeyRejected && !isOn(link.d, "rejected_retry")
+		stillAsking := last.state == logs.KeyPending && setup.keepsAsking(link.d, last.record)
+		if link.subscribed && (withdrawn || (len(links) == 1 && (exiting || stillAsking))) {
+			return setup.signInIssues(ctx, link.d, link.Host, &link)
+		}
+	}
+	return nil
+}
+
+// keepsAsking reports whether a connected daemon's last complaint of a pending key is younger than its connection. A
+// minion saves its schedule once, as it first connects, so a later complaint is not from its wait to be accepted.
+func (setup *Setup) keepsAsking(d saltDaemon, pending logs.Record) bool {
+	schedule, err := setup.host.Stat(filepath.Join(d.config.Dir, "minion.d", "_schedule.conf"))
+	if err != nil || d.role != salt.Minion || !schedule.ModTime().After(d.status.Since) {
+		return false
+	}
+	wait, _ := strconv.Atoi(d.config.String("acceptance_wait_time"))
+	logged := setup.lastLogged(d, pending)
+	return logged.After(schedule.ModTime()) && time.Since(logged) < time.Duration(cmp.Or(wait, 10)+2)*time.Second
 }
 
 func masterKeyFile(d saltDaemon) string {

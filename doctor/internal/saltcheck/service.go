@@ -93,8 +93,8 @@ func stoppedService(ctx context.Context, setup *Setup, d saltDaemon) []check.Iss
 		}}}
 	}
 	lines := setup.init.LastLines(ctx, d.name, lookBack)
-	// The check of the master reports a refused or damaged key, and a start would not help with either.
-	if hasMaster(d) && len(d.config.Errors) == 0 && lastSignIn(setup.host, d, lines).needsAPerson() {
+	// The check of the master reports a refused key, and a start would not help with that.
+	if hasMaster(d) && len(d.config.Errors) == 0 && signInShownBy(setup.host, d, readLog(d, lines)).needsAPerson() {
 		return nil
 	}
 	lines = lines[max(0, len(lines)-12):]
@@ -105,18 +105,24 @@ func stoppedService(ctx context.Context, setup *Setup, d saltDaemon) []check.Iss
 		Advice:   "Start it, unless somebody stopped it on purpose.",
 		Commands: setup.serviceCommands(d.name, service.Restart),
 	}}
-	if reason, gaveUp := whyEnded(d, lines); d.status.Failed || gaveUp {
+	if end := whyEnded(d, lines); d.status.Failed || end.gaveUp {
 		found.Severity, found.Summary = finding.Error, d.name+" has failed"
 		found.Advice = "Mend the cause, which is any finding above this one or else in its last lines, and start it again. " +
 			"To see more, run `" + debugCommand(d) + "`."
 		if d.status.Exit != "" {
 			found.Summary += " with " + d.status.Exit
 		}
-		if reason != "" {
-			found.Summary += ": " + reason
+		if end.reason != "" {
+			found.Summary += ": " + end.reason
 		}
+		if end.rule != nil {
+			found.Advice = end.rule.Summary + ". " + end.rule.Advice + " " + found.Advice
+		}
+	} else if setup.servesLocalMinion(ctx, d) {
+		found.Severity, found.Advice = finding.Error, "This machine's minion has no master without it. "+found.Advice
 	}
-	if len(d.config.Errors) == 0 {
+	needsAPerson := func(fault check.Issue) bool { return fault.Severity == finding.Error && !fault.Repair.Possible() }
+	if len(d.config.Errors) == 0 && len(setup.badLinkSettings(ctx, d)) == 0 && !slices.ContainsFunc(setup.keyFaults(ctx, d), needsAPerson) {
 		found.Repair = startService(setup, d.unit)
 	}
 	return []check.Issue{found}

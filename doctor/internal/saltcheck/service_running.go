@@ -8,10 +8,8 @@ import (
 
 	"github.com/saltup/saltup/doctor/internal/check"
 	"github.com/saltup/saltup/finding"
-	"github.com/saltup/saltup/internal/daemon"
 	"github.com/saltup/saltup/internal/logs"
 	"github.com/saltup/saltup/internal/salt"
-	"github.com/saltup/saltup/internal/saltconf"
 	"github.com/saltup/saltup/internal/service"
 	"github.com/saltup/saltup/internal/text"
 )
@@ -32,8 +30,8 @@ func flappingService(ctx context.Context, setup *Setup, d saltDaemon) check.Issu
 		Commands: []string{text.Command("journalctl", "--unit", d.name, "--lines", "50")},
 	}
 	lines := service.DyingLines(ctx, setup.init, d.name, 12)
-	if reason, gaveUp := whyEnded(d, lines); gaveUp {
-		found.Severity, found.Summary, found.Evidence = finding.Error, d.name+" keeps dying: "+reason, lines
+	if end := whyEnded(d, lines); end.gaveUp {
+		found.Severity, found.Summary, found.Evidence = finding.Error, d.name+" keeps dying: "+end.reason, lines
 	}
 	return check.Issue{Finding: found}
 }
@@ -82,11 +80,4 @@ func withoutItsMaster(setup *Setup, d saltDaemon) []check.Issue {
 		Advice:   fmt.Sprintf("Start the master, or stop %s if this machine is not meant to have one.", d.name),
 		Commands: setup.serviceCommands(master.name, service.Enable, service.Start),
 	}}}
-}
-
-// isStartingHere reports whether a minion's master is this machine's own, and is so young that it need not answer yet.
-func (setup *Setup) isStartingHere(ctx context.Context, master saltconf.Master) bool {
-	own := setup.daemon(salt.Unit{Role: salt.Master})
-	young := own.status.Starting || (own.status.Running && time.Since(own.status.Since) < daemon.SlowestStart)
-	return young && slices.Contains(daemon.PortsOf(own.config), master.RequestPort) && daemon.IsLocal(ctx, master)
 }

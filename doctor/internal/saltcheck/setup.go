@@ -12,6 +12,7 @@ import (
 	"github.com/saltup/saltup/doctor/internal/pycheck"
 	"github.com/saltup/saltup/internal/daemon"
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/logs"
 	"github.com/saltup/saltup/internal/pkgmgr"
 	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/saltconf"
@@ -45,6 +46,7 @@ type Setup struct {
 
 	configs      check.Memo[*saltconf.Config]
 	observations check.Memo[daemon.Observation]
+	logFiles     check.Memo[[]logs.Record]
 	records      check.Memo[[]pkgmgr.Record]
 	stateSets    check.Memo[stateSet]
 	exemptions   check.Memo[string]

@@ -69,7 +69,7 @@ func TestIndexIsAskedOnlyWhereItMatters(t *testing.T) {
 		t.Errorf("the index was asked %d times, want once: for the states", n)
 	}
 
-	dead := fmt.Sprintf("http://127.0.0.1:%d/simple", loopbackPort(t, false))
+	dead := fmt.Sprintf("http://127.0.0.1:%d/simple", closedPort(t))
 	s.answers = map[string]string{"show salt-minion": unitRunning + "Environment=PIP_INDEX_URL=" + dead + "\n"}
 	wantIssues(t, s.setup(t, Request{}), (*Setup).CheckIndex, "warning index-unreachable: pip's package index "+dead+" cannot be reached")
 }

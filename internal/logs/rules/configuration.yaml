@@ -55,6 +55,15 @@
 
 - kind: configuration
   match: |
+    signature is enabled but no signature file found at the defined location {path}
+  subject: "{path}"
+  summary: The master sets master_use_pubkey_signature, and {path} does not exist
+  advice: >-
+    Make it with `salt-key --gen-signature`. From 3008, the file's default name starts with the master's id, so after
+    an upgrade set master_pubkey_signature to the name that it has.
+
+- kind: configuration
+  match: |
     (?P<reason_text>Invalid keyword '.*' for variable 'master_type'|master_type set to 'failover' but 'master' is not of type list)
     (?P<reason_text>The \S+ algorithm '.*' is not valid|Invalid \w+_provider '\S+'|SSL option '\w+' must be set|Invalid transport.*)
     (?P<reason_text>No "proxy" configuration key found|salt-proxy requires --proxyid|Not loading \S+ 'port' not specified)

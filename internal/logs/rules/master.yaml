@@ -106,7 +106,49 @@
   cause: master-not-trusted
   match: *not-trusted
 
+- kind: unsupported-version
+  cause: master-too-old
+  cured: connected
+  match: |
+    KeyError(?:: |\()'session'
+  when: sign-in-code
+  subject: master
+  summary: The minion is newer than its master, which answers its sign-in without a session key
+  advice: >-
+    The master is older than 3006.12, or is one of 3007.0 to 3007.3. Upgrade the master first, or install the master's
+    release on the minion. Then restart the minion, which has stopped trying.
+  commands: [salt-call --version]
+
 - kind: master-connection
+  cause: work-failed
+  match: |
+    Message signature failed to validate|Message signing is enabled but the payload has no signature
+  subject: sign_pub_messages
+  summary: The minion cannot verify the signature on its master's jobs, so it runs none
+  advice: >-
+    With sign_pub_messages on the minion, the master must set it too. If it does, the minion has stored the key of
+    another master: masters that share minions must share a key.
+  commands: ["grep -rn sign_pub_messages {etc}"]
+
+- kind: master-connection
+  cause: minion-turned-away
+  match: |
+    Master is requiring minions to sign their messages
+  subject: minion_sign_messages
+  summary: The master sets require_minion_sign_messages, and drops the results of a minion that does not sign them
+  advice: >-
+    Set `minion_sign_messages: True` on every minion, or turn the setting off on the master.
+
+- kind: master-connection
+  cause: minion-turned-away
+  match: |
+    Received request from {minion} with expired ttl
+  subject: "{minion}"
+  summary: The master drops the requests of {minion}, which are older than its request_server_ttl
+  advice: Most often the two clocks differ. Set both from a time server. Otherwise the master is overloaded.
+
+- kind: master-connection
+  cause: sign-in-refused
   cured: connected
   match: |
     algorithm that is not supported by it's Master|Sign-in attempt failed:.*bad (?:load|enc algo|sig algo)
@@ -118,6 +160,7 @@
   commands: [salt-call --version]
 
 - kind: master-connection
+  cause: minion-turned-away
   match: |
     Rejected authentication attempt (?:from minion '{minion}' )?using protocol version \d+
   subject: auth protocol

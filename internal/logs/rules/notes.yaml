@@ -116,6 +116,10 @@
   match: |
     public-key signature|but signature verification failed|Verification public key|masters public could not be verified
     verify_master_pubkey_sign: *True
+# A traceback has passed through the code with which a minion signs in.
+- note: sign-in-code
+  match: |
+    self\.handle_signin_response\(|AsyncAuth\._authenticate\(
 - note: alternatives
   match: |
     update-alternatives|alternatives --
@@ -223,6 +227,23 @@
   cause: told-to-stop
   match: |
     received a SIG(?:TERM|INT)
+# A line that matches both of the next two notes has the cause of the first.
+- note: no-answer
+  cause: no-answer
+  match: |
+    failed with timeout error|Message timed out|No master could be (?:reached|resolved)|Master address: '\S+' could not be resolved
+- note: sign-in-failed
+  cause: sign-in-failed
+  match: |
+    Error while bringing up (?:minion|syndic) for multi-
+- note: work-failed
+  cause: work-failed
+  match: |
+    un-handled exception from the multiprocessing process '(?:ProcessPayload|MWorker|Maintenance|EventReturn|FileServerUpdate)
+- note: grain-failed
+  cause: grain-failed
+  match: |
+    Failed to load grains defined in grain file
 - note: fatal
   cause: fatal
   match: |

@@ -1,8 +1,12 @@
-// Package mastertest opens ports on loopback that answer a ping as a Salt master's do, or fail to, for tests.
+// Package mastertest opens ports on loopback that answer a ping as a Salt master's do, or fail to, and makes keys, for tests.
 package mastertest
 
 import (
 	"bytes"
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/x509"
+	"encoding/pem"
 	"io"
 	"net"
 	"testing"
@@ -59,6 +63,18 @@ func TCP(reply string) func(net.Conn) {
 			Silent(conn)
 		}
 	}
+}
+
+// KeyPair returns a new RSA key and its public half, as Salt writes them.
+func KeyPair(t testing.TB) (private, public string) {
+	t.Helper()
+	key, err := rsa.GenerateKey(rand.Reader, 2048)
+	if err != nil {
+		t.Fatal(err)
+	}
+	der, _ := x509.MarshalPKIXPublicKey(&key.PublicKey)
+	return string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})),
+		string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der}))
 }
 
 func withLength(s string) string { return string([]byte{byte(len(s))}) + s }
