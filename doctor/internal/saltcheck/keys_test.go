@@ -51,19 +51,24 @@ func TestKeyFaults(t *testing.T) {
 		"sound": {},
 		"cut": {map[string]string{"pki/minion/minion.pem": private[:900]},
 			"error configuration: salt-minion cannot use its key /etc/salt/pki/minion/minion.pem: the file is cut short."},
-		"masterless":           {changes: map[string]string{"pki/minion/minion.pem": "", "minion": "file_client: local"}},
-		"no pair":              {map[string]string{"pki/master/master.pub": stranger}, "master.pub are not a pair"},
-		"the wrong half":       {map[string]string{"pki/minion/minion_master.pub": private}, "minion_master.pub: the file holds a private key"},
+		"masterless": {changes: map[string]string{"pki/minion/minion.pem": "", "minion": "file_client: local"}},
+		"no pair":    {map[string]string{"pki/master/master.pub": stranger}, "master.pub are not a pair"},
+		"the wrong half": {map[string]string{"pki/minion/minion_master.pub": private},
+			"minion_master.pub: the file holds a private key"},
 		"a passphrase":         {map[string]string{"pki/master/master.pem": locked}, "is encrypted"},
 		"a passphrase, given":  {changes: map[string]string{"pki/master/master.pem": locked, "master": "key_pass: sdb://vault/key"}},
 		"keys in a database":   {changes: map[string]string{"pki/master/master.pem": "", "master": "keys.cache_driver: postgres"}},
 		"an accepted key, cut": {map[string]string{"pki/master/minions/web1": public[:90]}, "The master turns web1 away"},
-		"two machines, one id": {map[string]string{"pki/master/minions_denied/web1": stranger}, "warning master-connection: A machine has tried"},
+		"two machines, one id": {map[string]string{"pki/master/minions_denied/web1": stranger},
+			"warning master-connection: A machine has tried"},
 		"no stored signature": {map[string]string{"master": "master_sign_pubkey: True\nmaster_use_pubkey_signature: True"},
 			"line 2: master_use_pubkey_signature is on"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := fakeMachine{files: map[string]string{}, answers: map[string]string{"show salt-minion": unitRunning, "show salt-master": unitRunning}}
+			s := fakeMachine{
+				files:   map[string]string{},
+				answers: map[string]string{"show salt-minion": unitRunning, "show salt-master": unitRunning},
+			}
 			files := maps.Clone(sound)
 			maps.Copy(files, c.changes)
 			for path, contents := range files {

@@ -111,7 +111,10 @@ func (setup *Setup) linkIssues(ctx context.Context, links []masterLink) (issues 
 	for _, link := range links {
 		found, faulty := link.fault()
 		if faulty && link.guessesPublishPort() && !setup.waitsForPublisher(ctx, d) {
-			faulty = false
+			found.Severity = finding.Info
+			found.Summary = fmt.Sprintf("The master %s answers, but not on port %d, which is its publish port unless it announces another",
+				link.Host, link.PublishPort)
+			faulty = !seen.SignedIn()
 		}
 		// A release that saltup does not know may speak a later protocol than the ping did.
 		newest := salt.LooseVersion(salt.NewestTabledRelease).Line

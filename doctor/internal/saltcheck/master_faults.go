@@ -150,8 +150,7 @@ func (l masterLink) describePublishPort(found *check.Issue) {
 // guessesPublishPort reports whether the only fault is at port 4505, which the master may not use at all.
 func (l masterLink) guessesPublishPort() bool {
 	answers := l.request.State == masterping.Answered || l.request.State == masterping.Open
-	fails := (answers && l.publishPortFails()) || (l.isUnconfirmed() && l.publish.State == masterping.Unreachable)
-	return fails && !l.speaksAnotherTransport() && !l.setsPublishPort() && l.local == nil
+	return answers && l.publishPortFails() && !l.speaksAnotherTransport() && !l.setsPublishPort() && l.local == nil
 }
 
 func refusedProtocol(l masterLink, protocol int) finding.Finding {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/saltup/saltup/internal/cause"
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/logs"
+	"github.com/saltup/saltup/internal/masterping"
 	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/service"
 	"github.com/saltup/saltup/internal/text"
@@ -100,15 +102,34 @@ func (setup *Setup) filedState(link *masterLink) (signIn, bool) {
 	if link == nil || link.local == nil || link.d.config.ID() == "" || !keepsKeysInFiles(*link.local) || isOn(*link.local, "open_mode") {
 		return signIn{}, false
 	}
+	// The master looks in the folders in this order.
 	for _, folder := range []struct {
 		name  string
 		state cause.Kind
-	}{{"minions_rejected", logs.KeyRejected}, {"minions_pre", logs.KeyPending}} {
+	}{{"minions_rejected", logs.KeyRejected}, {"minions", logs.SignedIn}, {"minions_pre", logs.KeyPending}} {
 		if path := filepath.Join(acceptedKeysDir(*link.local), folder.name, link.d.config.ID()); setup.host.Exists(path) {
-			return signIn{state: folder.state, line: "The master has filed the key as " + path}, true
+			return signIn{state: folder.state, line: "The master has filed the key as " + path}, folder.state != logs.SignedIn
 		}
 	}
 	return signIn{}, false
+}
+
+// keyDeleted reports whether this machine's own master holds a connected daemon's key under no id. Settings such as
+// append_domain change the id, so the keys themselves are compared.
+func (setup *Setup) keyDeleted(link masterLink) bool {
+	if link.local == nil || link.request.State != masterping.Answered || !keepsKeysInFiles(*link.local) || isOn(*link.local, "open_mode") {
+		return false
+	}
+	h, dir := setup.host, filepath.Join(acceptedKeysDir(*link.local), "minions")
+	if id := link.d.config.ID(); id == "" || h.Exists(filepath.Join(dir, id)) {
+		return false
+	}
+	own := readKey(h, filepath.Join(link.d.config.PKIDir(), "minion.pub"))
+	accepted, err := h.ReadDir(dir)
+	return err == nil && own.public != nil && !slices.ContainsFunc(accepted, func(entry fs.DirEntry) bool {
+		key := readKeyAs(h, filepath.Join(dir, entry.Name()), false)
+		return key.err != nil || (key.public != nil && !key.differsFrom(own))
+	})
 }
 
 // keyWithdrawn finds a daemon that is still connected to a master which no longer accepts it. The daemon learns of that
@@ -121,6 +142,14 @@ func (setup *Setup) keyWithdrawn(ctx context.Context, links []masterLink) []chec
 		stillAsking := last.state == logs.KeyPending && setup.keepsAsking(link.d, last.record)
 		if link.subscribed && (withdrawn || (len(links) == 1 && (exiting || stillAsking))) {
 			return setup.signInIssues(ctx, link.d, link.Host, &link)
+		}
+		if link.subscribed && setup.keyDeleted(link) {
+			return []check.Issue{{Finding: finding.Finding{
+				Kind: finding.MasterConnection, Severity: finding.Error, Subject: link.Host,
+				Summary:  fmt.Sprintf("The master %s no longer has the key of %s, and sends it no jobs", link.Host, link.d.config.ID()),
+				Advice:   "Unless it was deleted on purpose, restart the daemon, and accept the key that it offers with `salt-key`.",
+				Commands: setup.serviceCommands(link.d.name, service.Restart),
+			}}}
 		}
 	}
 	return nil

@@ -16,11 +16,13 @@ func TestMasterStates(t *testing.T) {
 	hangsUp := mastertest.Listen(t, func(net.Conn) {})
 	refuses := mastertest.Listen(t, mastertest.ZeroMQ("ROUTER", mastertest.BadLoad))
 	_, public := mastertest.KeyPair(t)
+	_, stranger := mastertest.KeyPair(t)
 	accepted := map[string]string{"/etc/salt/pki/minion/minion_master.pub": public}
 	ownMaster := func(publish, request int, file string) map[string]string {
 		return map[string]string{
 			"/etc/salt/master":                       fmt.Sprintf("publish_port: %d\nret_port: %d\n", publish, request),
 			"/etc/salt/pki/minion/minion_master.pub": public, "/etc/salt/pki/master/" + file: public,
+			"/etc/salt/pki/minion/minion.pub": public, "/etc/salt/pki/master/minions/web2": stranger,
 		}
 	}
 	announced := fmt.Sprintf("id: web1\nmaster: 127.0.0.1:%d\n", request)
@@ -41,9 +43,10 @@ func TestMasterStates(t *testing.T) {
 			config:      fmt.Sprintf("master: ['127.0.0.1:%d', '127.0.0.1:%d']\n", request, closed),
 			connections: []int{request, publish}, files: accepted,
 		}, []string{"warning master-connection: The master 127.0.0.1 cannot be reached"}},
-		"one port closed":   {runningMinion{config: masterAt(closed, request)}, []string{fmt.Sprintf("cannot be reached on port %d.", closed)}},
+		"one port closed": {runningMinion{config: masterAt(closed, request)},
+			[]string{fmt.Sprintf("cannot be reached on port %d.", closed)}},
 		"an announced port": {minion: runningMinion{config: announced, old: true, connections: []int{request, publish}}},
-		"the port is not announced yet": {runningMinion{config: announced, old: true, log: []string{logPending}, connections: []int{request}},
+		"not announced yet": {runningMinion{config: announced, old: true, log: []string{logPending}, connections: []int{request}},
 			[]string{"is pending"}},
 		"crossed ports": {runningMinion{config: masterAt(publish, publish)}, []string{"which is the publish port"}},
 		"not Salt": {runningMinion{config: masterAt(publish, hangsUp), files: accepted},
@@ -64,7 +67,8 @@ func TestMasterStates(t *testing.T) {
 			"KeyError: 'session'",
 		}}, []string{"is newer than its master"}},
 		"just started": {runningMinion{config: up}, []string{"info master-connection: The master 127.0.0.1 answers"}},
-		"pending":      {runningMinion{config: up, log: []string{logPending}}, []string{"warning master-connection: The key of web1 is pending"}},
+		"pending": {runningMinion{config: up, log: []string{logPending}},
+			[]string{"warning master-connection: The key of web1 is pending"}},
 		"rejected after waiting": {runningMinion{config: up, log: []string{logPending, logRejected}},
 			[]string{"error master-connection: The master 127.0.0.1 has rejected the key of web1."}},
 		"rejected while connected": {runningMinion{config: up, log: []string{logRejected}, connections: []int{publish}},
@@ -73,8 +77,15 @@ func TestMasterStates(t *testing.T) {
 			[]string{"error master-connection: The key of the master 127.0.0.1 has changed"}},
 		"old key removed": {runningMinion{config: up, log: []string{logChanged}}, []string{"info"}},
 		"its own master is starting": {runningMinion{
-			config: masterAt(publish, closed), master: unitRunning + startedAgo(time.Second), files: ownMaster(publish, closed, "minions/web1"),
+			config: masterAt(publish, closed), master: unitRunning + startedAgo(time.Second),
+			files: ownMaster(publish, closed, "minions/web1"),
 		}, []string{"info master-connection: The master 127.0.0.1 is this machine's, and is still starting"}},
+		"its own master has deleted it": {runningMinion{
+			config: up, connections: []int{publish}, master: unitRunning, files: ownMaster(publish, request, "master.pub"),
+		}, []string{"error master-connection: The master 127.0.0.1 no longer has the key of web1"}},
+		"its own master knows it by a longer id": {minion: runningMinion{
+			config: up, connections: []int{publish}, master: unitRunning, files: ownMaster(publish, request, "minions/web1.example.org"),
+		}},
 		"its own master has rejected it": {runningMinion{
 			config: up, connections: []int{publish}, master: unitRunning, files: ownMaster(publish, request, "minions_rejected/web1"),
 		}, []string{"has rejected the key of web1"}},

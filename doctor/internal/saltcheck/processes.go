@@ -146,9 +146,12 @@ func (setup *Setup) twins(ctx context.Context, d saltDaemon) (issues []check.Iss
 		}
 		other := daemon.Observe(ctx, setup.host, service.For(setup.host, "none"), d.unit,
 			service.Status{Running: true, PID: process.PID, Since: process.Since, Args: process.Args, Env: process.Env})
-		sameMaster := slices.ContainsFunc(other.Subscriptions, func(a netip.AddrPort) bool { return slices.Contains(seen.Subscriptions, a) })
+		sameMaster := slices.ContainsFunc(other.Subscriptions, func(a netip.AddrPort) bool {
+			return slices.Contains(seen.Subscriptions, a)
+		})
 		// A job that has left its parent keeps the daemon's name and sockets. A daemon has a second process of Salt's.
-		isDaemon := len(other.Processes) > 1 && isSaltProcess(other, other.Processes[1]) && !strings.Contains(other.Processes[0].Title, "jid=")
+		isDaemon := len(other.Processes) > 1 && isSaltProcess(other, other.Processes[1]) &&
+			!strings.Contains(other.Processes[0].Title, "jid=")
 		if !sameMaster || !isDaemon || other.Config.ID() != d.config.ID() {
 			continue
 		}

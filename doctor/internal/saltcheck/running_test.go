@@ -143,7 +143,8 @@ func TestRunningMinionsAndTheirLogs(t *testing.T) {
 		"an unknown exception as it starts": {runningMinion{log: unknown},
 			[]string{"warning service: salt-minion has logged an exception: ZeroDivisionError", "info master-connection"}},
 		"each sign-in raises": {runningMinion{log: failedSignIn("Invalid nonce")},
-			[]string{"error master-connection: salt-minion cannot sign in to the master 127.0.0.1: salt.exceptions.SaltClientError: Invalid nonce"}},
+			[]string{"error master-connection: salt-minion cannot sign in to the master 127.0.0.1: " +
+				"salt.exceptions.SaltClientError: Invalid nonce"}},
 		"the master has just come up": {runningMinion{log: timedOut}, []string{"info master-connection"}},
 		"not signed in after a minute": {runningMinion{old: true, connections: []int{request}},
 			[]string{"error master-connection: salt-minion is not signed in, 1h0m"}},
