@@ -57,6 +57,10 @@ func installs() []install {
 			name: "api-certificate-missing", on: onDebs, fault: "daemons/api-certificate-missing", spoils: true,
 			line: `halt api; saltup install --role api --yes`, fails: `/etc/salt/api\.crt`,
 		},
+		{
+			name: "postinst-fails", on: onDebs, fault: "packages/postinst-fails-on-a-file-that-does-not-compile",
+			line: `saltup install --yes`, fails: `site_patch\.py`,
+		},
 		{name: "master-gone", on: onTwo, fault: "daemons/master-once-reached-is-gone", line: minionAgain, warns: `127\.0\.0\.1`},
 		{name: "key-pending", on: onTwo, fault: "keys/deleted-on-the-master", line: minionAgain, warns: `pending`},
 		{name: "grain-hangs", fault: "resources/grain-hangs", line: minionAgain, warns: `(?i)confirm`},

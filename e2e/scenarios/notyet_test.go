@@ -5,8 +5,6 @@ package scenarios
 func notYet() []string {
 	return []string{
 		"install/bootstrap-with-an-unknown-transport",
-		"install/grains-as-a-list",
 		"install/master-key-cut",
-		"install/timeout-with-a-unit",
 	}
 }

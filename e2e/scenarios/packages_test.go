@@ -49,6 +49,9 @@ func packageFaults() []fault {
 			name: "two-versions-in-the-rpm-database", on: onRPMs, skip: withTwoReleases(lab.RPM), spoils: true,
 			put: `dnf --assumeyes --setopt '*.includepkgs=' --downloadonly --downloaddir /tmp/rpms --allowerasing install salt-minion-$other_release
 				rpm --install --justdb --force --nodeps /tmp/rpms/salt-minion-*.rpm /tmp/rpms/salt-[0-9]*.rpm`,
+			// This shows that the printed commands mend it.
+			undo: `saltup doctor --json | python3 -c 'import json, sys; print(*json.load(sys.stdin)["findings"][0]["commands"], sep="\n")' |
+					sed 's/^dnf/& --assumeyes/' >/tmp/commands; sh -e /tmp/commands; dnf check --duplicates; salt-call --local test.ping`,
 			proof: `dnf check --duplicates`,
 			kinds: unfinished, names: `salt`,
 		},

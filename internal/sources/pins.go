@@ -27,19 +27,19 @@ func (p Pin) String() string { return fmt.Sprintf("%s, line %d", p.Path, p.Line)
 
 // Covers reports whether the pin is for one of Salt's packages.
 func (p Pin) Covers(name string) bool {
-	return slices.ContainsFunc(p.packages, func(pattern string) bool { return pattern == "src:salt" || aptMatch(pattern, name) })
+	return slices.ContainsFunc(p.packages, func(pattern string) bool { return pattern == "src:salt" || matchesPattern(pattern, name) })
 }
 
 // Admits reports whether a version is one that the pin names.
-func (p Pin) Admits(version string) bool { return aptMatch(p.Version, version) }
+func (p Pin) Admits(version string) bool { return matchesPattern(p.Version, version) }
 
 // For returns a stanza that pins other packages in the same way.
 func (p Pin) For(names ...string) []byte {
 	return fmt.Appendf(nil, "Package: %s\nPin: version %s\nPin-Priority: %d\n", strings.Join(names, " "), p.Version, p.Priority)
 }
 
-// aptMatch takes a glob, or a regular expression between slashes.
-func aptMatch(pattern, s string) bool {
+// matchesPattern takes a glob, or a regular expression between slashes.
+func matchesPattern(pattern, s string) bool {
 	if expression, ok := strings.CutPrefix(pattern, "/"); ok {
 		matched, _ := regexp.MatchString(strings.TrimSuffix(expression, "/"), s)
 		return matched

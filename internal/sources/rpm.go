@@ -3,6 +3,7 @@ package sources
 import (
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -98,8 +99,7 @@ func RPMUnpinned(h *host.Host, found []Source, line int) []Source {
 	for _, b := range sections(h.ReadText("/etc/dnf/dnf.conf") + "\n" + h.ReadText("/etc/yum.conf")) {
 		everywhere = append(everywhere, excludes(b)...)
 	}
-	locks := []string{"/etc/dnf/plugins/versionlock.list", "/etc/dnf/versionlock.toml", "/etc/yum/pluginconf.d/versionlock.list"}
-	for _, lock := range locks {
+	for _, lock := range append(versionLockLists(), "/etc/dnf/versionlock.toml") {
 		if slices.ContainsFunc(text.Lines(h.ReadText(lock)), func(l string) bool { return l[0] != '#' && strings.Contains(l, "salt") }) {
 			return nil
 		}
@@ -122,4 +122,29 @@ func matchesRelease(patterns []string, line int) bool {
 			return matched
 		})
 	})
+}
+
+func versionLockLists() []string {
+	return []string{"/etc/dnf/plugins/versionlock.list", "/etc/yum/pluginconf.d/versionlock.list"}
+}
+
+// lockEntry matches a line of dnf's, NAME-EPOCH:VERSION-RELEASE.*, or of yum's, which has the epoch in front.
+var lockEntry = regexp.MustCompile(`^(?:\d+:)?([^#!\s]\S*?)(?:-(?:\d+:)?\d\S*)?$`)
+
+// RPMLocks returns the file in which the plugin versionlock keeps its list, and those of the named packages that it
+// holds to a version.
+func RPMLocks(h *host.Host, names []string) (file string, locked []string) {
+	for _, file = range versionLockLists() {
+		entries := text.Lines(h.ReadText(file))
+		locked = slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+			return !slices.ContainsFunc(entries, func(entry string) bool {
+				m := lockEntry.FindStringSubmatch(entry)
+				return m != nil && matchesPattern(m[1], name)
+			})
+		})
+		if len(locked) > 0 {
+			return file, locked
+		}
+	}
+	return "", nil
 }

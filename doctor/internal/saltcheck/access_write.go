@@ -29,7 +29,9 @@ func placesOf(d saltDaemon) []place {
 	var places []place
 	if salt.RoleNamed(d.role).ConfigRole == d.role {
 		places = []place{
-			{"cachedir", "cache", d.config.CacheDir()}, {"pki_dir", "keys", d.config.PKIDir()}, {"sock_dir", "sockets", d.config.SocketDir()},
+			{"cachedir", "cache", d.config.CacheDir()},
+			{"pki_dir", "keys", d.config.PKIDir()},
+			{"sock_dir", "sockets", d.config.SocketDir()},
 		}
 	}
 	if log := d.config.LogFile(); log != "" && !python.Within(log, "/dev") {

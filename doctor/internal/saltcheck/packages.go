@@ -60,7 +60,7 @@ func (setup *Setup) CheckPackages(ctx context.Context) ([]check.Issue, error) {
 		}
 	}
 	var issues []check.Issue
-	if slices.Contains(unfinished, pkgmgr.Record{Name: commonDeb, Version: versionOfPackage(records, commonDeb), State: pkgmgr.HalfConfigured}) {
+	if slices.ContainsFunc(unfinished, func(r pkgmgr.Record) bool { return r.Name == commonDeb && r.State == pkgmgr.HalfConfigured }) {
 		issues = setup.uncompilableFiles(ctx)
 	}
 	switch {

@@ -50,7 +50,8 @@ func TestPackagesThatDpkgHasLeft(t *testing.T) {
 func TestTwoVersionsInRPMsDatabase(t *testing.T) {
 	s := fakeMachine{files: map[string]string{"/etc/os-release": "ID=rhel\n", "/usr/bin/dnf": ""},
 		answers: map[string]string{"rpm -q": "salt 3006.9-0\nsalt 3008.2-0\nsalt-minion 3008.2-0\npackage salt-api is not installed\n"}}
-	found := wantIssues(t, s.setup(t, Request{}), (*Setup).CheckPackages, "error repository: rpm's database has two versions of salt at once.")
+	found := wantIssues(t, s.setup(t, Request{}), (*Setup).CheckPackages,
+		"error repository: rpm's database has two versions of salt at once.")
 	// No Salt runs here, so nothing shows which of the two to erase.
 	if !slices.Equal(found[0].Commands, []string{"rpm --verify salt"}) {
 		t.Errorf("got the commands %q", found[0].Commands)
@@ -71,7 +72,8 @@ func TestUnevenPins(t *testing.T) {
 		pin("salt-minion", "3006.9") + pin("salt-*", "3008.*"):     {"are pinned to different versions"},
 	} {
 		s := fakeMachine{
-			files:   map[string]string{sources.AptPin: pins, "/etc/apt/sources.list": mirrorSource, "/k.gpg": string(newSigningKey(t).Binary)},
+			files: map[string]string{sources.AptPin: pins, "/etc/apt/sources.list": mirrorSource,
+				"/k.gpg": string(newSigningKey(t).Binary)},
 			answers: map[string]string{"dpkg-query": "salt-common ii  3006.9\nsalt-minion ii  3006.9\n"},
 		}
 		setup := s.setup(t, Request{})
@@ -129,5 +131,20 @@ func TestAMirrorsKeyThatNoLongerFits(t *testing.T) {
 			}
 			wantIssues(t, setup, (*Setup).CheckRepository, c.want...)
 		})
+	}
+}
+
+func TestUnevenVersionLocks(t *testing.T) {
+	for locks, want := range map[string][]string{
+		"salt-0:3006.9-0.*\nsalt-minion-0:3006.9-0.*\n": nil,
+		"salt*-3006.*\n": nil,
+		"# salt-0:3006.8-0.*\nsalt-minion-0:3006.9-0.*\n": {"locks the version of salt-minion, but not of salt."},
+		"0:salt-3006.9-0.*\n":                             {"locks the version of salt, but not of salt-minion."},
+	} {
+		s := fakeMachine{answers: map[string]string{"rpm -q": "salt 3006.9-0\nsalt-minion 3006.9-0\n"}, files: map[string]string{
+			"/etc/os-release": "ID=rhel\n", "/usr/bin/dnf": "", "/etc/dnf/plugins/versionlock.list": locks,
+			sources.RPMSource: "[salt]\nbaseurl=https://mirror.test/saltproject-rpm\n",
+		}}
+		wantIssues(t, s.setup(t, Request{}), (*Setup).CheckRepository, want...)
 	}
 }

@@ -55,6 +55,7 @@ func (setup *Setup) CheckRepository(ctx context.Context) ([]check.Issue, error) 
 		issues = append(issues, r.unevenPins(setup.packageRecords(ctx))...)
 	}
 	if !r.apt {
+		issues = append(issues, r.unevenLocks(setup.packageRecords(ctx))...)
 		current = sources.RPMUnpinned(setup.host, current, r.line)
 	}
 	if len(current) > 0 && r.line >= salt.OldestHostedLine && (!r.apt || (unpinned && !r.held(ctx))) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/saltup/saltup/doctor/internal/check"
 	"github.com/saltup/saltup/finding"
+	"github.com/saltup/saltup/internal/lists"
 	"github.com/saltup/saltup/internal/pkgmgr"
 	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/sources"
@@ -63,3 +64,23 @@ func (r saltRepository) unevenPins(installed []pkgmgr.Record) []check.Issue {
 
 // versionsOfPin returns a pin's version without the dot before a closing wildcard.
 func versionsOfPin(pin sources.Pin) string { return strings.Replace(pin.Version, ".*", "*", 1) }
+
+// unevenLocks is unevenPins for dnf's versionlock.
+func (r saltRepository) unevenLocks(installed []pkgmgr.Record) []check.Issue {
+	var names []string
+	for _, record := range installed {
+		names = lists.Union(names, record.Name)
+	}
+	file, locked := sources.RPMLocks(r.host, names)
+	loose := lists.Without(names, locked...)
+	if len(locked) == 0 || len(loose) == 0 {
+		return nil
+	}
+	return []check.Issue{{Finding: finding.Finding{
+		Kind: finding.Repository, Severity: finding.Warning, Subject: file,
+		Summary: fmt.Sprintf("%s locks the version of %s, but not of %s", file, text.List(locked, "and"), text.List(loose, "or")),
+		Advice: "Salt's packages must all have one version. Once a newer one is on offer, an upgrade of the system cannot " +
+			"install it, and may fail as a whole. Lock all of them, or none.",
+		Commands: []string{text.Command(append([]string{r.manager, "versionlock", "add"}, loose...)...)},
+	}}}
+}

@@ -37,7 +37,8 @@ func TestDisks(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			files := map[string]string{"/etc/salt/minion": c.config}
-			for _, path := range []string{cache + "/a", log, "/srv/a", keys + "/minion.pem", keys + "/minion.pub", keys + "/minion_master.pub"} {
+			for _, path := range []string{cache + "/a", log, "/srv/a",
+				keys + "/minion.pem", keys + "/minion.pub", keys + "/minion_master.pub"} {
 				files[path] = ""
 			}
 			s := fakeMachine{files: files, answers: map[string]string{"show salt-minion": unitRunning}}
