@@ -120,7 +120,9 @@ func settingFaults() []fault {
 			name:  "user-cannot-write-the-log",
 			given: `run_minion_as user`,
 			put:   `halt minion; chown root: /var/log/salt/minion; restart minion`,
-			kinds: "permissions", names: `/var/log/salt/minion`, fixable: true,
+			// A real minion goes on answering, and logs nothing.
+			proof: ping + `; find /proc/[0-9]*/fd -lname /var/log/salt/minion 2>/dev/null | grep -q .`,
+			kinds: "permissions", names: `/var/log/salt/minion`, partly: true, fixable: true,
 		},
 		{
 			// A Salt that has once run as root has made the folder so.

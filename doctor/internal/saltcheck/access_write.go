@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/saltup/saltup/doctor/internal/check"
+	"github.com/saltup/saltup/finding"
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/python"
@@ -112,6 +113,10 @@ func (c accessCheck) unwritable(ctx context.Context, p place, path string) (chec
 	found := check.Issue{Finding: noAccess(c.daemon, c.account.User, verb, closed)}
 	found.Evidence = append(found.Evidence, fmt.Sprintf("Its %s is %s", p.setting, p.path))
 	found.Advice = ownershipAdvice
+	// Salt goes on without a log file that is there and that it cannot open.
+	if p.setting == "log_file" && existing == path && verb != "enter" && c.daemon.status.Running {
+		found.Severity, found.Advice = finding.Warning, "It runs without its log. "+ownershipAdvice
+	}
 	switch {
 	case c.throughLink(existing):
 		found.Evidence, found.Advice = append(found.Evidence, existing+" leads to "+resolved), check.LinkAdvice
