@@ -18,7 +18,8 @@ func packageFaults() []fault {
 		},
 		{
 			name: "half-upgraded", on: onDebs, skip: withTwoReleases(lab.Deb),
-			put:   `cd /tmp; apt-get download salt-minion=$release salt-minion=$other_release; dpkg --unpack salt-minion_$other_release*.deb`,
+			put: `cd /tmp; apt-get download salt-minion=$release salt-minion=$other_release
+				dpkg --unpack salt-minion_$other_release*.deb`,
 			undo:  `dpkg --install /tmp/salt-minion_$release*.deb`,
 			proof: `apt-get check`,
 			kinds: unfinished, names: `salt-(minion|common)`,
@@ -47,7 +48,8 @@ func packageFaults() []fault {
 		{
 			// rpm was stopped after it had entered the new version, and before it had removed the old one.
 			name: "two-versions-in-the-rpm-database", on: onRPMs, skip: withTwoReleases(lab.RPM), spoils: true,
-			put: `dnf --assumeyes --setopt '*.includepkgs=' --downloadonly --downloaddir /tmp/rpms --allowerasing install salt-minion-$other_release
+			put: `dnf --assumeyes --setopt '*.includepkgs=' --downloadonly --downloaddir /tmp/rpms \
+					--allowerasing install salt-minion-$other_release
 				rpm --install --justdb --force --nodeps /tmp/rpms/salt-minion-*.rpm /tmp/rpms/salt-[0-9]*.rpm`,
 			// This shows that the printed commands mend it.
 			undo: `saltup doctor --json | python3 -c 'import json, sys; print(*json.load(sys.stdin)["findings"][0]["commands"], sep="\n")' |

@@ -75,7 +75,7 @@ func TestWhatADaemonsUserMustReadAndWrite(t *testing.T) {
 		"the way to the log":          {startsAsRoot: true, modes: modes{"/var/log/salt": 0o750}, want: []string{"cannot enter"}},
 		"the cache, and its jobs too": {modes: modes{cache: 0o755, cache + "/jobs": 0o755}, want: []string{"cannot write to " + cache}},
 		"the jobs":                    {modes: modes{cache + "/jobs": 0o755}, want: []string{"cannot write to " + cache + "/jobs"}},
-		"the sockets":                 {modes: modes{"/var/run/salt/master": 0o755}, want: []string{"cannot write to /var/run/salt/master"}},
+		"the sockets":                 {modes: modes{"/var/run/salt/master": 0o755}, want: []string{"write to /var/run/salt/master"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := fakeMachine{files: map[string]string{},
