@@ -33,6 +33,7 @@ const (
 	NotInstalled           = finding.NotInstalled
 	RemovedModule          = finding.RemovedModule
 	Resources              = finding.Resources
+	Unexplained            = finding.Unexplained
 )
 
 // Kinds lists every kind of finding.

@@ -30,6 +30,7 @@ const (
 	NotInstalled           Kind = "not-installed"
 	RemovedModule          Kind = "removed-module"
 	Resources              Kind = "resources"
+	Unexplained            Kind = "unexplained"
 )
 
 // Kinds lists every kind of finding.
@@ -38,7 +39,7 @@ func Kinds() []Kind {
 		MissingModule, IncompatibleDependency, ShadowedPackage, StdlibRemoved, NativeLibrary,
 		ExternallyManaged, InterpreterMismatch, OrphanedSitePackages, OptionalDependency,
 		PipUnusable, IndexUnreachable, BrokenVenv, Permissions, Repository, Service,
-		MasterConnection, Configuration, UnsupportedVersion, NotInstalled, RemovedModule, Resources,
+		MasterConnection, Configuration, UnsupportedVersion, NotInstalled, RemovedModule, Resources, Unexplained,
 	}
 }
 

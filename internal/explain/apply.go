@@ -2,6 +2,7 @@ package explain
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/saltup/saltup/internal/cause"
@@ -26,6 +27,12 @@ var inferences = map[string]func(lineContext) *proposal{
 	"old-release":        inferOldRelease,
 	"other-version":      inferOtherVersion,
 	"not-found":          inferNotFound,
+	"wants-python":       inferWantsPython,
+	"cut-paths":          inferCutPaths,
+	"download":           inferDownload,
+	"signing-key":        inferSigningKey,
+	"ansible-library":    inferAnsibleLibrary,
+	"skipped-folder":     inferSkippedFolder,
 }
 
 // explainLine returns the proposal for a candidate line with its evidence, or nil when the line shows no fault.
@@ -39,6 +46,8 @@ func (m *loggedMachine) explainLine(c *candidateLine) *proposal {
 		return nil
 	}
 	lc.checkCommands(p)
+	lc.dropWhatFailed(p)
+	lc.fitPlatform(p)
 	p.line, p.finding.Evidence = c, append(lc.evidence(), p.finding.Evidence...)
 	return p
 }
@@ -73,11 +82,7 @@ func (lc lineContext) applyRule(m logs.Match) *proposal {
 	var p *proposal
 	if r.Infer == "" {
 		f := r.Finding(lc.templateValue)
-		commands := r.FillCommands(lc.templateValue)
-		for i, args := range commands {
-			commands[i] = lc.forFamily(args)
-		}
-		p = newProposal(f.Kind, f.Subject, f.Summary, advise(f.Advice, commands...))
+		p = newProposal(f.Kind, f.Subject, f.Summary, advise(f.Advice, r.FillCommands(lc.templateValue)...))
 	} else if p = inferences[r.Infer](lc); p == nil {
 		return nil
 	}
@@ -114,4 +119,9 @@ func (lc lineContext) evidence() []string {
 		}
 	}
 	return append(lines, logs.Quote(cmp.Or(lc.stack.lastLine, lc.line.text), lc.line.matched))
+}
+
+// isOfRunningCode reports whether a match is of a message that Salt gives as it loads or runs a function.
+func isOfRunningCode(m logs.Match) bool {
+	return slices.Contains([]string{"exception", "not-loaded", "wants-library", "no-pip"}, m.Rule.Infer)
 }

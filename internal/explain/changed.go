@@ -45,7 +45,7 @@ func changedLibrary(lc lineContext, c cause.Cause) *proposal {
 	case c.Package() == "salt":
 		return changedSalt(lc, c)
 	case c.Name != "" && cause.IsStandard(c.Package()) && !lc.stack.says("circular") && lc.stack.importing():
-		return tooOldPython(lc, c)
+		return lc.wrongPython(feature{name: "a part of the standard library, " + c.Lacking() + ","})
 	case c.Module != "" && (remedy.ByModule(c.Module).Known || (locate(c.Path).pkg != "" && locate(c.Path).kind != stdlibDir)):
 		module, what = c.Package(), "lacks "+c.Lacking()
 	case foreign && lc.stack.importing():
@@ -134,7 +134,7 @@ func changedSalt(lc lineContext, c cause.Cause) *proposal {
 	if c.Name == "" {
 		kind = finding.MissingModule
 	}
-	if lc.programLocation().kind == thinDir {
+	if lc.onSSHTarget() {
 		return newProposal(kind, c.Lacking(), "The copy of Salt that salt-ssh left on the target has no "+c.Lacking(),
 			advise("It is stale, or a cleaner of temporary files took part of it. "+
 				"Run salt-ssh once with -w, which removes that copy, and again with -t, which builds a new one."))

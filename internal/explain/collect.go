@@ -38,6 +38,8 @@ type candidateLine struct {
 	// first and last are the numbers of the lines where the message first and last occurs, and count is how often it
 	// does.
 	first, last, count int
+	// chain is the same for the tracebacks of one chain of exceptions.
+	chain int
 }
 
 // stopsSalt reports whether the line shows that Salt's core does not import, so that salt-pip cannot run either.
@@ -73,6 +75,14 @@ type collector struct {
 	groupSizes map[lineGroup]int
 	// open are the candidates that still collect the lines after them.
 	open []*candidateLine
+	// chains counts the chains of exceptions so far. chained is true while the next traceback continues the last.
+	chains  int
+	chained bool
+	// lastFrame is the latest frame before any traceback has ended.
+	lastFrame string
+	// errorLines and inFailedState belong to keepErrorLine. The second is true between a state's result and its comment.
+	errorLines    []string
+	inFailedState bool
 }
 
 func newCollector() *collector {
@@ -91,10 +101,15 @@ func (col *collector) add(text string) {
 		})
 		if line.FrameFile != "" {
 			col.machine.noteFrame(locate(line.FrameFile), line.Number)
+			if col.chains == 0 {
+				col.lastFrame = logs.Quote(line.Text, "")
+			}
 		}
 		for _, m := range line.Notes {
-			col.machine.note(m.Rule.Note, m.Captures)
+			col.machine.note(m.Rule.Note, m.Captures, line.Number)
 		}
+		col.keepErrorLine(line)
+		col.chained = col.chained || strings.Contains(line.Text, "above exception")
 		if len(line.Faults) > 0 || line.Traceback != nil {
 			col.keep(line)
 		}
@@ -115,7 +130,11 @@ func (col *collector) keep(line logs.Line) {
 	}
 	if t := line.Traceback; t != nil {
 		c.stack, c.debug = locateStack(t), c.debug || (level == logs.NoLevel && t.Debug)
-		key.text = t.Exception.Message + c.stack.frames[len(c.stack.frames)-1].at.path
+		if !col.chained {
+			col.chains++
+		}
+		c.chain, col.chained = col.chains, false
+		key.text = t.Exception.Type + t.Exception.Message + c.stack.frames[len(c.stack.frames)-1].at.path
 	} else {
 		key.text = logs.Shorten(logs.Message(c.text), c.matched)
 	}

@@ -14,10 +14,10 @@ import (
 // readOnly matches the commands that only look at a machine. Every other command counts as a change, so that a new
 // one is held to the checks in this file until someone lists it here.
 var readOnly = regexp.MustCompile(`^(?:` + strings.Join([]string{
-	`(?:ausearch|cat|date|findmnt|freebsd-version|getent|grep|head|journalctl|ldd|ls|namei|openssl|pgrep|sockstat|ss|tail|uname)(?: |$)`,
+	`(?:ausearch|cat|date|findmnt|freebsd-version|getent|grep|head|journalctl|ldd|ls|mount$|namei|openssl|pgrep|sockstat|ss|tail|uname)(?: |$)`,
 	`saltup (?:detect|explain |install --dry-run|doctor(?:$| --program| --module))`,
-	`systemctl (?:cat|status|list-unit-files) |service \S+ status$|apt-cache |pkg rquery `,
-	`salt-key -[LF]$|salt-call (?:--version$|--local (?:key\.finger|grains\.item))`,
+	`systemctl (?:cat|status|list-unit-files) |service \S+ status$|apt-cache |pkg (?:rquery|search) `,
+	`salt-run pillar\.show_top |salt-key -[LF]$|salt-call (?:--version$|--local (?:key\.finger|grains\.item))`,
 	`(?:.*salt-pip|.+ -m pip) (?:config list|index versions|show )|.+ -c import ssl$`,
 }, "|") + `)`)
 
@@ -75,27 +75,4 @@ func (lc lineContext) mayBeConda() bool {
 // does not show which release and roles the machine should keep.
 func previewOnedir() []string {
 	return []string{"saltup", "install", "--dry-run", "--method", "onedir"}
-}
-
-// forFamily rewrites a command for FreeBSD when the log comes from there. It returns nil if there is no equivalent.
-func (lc lineContext) forFamily(args []string) []string {
-	if lc.machine.family() != "freebsd" || args[0] == "systemctl" && args[1] == "unmask" {
-		return args
-	}
-	unit := args[len(args)-1]
-	switch args[0] {
-	case "systemctl":
-		if !strings.Contains(unit, "salt-") {
-			return nil
-		}
-		if args[1] == "cat" {
-			return []string{"cat", "/usr/local/etc/rc.d/" + strings.ReplaceAll(unit, "-", "_")}
-		}
-		return []string{"service", strings.ReplaceAll(unit, "-", "_"), args[1]}
-	case "journalctl":
-		return []string{"tail", "-n", "50", "/var/log/salt/" + strings.TrimPrefix(unit, "salt-")}
-	case "ss":
-		return []string{"sockstat", "-l"}
-	}
-	return args
 }

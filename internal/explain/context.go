@@ -69,7 +69,15 @@ func (lc lineContext) programInSentence() string {
 // stays unknown, and the advice covers each possible owner.
 func (lc lineContext) target() remedy.Target {
 	home := lc.programLocation()
-	t := remedy.Target{Bundle: salt.Bundle(), Family: cmp.Or(home.family(), lc.machine.family()),
+	if lc.onSSHTarget() {
+		// The rest of the log describes the machine where salt-ssh runs.
+		f, _ := lc.stack.standardFrame()
+		if lc.stack.hasFrame(func(f frame) bool { return f.at.kind == thinDir && f.at.python == "2" }) {
+			f.at.python = cmp.Or(f.at.python, "2")
+		}
+		return remedy.Target{Bundle: lc.bundle(), PythonVersion: f.at.python}
+	}
+	t := remedy.Target{Bundle: lc.bundle(), Family: cmp.Or(home.family(), lc.machine.family()),
 		ProgramBroken: lc.machine.has("salt-broken")}
 	t.PythonVersion = cmp.Or(lc.stack.pythonVersion(), versions.Minor(home.python), lc.capture("report_version"),
 		dotted(lc.capture("salt_flavour_number")), lc.capture("python_version"), home.python)
@@ -95,7 +103,6 @@ func (lc lineContext) target() remedy.Target {
 		t.Owner = remedy.Pip
 	case home.kind == systemDir && (home.pkg != "" || !lc.machine.has("onedir")):
 		t.Owner = remedy.Distribution
-	case home.kind == thinDir:
 	case home.kind == otherDir && home.root != "":
 		// The program lies under a prefix of its own, which says nothing about the Python that runs it.
 	case home.pkg == "" && lc.machine.has("onedir") && lc.aboutSalt():
@@ -123,6 +130,9 @@ func dotted(flavour string) string {
 	return flavour[:1] + "." + flavour[1:]
 }
 
+// unknownPython names, in a sentence, a Python of which the log shows nothing.
+const unknownPython = "the Python in use"
+
 // pythonName names the target's Python in a sentence.
 func pythonName(t remedy.Target) string {
 	name := strings.TrimSpace("Python " + cmp.Or(t.Minor(), t.PythonVersion))
@@ -131,8 +141,10 @@ func pythonName(t remedy.Target) string {
 		return "the onedir's " + name
 	case t.Owner == remedy.Venv:
 		return "the " + name + " of the venv " + t.Root
+	case t.PythonVersion == "" && t.Owner == remedy.Distribution:
+		return "the distribution's Python"
 	case t.PythonVersion == "":
-		return "its Python"
+		return unknownPython
 	}
 	return name
 }

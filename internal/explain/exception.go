@@ -30,8 +30,9 @@ func (lc lineContext) classify() cause.Cause {
 func inferException(lc lineContext) *proposal {
 	c := lc.classify()
 	for _, ask := range []func(lineContext, cause.Cause) *proposal{
-		staleOnedir, shadowed, removedFromPython, knownConflict, brokenPip, unmetRequirement,
-		missingModule, swallowedImport, wrongSyntax, forkServer, changedLibrary, badConfiguration, brokenBackend, conflictByVersions,
+		staleOnedir, shadowed, otherPythonsLibrary, removedFromPython, clashInThin, knownConflict, brokenPip, unmetRequirement,
+		otherPythonsCode, missingModule, swallowedImport, forkServer, changedLibrary, badConfiguration, brokenBackend, conflictByVersions,
+		unsupportedPython,
 	} {
 		if p := ask(lc, c); p != nil {
 			// At debug level a healthy Salt logs only optional libraries that are not installed. These other failures
@@ -64,9 +65,19 @@ func (lc lineContext) failingCode() string {
 
 // describe returns the proposal for a cause that the classifier can describe by itself, with a remedy after its advice.
 func (lc lineContext) describe(c cause.Cause, r remedy.Remedy) *proposal {
-	f, ok := c.Describe(lc.failingCode(), pythonName(lc.target()))
+	python := pythonName(lc.target())
+	switch known := lc.target().PythonVersion != ""; {
+	case !known && c.Kind == cause.RemovedFromPython:
+		python = "that Python or a later one"
+	case !known && c.Kind == cause.Python2Module:
+		python = "Python 3"
+	}
+	f, ok := c.Describe(lc.failingCode(), python)
 	if !ok {
 		return nil
+	}
+	if lc.onSSHTarget() {
+		f.Summary = "On the target of salt-ssh, " + lowerThe(f.Summary)
 	}
 	r.Advice = strings.TrimSpace(f.Advice + " " + r.Advice)
 	return newProposal(f.Kind, f.Subject, f.Summary, r)

@@ -4,8 +4,9 @@
 // The log is decoded (input.go), the rows of wrapped lines are joined (rejoin.go), and JSON and colours are taken off
 // (unwrap.go). Package logs then recognises tracebacks and known messages, and collect.go keeps what they say about
 // the machine and the lines that may show a fault. When the log ends, each of those lines becomes a proposal finding
-// (apply.go), and its commands are checked against the rest of the log (commands.go). Last, the proposals are ordered and
-// merged (order.go).
+// (apply.go), and its commands are checked against the rest of the log (commands.go, tried.go) and fitted to its
+// platform (platform.go). Last, the proposals are ordered and merged (order.go), and an error that none of them accounts
+// for is shown as it is (unplaced.go).
 package explain
 
 import (
@@ -28,12 +29,20 @@ func Read(r io.Reader) ([]finding.Finding, error) {
 		return nil, err
 	}
 	var proposals []*proposal
-	for _, c := range col.finish() {
+	candidates := col.finish()
+	for _, c := range candidates {
 		if p := col.machine.explainLine(c); p != nil {
 			proposals = append(proposals, p)
 		}
 	}
-	return foldRepeats(rejoined.cuts.apply(rootCausesFirst(proposals))), nil
+	ranked := rootCausesFirst(proposals)
+	// A remark on an error comes before the other information, and after every fault.
+	faults := len(ranked)
+	if i := slices.IndexFunc(ranked, func(p *proposal) bool { return p.finding.Severity == finding.Info }); i >= 0 {
+		faults = i
+	}
+	ranked = slices.Insert(ranked, faults, col.unplaced(candidates, proposals)...)
+	return foldRepeats(rejoined.cuts.apply(ranked)), nil
 }
 
 // Merge joins the findings of several logs, the worst first. Findings that say the same thing become one.

@@ -44,7 +44,7 @@ func programGone(lc lineContext, module string) *proposal {
 	// The version in Salt's own path is not that of the Python which fails to find Salt, so any other sign is
 	// preferred.
 	t.PythonVersion = cmp.Or(lc.stack.pythonVersion(), lc.capture("python_version"), t.PythonVersion)
-	python := strings.Replace(pythonName(t)+",", "its Python,", "a Python", 1)
+	python := strings.Replace(pythonName(t)+",", unknownPython+",", "a Python", 1)
 	switch {
 	case launcher.kind == venvDir:
 		return newProposal(finding.BrokenVenv, launcher.root, "The venv "+launcher.root+" no longer has "+module,

@@ -2,7 +2,6 @@ package explain
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 	"regexp"
 	"strings"
@@ -10,10 +9,10 @@ import (
 	"github.com/saltup/saltup/finding"
 	"github.com/saltup/saltup/internal/cause"
 	"github.com/saltup/saltup/internal/logs"
-	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/remedy"
 	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/text"
+	"github.com/saltup/saltup/internal/versions"
 )
 
 var (
@@ -43,6 +42,10 @@ func inferNotLoaded(lc lineContext) *proposal {
 	}
 	module, _, _ := strings.Cut(name, ".")
 	t, version := lc.target(), lc.saltVersion()
+	if version.IsZero() && t.Owner == remedy.Onedir && versions.AtLeast(t.PythonVersion, "3.13") {
+		// No onedir before 3008 has so new a Python.
+		version = salt.LooseVersion(salt.NewestTabledRelease)
+	}
 	backend, known := salt.BackendFor(name)
 	library := libraryIn(reason)
 	switch {
@@ -55,11 +58,16 @@ func inferNotLoaded(lc lineContext) *proposal {
 	case wrongPlatform.MatchString(reason) && !library.Known:
 		return nil
 	}
-	if removed, left := salt.Removed(version, "", name); left && reason == "" {
+	// A state that stayed, and whose execution module left, says that the module "could not be loaded".
+	unexplained := reason == "" || strings.Contains(reason, "module could not be loaded")
+	if removed, left := salt.Removed(version, "", name); left && unexplained {
 		return movedToExtension(lc, t, module, removed)
 	}
 	subject := cmp.Or(backend.Name, module)
-	summary := "Salt's " + subject + " support did not load"
+	summary, hint := "Salt's "+subject+" support did not load", ""
+	if version.IsZero() {
+		hint = extensionHint(name)
+	}
 	switch {
 	case wrongVersion.MatchString(reason):
 		return newProposal(finding.IncompatibleDependency, subject, summary+": "+reason,
@@ -69,15 +77,19 @@ func inferNotLoaded(lc lineContext) *proposal {
 		return newProposal(finding.OptionalDependency, subject, summary+": "+reason,
 			advise("Install that program with the system's package manager, and see that it is on the daemon's PATH. "+
 				"Then restart Salt, or add `reload_modules: true` to the state that installs it."))
-	case !known && reason == "" && salt.ProgramFor(name) != "":
+	case !known && unexplained && salt.ProgramFor(name) != "":
 		return newProposal(finding.OptionalDependency, subject, summary,
 			advise("Likely causes, in order: the program "+salt.ProgramFor(name)+
 				" is not installed, or is not on the daemon's PATH; the function's name is misspelt. "+
-				"After installing it, restart Salt, or add `reload_modules: true` to the state that does so.",
+				"After installing it, restart Salt, or add `reload_modules: true` to the state that does so."+hint,
 				lc.doctorCommand("--module", module))).ranked(logs.Effect)
 	case known:
 		library = remedy.ByModule(backend.Modules[0])
 	case library.Known:
+	case hint != "" && unexplained && !lc.line.debug:
+		return newProposal(finding.OptionalDependency, subject, summary, advise("The log does not show the release of Salt."+
+			hint+" On an earlier release, a program or a library that it needs is missing, or the function is misspelt.",
+			lc.doctorCommand("--module", module))).ranked(logs.Effect)
 	case wantsLibrary.MatchString(reason), lc.captures["refused"] != "" && !lc.line.debug:
 		if reason != "" {
 			summary += ": " + reason
@@ -88,6 +100,10 @@ func inferNotLoaded(lc lineContext) *proposal {
 				"On that machine, the doctor asks Salt's loader for the reason.", lc.doctorCommand("--module", module))).ranked(logs.Effect)
 	default:
 		return nil
+	}
+	if lc.onSSHTarget() {
+		return newProposal(finding.OptionalDependency, subject, "On the target of salt-ssh, "+summary+": it needs "+library.Project,
+			advise(supplyOnTarget(library))).ranked(logs.Effect)
 	}
 	if known {
 		for _, m := range backend.Modules {
@@ -112,9 +128,7 @@ func inferNotLoaded(lc lineContext) *proposal {
 	if !known {
 		names = []string{library.Project}
 	}
-	if removed, left := salt.Removed(salt.LooseVersion(salt.NewestTabledRelease), "", name); left && version.IsZero() {
-		r.Advice += " From 3008 on it also takes an extension" + strings.TrimSuffix(", "+removed.PublishedExtension(), ", ") + "."
-	}
+	r.Advice += hint
 	p := newProposal(finding.OptionalDependency, subject, summary+": it needs "+text.List(names,
 		"or")+", which Salt's Python does not import", r)
 	// Salt says "is not available" of a misspelt function too, and a module can refuse to load for other reasons.
@@ -135,7 +149,7 @@ func providerMissing(module string) *proposal {
 		kind, what = finding.Service, "init system"
 	}
 	return newProposal(kind, module, "Salt has no "+module+" module for this machine",
-		advise("Salt picks it by the "+what+", which it does not recognise or which is not running. "+
+		advise("Salt picks it by the "+what+", and does not recognise this one. "+
 			"Upgrade Salt, or name the module under `providers:` in the minion's configuration.", []string{"salt-call", "--local",
 			"grains.item", "os", "os_family", "init"})).ranked(logs.Symptom)
 }
@@ -177,7 +191,7 @@ var libraryWord = regexp.MustCompile(`(?i)librar|import|dependenc|bindings|requi
 
 var (
 	reasonWord    = regexp.MustCompile(`[A-Za-z][\w.-]*\w`)
-	packagePrefix = regexp.MustCompile(`^(?:python[23]?|py\d+)-`)
+	packagePrefix = regexp.MustCompile(`^(?:python[\d.]*|py\d+)-`)
 )
 
 // libraryIn returns the first known library that a loader's reason asks for.
@@ -197,26 +211,6 @@ func libraryIn(reason string) remedy.Library {
 		}
 	}
 	return remedy.Library{}
-}
-
-// movedToExtension explains a module that this release of Salt no longer ships. The extension may be unknown.
-func movedToExtension(lc lineContext, t remedy.Target, module string, removed salt.Module) *proposal {
-	extension := removed.PublishedExtension()
-	summary := fmt.Sprintf("Salt %d no longer has %s: it left the core", lc.saltVersion().Line, module)
-	if extension == "" {
-		return newProposal(finding.OptionalDependency, module, summary,
-			advise("Salt 3008 moved its community modules out into extensions. Look for a saltext extension that has "+module+
-				", or copy the module from 3007 into your file roots, or stay on 3006. A library alone will not bring it back."))
-	}
-	if version := lc.machine.libraryVersions[python.Normalize(extension)]; version != "" {
-		return newProposal(finding.OptionalDependency, module, summary, advise(
-			"It is now in the extension "+extension+", and the log lists that as installed, in version "+version+". "+
-				"Likely causes, in order: the list is from another machine than the target of salt-ssh or the minion; "+
-				"a library that the extension needs is missing.", lc.doctorCommand("--module", module)))
-	}
-	library := remedy.Library{Module: module, Project: extension, Known: true}
-	cause := removed.Renaming() + "It is now in the extension " + extension + "; a library alone will not bring it back."
-	return newProposal(finding.OptionalDependency, module, summary, because(cause, lc.installRemedy(t, library)))
 }
 
 // brokenBackend explains one of Salt's optional modules that uses its library

@@ -52,7 +52,7 @@ var (
 	sitePath = regexp.MustCompile(`(?i)^((.*?)(?:/local)??(?:/lib(?:64|32)?)?(?:/python(\d(?:\.\d+)?)?t?)?` +
 		`/(?:site|dist|vendor)-packages)(?:/(.*))?$`)
 	extrasPath = regexp.MustCompile(`^((.*)/extras-(3\.\d+))(?:/(.*))?$`)
-	thinPath   = regexp.MustCompile(`^((.*_salt)/py(?:all|(\d)))/(.*)$`)
+	thinPath   = regexp.MustCompile(`^((.*)/py(?:all|(\d)))/(.*)$`)
 	wheelPath  = regexp.MustCompile(`^((.*)/share/python-wheels/[^/]+)()/(.*)$`)
 	stdlibPath = regexp.MustCompile(`^(.*)/lib(?:64)?/python(\d\.\d+)t?/`)
 	egg        = regexp.MustCompile(`^[^/]+\.egg/`)
@@ -77,7 +77,7 @@ func locate(name string) location {
 		re     *regexp.Regexp
 		kind   dirKind
 	}{
-		{"/extras-", extrasPath, extrasDir}, {"_salt/py", thinPath, thinDir},
+		{"/extras-", extrasPath, extrasDir}, {"_salt/py", thinPath, thinDir}, {"/pyall/", thinPath, thinDir},
 		{"-packages", sitePath, otherDir}, {"/python-wheels/", wheelPath, otherDir},
 	} {
 		if !strings.Contains(name, layout.marker) {
@@ -109,10 +109,15 @@ func locate(name string) location {
 		if p.kind = kindOfRoot(p.root); p.kind == venvDir && !namedAsVenv(p.root) && !strings.HasPrefix(base, "python") {
 			p.kind = otherDir
 		}
+	case strings.Contains(name, "__salt/salt/"):
+		// In early releases, the thin archive had no folder for each Python.
+		p.kind, p.pkg = thinDir, "salt"
 	case slices.Contains(salt.Launchers(), base):
 		p.root, p.program = dir, base
 		if onedirRoot.MatchString(dir) {
 			p.kind = onedirDir
+		} else if strings.HasSuffix(dir, "_salt") && strings.HasPrefix(path.Base(dir), ".") {
+			p.kind = thinDir
 		}
 	}
 	return p

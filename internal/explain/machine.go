@@ -21,10 +21,18 @@ type loggedMachine struct {
 	notes logs.Notes
 	// captures holds the latest value that the notes have captured under each name.
 	captures logs.Captures
-	// These three maps are keyed by a project's normalised name.
+	// These three maps are keyed by a project's normalised name. pipInstalled gives the line at which pip installed it,
+	// or 0 if it was there before the log began.
 	libraryLocations map[string]location
 	libraryVersions  map[string]string
-	pipInstalled     map[string]bool
+	pipInstalled     map[string]int
+	// packages is the same for the distribution's Python packages. absentPackages are those that no repository had.
+	packages       map[string]int
+	absentPackages map[string]bool
+	// typed gives the first line of each command that the user ran.
+	typed map[string]int
+	// unsigned gives, for the host of each repository whose signature was refused, the key that it needs or "".
+	unsigned map[string]string
 	// saltLocation is where Salt is installed.
 	saltLocation location
 	// onedirPythons holds the versions of Python that a onedir's paths name.
@@ -36,14 +44,15 @@ type loggedMachine struct {
 func newLoggedMachine() *loggedMachine {
 	return &loggedMachine{
 		notes: logs.Notes{}, captures: logs.Captures{}, libraryLocations: map[string]location{},
-		libraryVersions: map[string]string{}, pipInstalled: map[string]bool{}, onedirPythons: map[string]bool{},
+		libraryVersions: map[string]string{}, pipInstalled: map[string]int{}, onedirPythons: map[string]bool{},
+		packages: map[string]int{}, absentPackages: map[string]bool{}, typed: map[string]int{}, unsigned: map[string]string{},
 	}
 }
 
 func (m *loggedMachine) has(note string) bool { return m.notes.Has(note) }
 
 // note stores a note's captures. Those that describe one library among many are kept by project.
-func (m *loggedMachine) note(name string, found logs.Captures) {
+func (m *loggedMachine) note(name string, found logs.Captures, line int) {
 	switch project := python.Normalize(found["project"]); name {
 	case "path":
 		p := locate(found["path"])
@@ -53,13 +62,28 @@ func (m *loggedMachine) note(name string, found logs.Captures) {
 	case "installed":
 		// `pip show` gives the name some lines before the place.
 		remember(m.libraryLocations, cmp.Or(project, python.Normalize(m.captures["shown"])), locate(found["path"]))
+		remember(m.pipInstalled, cmp.Or(project, python.Normalize(m.captures["shown"])), 0)
 	case "installed-by-pip":
 		for word := range strings.FieldsSeq(found["text"]) {
 			if i := strings.LastIndex(word, "-"); i > 0 {
 				remember(m.libraryVersions, python.Normalize(word[:i]), word[i+1:])
-				remember(m.pipInstalled, python.Normalize(word[:i]), true)
+				remember(m.pipInstalled, python.Normalize(word[:i]), line)
 			}
 		}
+	case "had-package":
+		remember(m.packages, found["package"], 0)
+	case "got-package":
+		remember(m.packages, found["package"], line)
+	case "no-package":
+		remember(m.absentPackages, found["package"], true)
+	case "typed":
+		if _, seen := m.typed[found["text"]]; !seen {
+			remember(m.typed, found["text"], line)
+		}
+	case "unsigned":
+		remember(m.unsigned, hostOf(found["url"]), cmp.Or(found["key"], m.unsigned[hostOf(found["url"])]))
+	case "error":
+		// Its capture only makes the scanner report every such line.
 	case "onedir-python":
 		remember(m.onedirPythons, found["version"], true)
 	case "library":

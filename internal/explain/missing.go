@@ -42,7 +42,7 @@ func missingModule(lc lineContext, c cause.Cause) *proposal {
 			advise("Install "+split+".", t.InstallPackages(split)))
 	case c.Kind == cause.UnbuiltModule, c.Kind == cause.Python2Module:
 		return lc.describe(c, remedy.Remedy{})
-	case c.Package() == "salt" && nested:
+	case c.Package() == "salt" && (nested || lc.onSSHTarget()):
 		return changedSalt(lc, c)
 	case c.Package() == "salt", lc.stack.inLauncher() && c.Package() != "pkg_resources" && !lc.aboutSalt() && lc.ownsLauncher(library):
 		return programGone(lc, c.Package())
@@ -63,6 +63,10 @@ func missingModule(lc lineContext, c cause.Cause) *proposal {
 		parts := strings.SplitN(c.Module, ".", 3)
 		library = remedy.ByProject(strings.Join(parts[:min(2, len(parts))], "."))
 		library.Module = library.Project
+		if lc.machine.has("skipped-folder") {
+			// pip's warning has the cause, and its finding replaces this one.
+			return libraryNotInstalled(lc, library, c.Module).ranked(logs.Symptom)
+		}
 	}
 	return libraryNotInstalled(lc, library, c.Module)
 }
@@ -86,8 +90,6 @@ func standardMissing(lc lineContext, c cause.Cause) *proposal {
 	case "fcntl", "pwd", "grp", "resource", "termios":
 		// Windows has none of these, and no install would change that.
 		return nil
-	case "importlib", "zoneinfo", "tomllib":
-		return tooOldPython(lc, c).ranked(logs.Effect)
 	}
 	return newProposal(finding.MissingModule, c.Module, "The standard module "+c.Module+" is missing from "+pythonName(lc.target()),
 		advise("Likely causes, in order: Python was upgraded or removed under a running program or a venv; "+
@@ -98,6 +100,9 @@ func standardMissing(lc lineContext, c cause.Cause) *proposal {
 // libraryNotInstalled explains a library that the failing Python does not have.
 func libraryNotInstalled(lc lineContext, library remedy.Library, module string) *proposal {
 	t := lc.target()
+	if lc.onSSHTarget() {
+		return missingOnTarget(lc, library, module)
+	}
 	if p := installedElsewhere(lc, t, library); p != nil {
 		return p
 	}
@@ -137,9 +142,8 @@ func (lc lineContext) installRemedy(t remedy.Target, library remedy.Library) rem
 	r := remedy.Install(t, library)
 	switch {
 	case !library.Known:
-	case t.Owner == "" && lc.programLocation().kind == thinDir:
-		r.Advice = "salt-ssh runs Salt with the target's own Python. Install " + library.Project + " on the target, " +
-			"or send it along with thin_extra_mods."
+	case t.Owner == "" && lc.aboutSalt() && lc.programLocation().kind != localDir && t.Bundle.Program != "":
+		r.Advice += " A onedir sees neither the distribution's packages nor what the system's pip installs."
 	case t.Owner == "" && lc.programLocation().kind == localDir:
 		t.Owner, t.Family = remedy.Distribution, "freebsd"
 		r.Advice = fmt.Sprintf("Install %s the way that this Python's other packages came. "+
@@ -149,7 +153,7 @@ func (lc lineContext) installRemedy(t remedy.Target, library remedy.Library) rem
 	if at := lc.machine.libraryLocations[python.Normalize(library.Project)]; at.site != "" && at.site == lc.programLocation().site {
 		r.Advice += " The log shows it in " + at.site + ": if it is still there, it is damaged or fails to import."
 	}
-	if len(r.Commands) == 0 && lc.programLocation().kind != thinDir && (lc.aboutSalt() || lc.stack.launcher().program != "") {
+	if len(r.Commands) == 0 && (lc.aboutSalt() || lc.stack.launcher().program != "") {
 		r.Advice += " On that machine, the doctor gives the exact command."
 		r.Commands = [][]string{lc.doctorCommand()}
 	}
@@ -198,4 +202,19 @@ func swallowedImport(lc lineContext, c cause.Cause) *proposal {
 		p.withholdChanges(lc.doctorCommand())
 	}
 	return p
+}
+
+// inferAnsibleLibrary explains Ansible's message that a module's library is missing from one host's Python.
+func inferAnsibleLibrary(lc lineContext) *proposal {
+	words := strings.Fields(lc.captures["wanted"])
+	library, t := remedy.ByProject(words[len(words)-1]), lc.targetAt(lc.captures["path"])
+	if !library.Known {
+		library = remedy.ByModule(words[0])
+	}
+	t.Bundle.Program = ""
+	// The command would be for the managed host, and the log is from the controller.
+	return newProposal(finding.MissingModule, library.Module,
+		fmt.Sprintf("Ansible's module needs %s, which is not installed for %s on %s", lc.captures["wanted"], t.Python, lc.captures["host"]),
+		advise("The module runs on that host, so the library must be there. "+remedy.Install(t, library).Advice+
+			" If it is installed for another Python there, name that one in ansible_python_interpreter."))
 }

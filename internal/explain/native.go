@@ -11,8 +11,17 @@ import (
 // inferLinker explains a message of the dynamic linker's.
 func inferLinker(lc lineContext) *proposal {
 	c := cause.OfLinker(lc.line.text)
+	if p := otherPythonsLibrary(lc, c); p != nil {
+		return p
+	}
 	if c.Kind == cause.AbsentLibrary {
 		return sharedLibraryNotFound(lc, c)
+	}
+	if c.Kind == cause.WrongLibrary && c.Symbol == "" {
+		return newProposal(finding.NativeLibrary, "libcrypto", "Salt cannot find OpenSSL's libcrypto",
+			advise("Salt looks for it with ctypes, which needs more than the library itself. On Alpine, install openssl-dev, which has "+
+				"the link libcrypto.so. In a minimal container, install the openssl package, and binutils if that is not enough. "+
+				"On macOS and illumos, upgrade Salt, which knows more places to look.", lc.doctorCommand()))
 	}
 	// Each of these commands only looks, and shows what decides between the causes that the advice gives.
 	look := map[cause.Kind][]string{

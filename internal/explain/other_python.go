@@ -31,7 +31,7 @@ func installedElsewhere(lc lineContext, t remedy.Target, library remedy.Library)
 		((t.Owner == remedy.Venv || t.Owner == remedy.Conda) && at.root != t.Root) ||
 		(t.Owner == remedy.Distribution && (at.kind == venvDir || at.kind == standaloneDir || at.kind == condaDir))
 	if !ok || (!differs && !apart) {
-		return nil
+		return alreadyInstalled(lc, t, library)
 	}
 	summary := fmt.Sprintf("%s is installed in %s, but %s runs on %s", library.Project, at.site, lc.programInSentence(), pythonName(t))
 	if !apart && versions.Minor(at.python) != "" && at.python[0] == '3' && versions.Below(at.python, t.Minor()) {
@@ -48,7 +48,7 @@ func (lc lineContext) whereIs(library remedy.Library, t remedy.Target) (location
 	if at, ok := lc.machine.libraryLocations[project]; ok && at.site != "" {
 		return at, true
 	}
-	if !lc.machine.pipInstalled[project] || lc.machine.has("salt-pip") {
+	if _, installed := lc.machine.pipInstalled[project]; !installed || lc.machine.has("salt-pip") {
 		return location{}, false
 	}
 	if at := locate(lc.capture("pip_path")); at.site != "" {
@@ -81,6 +81,42 @@ func (lc lineContext) onedirPythons() (oldest, newest string) {
 	return oldest, newest
 }
 
+var compiledFor = regexp.MustCompile(`\.cpython-(\d)(\d+)\w?-[\w-]+\.so\b`)
+
+// otherPythonsLibrary explains an import that fails in a library which was installed for another Python than the one
+// that has loaded it.
+func otherPythonsLibrary(lc lineContext, c cause.Cause) *proposal {
+	if lc.onSSHTarget() || (c.Kind == cause.Unknown && !lc.stack.changedInterface()) {
+		return nil
+	}
+	standard, _ := lc.stack.standardFrame()
+	running := cmp.Or(standard.at.python, lc.stack.programLocation().python)
+	for _, at := range []location{locate(c.Path), lc.stack.blamedFrame().at} {
+		theirs := "Python " + at.python
+		if m := compiledFor.FindStringSubmatch(at.path); m != nil && versions.Minor(at.python) == "" {
+			at.python, theirs = m[1]+"."+m[2], "Python "+m[1]+"."+m[2]
+		}
+		differs := at.python != "" && running != "" && !samePython(at.python, running)
+		// Debian's directory names no version, and serves only the Python whose standard library is in /usr.
+		if at.site == "/usr/lib/python3/dist-packages" && standard.at.root != "" && standard.at.root != "/usr" && !differs {
+			differs, theirs = true, "the distribution's Python"
+		}
+		if at.pkg == "" || !differs {
+			continue
+		}
+		project := remedy.ByModule(at.pkg).Project
+		p := newProposal(finding.InterpreterMismatch, project,
+			fmt.Sprintf("Python %s loads %s from %s, where it was installed for %s", running, project, at.site, theirs),
+			advise("Libraries serve only the Python that they were installed for. Likely causes, in order: PYTHONPATH or a .pth file "+
+				"names that directory, so take it out, in the service's unit too; the launcher or the python3 link leads to another "+
+				"Python than before, so run the program with "+theirs+". If Python "+running+" is the one that you want, install "+
+				project+" for it.", lc.doctorCommand()))
+		p.neverHarmless = true
+		return p
+	}
+	return nil
+}
+
 var onedirLibrary = regexp.MustCompile(`/saltstack/salt/lib/python(\d\.\d+)/`)
 
 // staleOnedir explains a daemon whose onedir has been replaced under it: the
@@ -103,7 +139,7 @@ func staleOnedir(lc lineContext, c cause.Cause) *proposal {
 	// Only the stack can say which daemon this is.
 	command := lc.doctorCommand()
 	if daemon := lc.stack.launcher().program; slices.Contains(salt.Daemons(), strings.TrimPrefix(daemon, "salt-")) {
-		command = lc.forFamily([]string{"systemctl", "restart", daemon})
+		command = []string{"systemctl", "restart", daemon}
 	}
 	return newProposal(finding.OrphanedSitePackages, "python"+python,
 		"The running Salt looks for its Python "+python+" files, which are gone",

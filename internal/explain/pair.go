@@ -26,6 +26,12 @@ func knownConflict(lc lineContext, c cause.Cause) *proposal {
 	summary := fmt.Sprintf("The installed %s does not work with this %s", pair.Project,
 		cmp.Or(pair.Other, strings.TrimPrefix(lc.programInSentence(), "The ")))
 	r := pairRemedy(t, pair)
+	if blamed := lc.stack.blamedFrame().at; pair.Other != "" && blamed.kind == systemDir && blamed.pkg == pair.Module {
+		// A distribution's own packages fit together, so the other library has come from somewhere else.
+		r = advise(fmt.Sprintf("%s This %s is the distribution's, so the newer %s has most likely come from pip, and hides the "+
+			"distribution's. Look for it in /usr/local/lib and ~/.local/lib, and move it aside. `saltup doctor --fix` on that machine "+
+			"does so with a backup. Put whatever needed the newer one into a venv.", pair.Why, pair.Project, pair.Other))
+	}
 	if len(r.Commands) == 0 {
 		r.Commands = [][]string{lc.doctorCommand()}
 	}

@@ -10,14 +10,13 @@ import (
 	"github.com/saltup/saltup/internal/cause"
 	"github.com/saltup/saltup/internal/logs"
 	"github.com/saltup/saltup/internal/remedy"
-	"github.com/saltup/saltup/internal/salt"
 )
 
 // inferNoPip tells apart the causes of "An importable Python pip module is required".
 func inferNoPip(lc lineContext) *proposal {
 	t := lc.target()
 	t.PythonVersion = cmp.Or(t.PythonVersion, lc.captures["major_number"])
-	python := strings.Replace(pythonName(t), "its Python", "Salt's Python", 1)
+	python := strings.Replace(pythonName(t), unknownPython, "Salt's Python", 1)
 	if version := lc.capture("pip_version"); version != "" {
 		remember(lc.machine.libraryVersions, "pip", version)
 	}
@@ -81,6 +80,11 @@ func brokenPip(lc lineContext, c cause.Cause) *proposal {
 				"Upgrade Salt, or go back to the pip that it was released with.", lc.doctorCommand()))
 		p.neverHarmless = true
 		return p
+	case c.Package() == "pip" && (c.Name != "" || c.Module != "pip") && blamed.at.pkg != "" && blamed.at.pkg != "pip" && !inPip &&
+		!blamed.at.isLoader():
+		return newProposal(finding.IncompatibleDependency, blamed.at.pkg, blamed.at.pkg+" uses "+c.Lacking()+", which this pip does not have",
+			advise("pip has no interface for other programs, and moves its internals between releases. Upgrade "+blamed.at.pkg+
+				", or give it a venv with the pip that it was released with."))
 	case c.Module == "pip" && c.Name == "" && home.kind == venvDir:
 		return newProposal(finding.BrokenVenv, home.root, "The venv "+home.root+" has no pip",
 			because("Either it was made without one, or its Python was upgraded; in that case make the venv again.", remedy.InstallPip(t)))
@@ -101,7 +105,7 @@ func brokenPip(lc lineContext, c cause.Cause) *proposal {
 	return newProposal(finding.PipUnusable, "pip", "pip itself does not run on "+pythonName(t),
 		advise("Likely causes, in order: pip was upgraded with pip, and the old launcher or this Python does not fit the "+
 			"new one; an old copy in /usr/local or ~/.local hides the distribution's; its files are damaged. "+
-			"Remove the extra copy and reinstall the distribution's pip; in a venv, make the venv again.", lc.doctorCommand()))
+			"Try `hash -r` and `python3 -m pip` first. Then remove the extra copy and reinstall the distribution's pip; in a venv, make the venv again.", lc.doctorCommand()))
 }
 
 func onedirPipBroken(lc lineContext) *proposal {
@@ -117,7 +121,7 @@ var pythonInName = regexp.MustCompile(`python(\d(?:\.\d+)?)$`)
 // targetAt describes the Python at a path that the log names.
 func (lc lineContext) targetAt(name string) remedy.Target {
 	place := locate(name)
-	t := remedy.Target{Bundle: salt.Bundle(), Python: name, Family: lc.machine.family()}
+	t := remedy.Target{Bundle: lc.bundle(), Python: name, Family: lc.machine.family()}
 	if m := pythonInName.FindStringSubmatch(name); m != nil {
 		t.PythonVersion = m[1]
 	}

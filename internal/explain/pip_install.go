@@ -3,11 +3,13 @@ package explain
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/saltup/saltup/finding"
+	"github.com/saltup/saltup/internal/cause"
 	"github.com/saltup/saltup/internal/remedy"
 	"github.com/saltup/saltup/internal/salt"
 )
@@ -37,14 +39,25 @@ func (lc lineContext) requestedLibraries() []remedy.Library {
 // inferExternallyManaged explains pip's refusal to change a distribution's Python (PEP 668).
 func inferExternallyManaged(lc lineContext) *proposal {
 	libraries := lc.requestedLibraries()
-	t := remedy.Target{Bundle: salt.Bundle(), Owner: remedy.Distribution, Family: lc.machine.family(),
+	t := remedy.Target{Bundle: lc.bundle(), Owner: remedy.Distribution, Family: lc.machine.family(),
 		PythonVersion: cmp.Or(lc.capture("marker_version"), lc.capture("python_version"), lc.capture("pip_python_version"))}
+	if !lc.machine.has("salt") && !lc.machine.has("onedir") {
+		t.Bundle.Program = ""
+	}
 	r := remedy.ExternallyManaged(t, libraries...)
 	if slices.ContainsFunc(libraries, func(l remedy.Library) bool { return l.Module == "salt" }) {
 		r = because("For Salt itself, `saltup install` gives it a Python of its own.", remedy.ExternallyManaged(t))
 	}
 	if lc.machine.has("pip-state") {
 		r.Advice += " In a state, use pkg.installed, or point pip.installed at a venv with bin_env."
+	}
+	switch {
+	case lc.machine.has("ansible"):
+		r.Advice += " In a playbook, use the package module, or give the pip task a `virtualenv:`."
+	case lc.machine.has("uv"):
+		r.Advice += " With uv, leave out --system: run `uv venv` first, or `uv tool install` for a program."
+	case !lc.machine.has("salt"):
+		r.Advice += " For a program, `pipx install` makes that venv for you."
 	}
 	// The libraries were meant for a onedir only if Salt has a use for each of them.
 	notForSalt := func(l remedy.Library) bool {
@@ -56,8 +69,12 @@ func inferExternallyManaged(lc lineContext) *proposal {
 		r = because("The distribution marks its Python as externally managed (PEP 668), and Salt does not run on it anyway.",
 			remedy.Install(t, libraries...))
 	}
+	installer := "pip"
+	if lc.machine.has("uv") {
+		installer = "uv"
+	}
 	return newProposal(finding.ExternallyManaged, "pip",
-		"pip refuses to change the system's Python, which is externally managed (PEP 668)", r)
+		installer+" refuses to change the system's Python, which is externally managed (PEP 668)", r)
 }
 
 // inferIndex explains the many messages with which pip fails to reach an index.
@@ -112,4 +129,27 @@ func inferBuild(lc lineContext) *proposal {
 		}
 	}
 	return newProposal(finding.NativeLibrary, need, "pip cannot build "+project+" without "+need, r)
+}
+
+// inferSkippedFolder explains pip's warning that it has left a folder of its target as it was. pip says that it
+// succeeded, although what belongs in that folder is not installed.
+func inferSkippedFolder(lc lineContext) *proposal {
+	folder := lc.captures["path"]
+	name := path.Base(folder)
+	if !cause.IsNamespace(name) && name != "bin" {
+		// The folder of an ordinary library is there because that library is.
+		return nil
+	}
+	pip := "pip install --target " + path.Dir(folder)
+	if locate(folder).kind == extrasDir {
+		pip = "salt-pip install"
+	}
+	p := newProposal(finding.MissingModule, name, "pip reported success, but left out what belongs in "+folder+", because that folder exists",
+		advise("Several projects share that folder, and pip with --target does not merge into it. `--upgrade` replaces the whole "+
+			"folder, and so removes the others' files. So name every project that uses "+name+" in one command: `"+pip+
+			" --upgrade --no-deps PROJECT...`. Then restart the program."))
+	if name == "bin" {
+		p.finding.Severity = finding.Warning
+	}
+	return p
 }

@@ -27,7 +27,7 @@ func shadowed(lc lineContext, c cause.Cause) *proposal {
 			advise("Salt's loader has put a utils directory in front of the standard library. Upgrade Salt; "+
 				"if the file is one of yours, in _utils, rename it and sync again."))
 	}
-	if c.Kind != cause.KnownBadPair && !lc.stack.changedInterface() {
+	if lc.onSSHTarget() || (c.Kind != cause.KnownBadPair && !lc.stack.changedInterface()) {
 		return nil
 	}
 	t := lc.target()

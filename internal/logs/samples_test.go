@@ -146,6 +146,7 @@ func TestTheSieveLosesNoSample(t *testing.T) {
 // no message, and explain's tests of variants, wrapping and harm cover them.
 var formFiles = []string{
 	"line.go", "pattern.go", "rulebook.go", "scanner.go", "breaks.go", "collect.go", "commands.go", "cut.go", "unwrap.go",
+	"platform.go",
 }
 
 func TestEveryAlternativeInTheCodeHasASample(t *testing.T) {

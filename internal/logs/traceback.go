@@ -33,6 +33,8 @@ var (
 	frameLine     = regexp.MustCompile(`File ["']([^"']+)["'], line \d+(,? in\b ?(<\w+>|[\w.]+)?)?`)
 	exceptionLine = regexp.MustCompile(`(?:^|[\s:])(?:\w+\.)*([A-Z]\w*(?:Error|Exception|NotFound|Conflict|Exit|` +
 		`Timeout|Warning|Extra|Failed|Denied)|Exception|(?:socket\.|gai)error)(?:: *(\S.*)|$)`)
+	// otherClass matches an exception whose name has none of the usual endings. Its module before it gives it away.
+	otherClass = regexp.MustCompile(`^(?:[a-z_]\w*\.)+([A-Z]\w*): +(\S.*)`)
 	sourceLine = regexp.MustCompile(`^(?:raise|except|return|import|from|class|if|with)\b`)
 )
 
@@ -73,7 +75,11 @@ func (r *tracebackReader) read(line, previous string) (ended *Traceback, frameFi
 		return nil, ""
 	}
 	body := Message(strings.TrimPrefix(line, r.margin))
-	if m := exceptionLine.FindStringSubmatch(body); m != nil && !sourceLine.MatchString(body) {
+	m := otherClass.FindStringSubmatch(body)
+	if m == nil {
+		m = exceptionLine.FindStringSubmatch(body)
+	}
+	if m != nil && !sourceLine.MatchString(body) {
 		done := r.open
 		done.Exception.Type, done.Exception.Message, done.LastLine = m[1], m[2], body
 		r.open = Traceback{LastLine: body, Debug: done.Debug}

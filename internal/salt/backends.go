@@ -95,6 +95,7 @@ var programs = map[string]string{
 	"postgres": "psql", "git": "git", "hg": "hg", "svn": "svn", "npm": "npm", "zfs": "zfs", "zpool": "zpool",
 	"lvm": "lvm", "iptables": "iptables", "nftables": "nft", "firewalld": "firewall-cmd", "ipset": "ipset",
 	"nginx": "nginx", "rabbitmq": "rabbitmqctl", "rsync": "rsync", "acl": "getfacl", "dig": "dig", "cron": "crontab",
+	"virtualenv": "virtualenv", "at": "at", "selinux": "semanage", "glusterfs": "gluster", "raid": "mdadm",
 }
 
 // ProgramFor returns the program that a module or a state, such as

@@ -25,3 +25,6 @@ func SpeaksProtocol3(v Version) bool { return !span{fixed: "3006.12 3007.4"}.hol
 // HasMinimumAuthVersion reports whether a master of this release has the setting minimum_auth_version. By default,
 // that setting makes the master refuse protocols older than version 3.
 func HasMinimumAuthVersion(v Version) bool { return !span{fixed: "3006.17 3007.9"}.holds(v) }
+
+// CutsPathsOnNewPython reports whether a release builds its salt:// paths with urlunparse, whose result changed in Python 3.13.
+func CutsPathsOnNewPython(v Version) bool { return span{fixed: "3007.14"}.holds(v) }

@@ -105,6 +105,8 @@ func (r Report) Verdict() (string, Tone) {
 		sentence, tone = text.List(problems, "and"), Caution
 	case grades["ignored"] > 0:
 		sentence = "No other problems found"
+	case slices.ContainsFunc(r.Findings, func(f doctor.Finding) bool { return f.Kind == doctor.Unexplained }):
+		sentence, tone = "The log shows an error whose cause saltup does not know", Caution
 	case r.FromLog:
 		sentence = "The log shows no fault that saltup recognises"
 	}

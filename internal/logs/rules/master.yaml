@@ -36,7 +36,8 @@
   advice: >-
     The master was reinstalled or replaced, or another machine answers in its place. First compare fingerprints:
     `salt-key -F master` on the master. Only if the new key is right, move {etc}/pki/minion/minion_master.pub aside,
-    update master_finger if it is set, and restart the minion.
+    update master_finger if it is set, and restart the minion. If the fingerprints agree, upgrade the master: a newer
+    minion can refuse the same key for its last newline.
   commands: [salt-call --local key.finger_master]
 - <<: *other-master-key
   cause: master-fingerprint-wrong

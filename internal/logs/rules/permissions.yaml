@@ -45,7 +45,8 @@
   advice: >-
     Salt's packages run the master as the user salt, and the minion as root. Run the command with sudo, or give that
     user access: check the owner and mode of the file and of each directory above it, and change only those (chown, or a
-    group). Never make it writable for all.
+    group). Never make it writable for all. For other users of the salt command, publisher_acl needs that access to the
+    master's log, cache and sockets.
   commands: ["namei -l {path}"]
 
 - kind: permissions

@@ -165,4 +165,60 @@
     AttributeError: (?:'build_ext' object has no attribute ')?cython_sources
   subject: PyYAML
   summary: PyYAML before 6.0.1 does not build with Cython 3
-  advice: Ask for PyYAML 6.0.1 or later, or for a release of Salt that does.
+  advice: >-
+    {asked_project|What is being installed}, or something that it needs, pins an old PyYAML, so installing 6.0.1 first does not help.
+    Choose a release that accepts 6.0.1, or a replacement, as Docker's compose plug-in is for docker-compose. Otherwise
+    install it into a venv of its own together with PyYAML==5.3.1, which still builds. Do not put that into Salt's
+    Python, where it would replace Salt's own PyYAML.
+
+- infer: skipped-folder
+  match: |
+    Target directory {path} already exists\. Specify --upgrade
+
+- note: needs-other-python
+  match: |
+    Ignored the following versions that require a different python version: .*Requires-Python (?P<needed_python>[<>=!~][^\s;]+)
+- note: collecting
+  match: |
+    Collecting {collected_project}
+
+- kind: unsupported-version
+  when: needs-other-python
+  match: |
+    No matching distribution found for {project}
+  subject: "{project}"
+  summary: The releases of {project} that would do need another Python, {needed_python|as pip lists}
+  advice: >-
+    The index was reached, and pip left them out for their Requires-Python. Make a venv from a Python in that range and
+    install there, or ask for a release that supports this one.
+
+- kind: native-library
+  rank: symptom
+  cured: installed-by-pip
+  match: |
+    error: metadata-generation-failed|Getting requirements to build wheel did not run successfully
+    Command "python setup\.py egg_info" failed
+  subject: "{collected_project|source build}"
+  summary: pip found no wheel of {collected_project|a library} for this Python, and its source does not build
+  advice: >-
+    Most often that release is older than this Python or than setuptools. Loosen the pin so that pip can take a release
+    with a wheel, or use a Python of its time. Otherwise the build's own last error, further up, names what it lacks.
+
+- kind: configuration
+  rank: effect
+  match: |
+    Invalid requirement: '(?P<given>[^']*)'
+  subject: requirement
+  summary: pip was given `{given|nothing}`, which is no requirement
+  advice: >-
+    A requirement with spaces, < or > needs quotes in a shell, and takes == and not =. If a script wrote the command, such
+    as bootstrap-salt.sh, use another release of that script.
+
+- kind: native-library
+  match: |
+    (?P<wheel>\w\S+\.whl) is not a supported wheel on this platform
+  subject: wheel
+  summary: "{wheel} was built for another Python, CPU or C library"
+  advice: >-
+    Its name says which. Take the file that fits, or let pip choose by the project's name. An old pip does not know newer
+    tags, so upgrade it first.

@@ -161,13 +161,13 @@
 - kind: missing-module
   rank: symptom
   match: |
-    KeyError: '(?P<name>saltutil\.is_running|config\.(?:get|option|merge)|cmd\.run\w*|state\.\w+)'
+    KeyError: '(?P<name>(?:saltutil|config|cmd|state|file|cp|test|grains|pillar)\.[a-z_]+)'
   subject: "{name}"
   summary: One of Salt's own modules, the one with {name}, did not load
   advice: >-
-    Salt logs the import error only at debug level. Likely causes, in order: a library that it needs, such as requests,
-    is missing; a copy of urllib3 in /usr/local or ~/.local hides the right one; the daemon was not restarted after an
-    upgrade. On that machine, the doctor shows which.
+    Salt logs the import error only at debug level. Likely causes, in order: Salt was upgraded under the running daemon,
+    so restart it; a library that it needs, such as requests, is missing; a copy of urllib3 in /usr/local or ~/.local
+    hides the right one. On that machine, the doctor shows which.
   commands: [saltup doctor]
 
 - kind: optional-dependency
@@ -185,3 +185,28 @@
     (?:could not|unable to|cannot|failed to) import
     should upgrade|too old
     missing python|consider installing|version is earlier|please upgrade
+
+- infer: ansible-library
+  match: |
+    Failed to import the required Python library \((?P<wanted>\w[^)]*)\) on {host}'s Python {path}
+
+# Python gives only the file's name when a SyntaxError is printed as a message.
+- kind: incompatible-dependency
+  rank: effect
+  match: |
+    invalid syntax \((?P<file>\w+\.py), line {line_number}\)
+  subject: "{file}"
+  summary: Python cannot parse line {line_number} of a file named {file}
+  advice: >-
+    Unless the file is your own, a library was installed in a release for another version of Python, most often by an old
+    pip that took the newest. Find the file, and install a release of its library that supports this Python.
+  commands: [saltup doctor]
+
+- kind: incompatible-dependency
+  match: |
+    ValueError: numpy\.\w+ size changed, may indicate binary incompatibility|compiled using NumPy 1\.x cannot be run in
+  subject: numpy
+  summary: A library was compiled for another version of NumPy than the one that is installed
+  advice: >-
+    Most often NumPy 2 has come in beside a library built for NumPy 1. Upgrade that library, the last one in the traceback,
+    or install `numpy<2`. If the library is the distribution's, take away the NumPy that pip put in front of the system's.

@@ -38,6 +38,7 @@
   commands: ["pgrep -af 'apt|dpkg|unattended|pacman|dnf|yum|pkg'"]
 
 - kind: repository
+  rank: effect
   match: |
     dpkg was interrupted, you must manually run
   subject: dpkg
@@ -73,6 +74,16 @@
     The pin or the version that was asked for is not the one installed. See which apt chooses; `saltup install VERSION`
     moves Salt up or down.
   commands: [apt-cache policy salt-common]
+
+- kind: repository
+  when: upgrades-common
+  match: |
+    trying to overwrite '{path}', which is also in package salt-common
+  subject: salt-common
+  summary: "{path} moves out of salt-common in this release, and dpkg unpacked its new package first"
+  advice: >-
+    The same run went on to upgrade salt-common, so the conflict is gone. Run the upgrade again, or `apt-get --fix-broken
+    install`. Nothing has to be removed.
 
 - kind: repository
   match: |
@@ -112,6 +123,17 @@
     same options.
 
 - kind: repository
+  when: known-distribution
+  match: |
+    No (?:dependencies )?installation function found
+  subject: "{distribution_text|distribution}"
+  summary: This release of bootstrap-salt.sh has no function that installs on {distribution_text|this distribution}
+  advice: >-
+    The script does support that distribution, so the gap is in its release {script_version|of that day}, or in the install
+    type that was asked for. Use the newest script, or the last one that worked. `saltup bootstrap` takes the same options.
+  commands: [saltup detect]
+
+- kind: repository
   match: |
     No (?:dependencies )?installation function found|ERROR\W+(?P<system>\w+) not supported\.$
     does not have (?:major version pegged|testing) packages support
@@ -138,13 +160,14 @@
 
 - kind: repository
   match: |
-    (?P<name>salt-\w+) : Depends: salt-common \(= (?P<wanted>[^)\s]+)\) but \d|cannot install both salt-
+    (?P<name>salt-\w+) : Depends: salt-common \(= (?P<wanted>[^)\s]+)\) but (?P<chosen>\d\S*)|cannot install both salt-
     nothing provides salt = |Requires: salt = \d
   subject: salt-common
-  summary: Salt's packages must all have one version, and the package manager chose another for the common one
+  summary: Salt's packages must all have one version, and the package manager chose {chosen|another} for the common one
   advice: >-
-    One repository holds every line, so the newest wins unless it is pinned. Pin salt-* to the line that you want, or
-    name salt-common with the same version. `saltup install VERSION` writes the pin.
+    One repository holds every line, so the newest wins unless it is pinned. Pin all of salt-*, and not one package, or
+    name each with the same version: `apt-get install {name|salt-minion}={wanted|VERSION} salt-common={wanted|VERSION}`. With rpm
+    the common package is salt. `saltup install VERSION` writes the pin.
 
 - kind: repository
   match: |
@@ -192,7 +215,7 @@
     source for Salt.
   commands: [saltup doctor]
 
-- kind: repository
+- infer: signing-key
   cured: bootstrapped
   match: |
     NO_PUBKEY {key}|EXPKEYSIG {key}|\bBADSIG {key}|KEYEXPIRED|Missing key {key}, which is needed
@@ -205,13 +228,6 @@
     signature from ".*" is (?:unknown trust|marginal trust|invalid)|invalid or corrupted package \(PGP signature\)
     required key missing from keyring
   rank: effect
-  subject: signing key
-  summary: The package manager lacks a valid key for a repository, so it refuses its packages
-  advice: >-
-    The key is missing, expired or replaced, or what was saved as the keyring is not a key. Fetch the repository's
-    current key, check its fingerprint, and keep it where Signed-By or gpgkey points; on Arch, upgrade archlinux-keyring
-    first. In FIPS mode, rpm refuses old packages of Salt for their digests. Do not turn signature checks off.
-  commands: [saltup doctor]
 
 - kind: repository
   rank: effect
@@ -240,7 +256,7 @@
     Likely causes, in order: a mirror or a proxy is out of date, or answered with a page of its own; the clock is wrong.
     Refresh the package lists and try again.
 
-- kind: repository
+- infer: download
   rank: effect
   cured: bootstrapped
   match: |
@@ -252,25 +268,13 @@
     failed retrieving file '|failed to synchronize all databases|Unable to update repository
     pkg: {url}: (?:Not Found|No address record)|Error fetching {url}
     Repository '.*' is invalid|Curl error \(\d+\)|Temporary failure resolving '
-  subject: download
-  summary: The package manager cannot fetch from {url|a repository}
-  advice: >-
-    With a 404, the repository has moved, the release is past its end of life, or the package lists are stale: refresh
-    them (on Arch with `pacman -Syu`). With a 401 or 403, the server or a proxy refuses this client. Otherwise check
-    DNS, the proxy and the firewall from that machine.
-  commands: [saltup doctor]
 
-- kind: repository
+- infer: download
   rank: effect
-  when: bootstrap
+  when: bootstrap salt-repository
   cured: bootstrapped
   match: |
-    curl: \((?:[5-7]|22|28|56)\)|wget: unable to resolve|ERROR 40[34]: |unable to access '{url}
-  subject: download
-  summary: Bootstrap cannot download from {url|its repository}
-  advice: >-
-    An old bootstrap script names addresses that no longer exist, so try a current one or `saltup bootstrap`. Otherwise
-    check DNS, the proxy and the firewall.
+    curl: \((?:[5-7]|22|28|56)\)|wget: unable to resolve|ERROR 40[134]: |HTTP/[\d.]+ 401|unable to access '{url}
 
 - kind: repository
   rank: symptom
@@ -324,8 +328,8 @@
   subject: dependencies
   summary: The package manager cannot fit {name|a package that is needed} together with what is installed
   advice: >-
-    Either the repository that has the needed package is switched off, or packages from two sources or two releases of
-    the system are mixed. Keep one source for Salt, and remove the other's packages; Salt's own packages from 3006 on
+    Either the repository that has the needed package is switched off, or Salt's source is for another release of the
+    system, or packages from two sources are mixed. Keep one source for Salt, and remove the other's packages; Salt's own packages from 3006 on
     depend on almost nothing.
   commands: [saltup doctor]
 

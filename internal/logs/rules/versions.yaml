@@ -6,7 +6,8 @@
   subject: "{distribution_text|distribution}"
   summary: Bootstrap refuses {distribution_text|this distribution}, which is past its end of life
   advice: >-
-    Upgrade the system. Until then a onedir may run, since it brings its own Python (`saltup install --method onedir`).
+    If the system is in fact new, the script is too old to know it: use the newest script. Otherwise upgrade the system.
+    Until then a onedir may run, since it brings its own Python (`saltup install --method onedir`).
   commands: [saltup install --dry-run --method onedir]
 
 - kind: unsupported-version
@@ -43,3 +44,12 @@
   severity: info
   match: |
     \bSalt: +{version}
+
+- infer: wants-python
+  match: |
+    Only Python versions {least_version} and above are supported|works correctly only with python {least_version}\+
+    requires Python {least_version} or newer on the \w+\. Current version: {running_version}
+    does not work on Python {running_version}\.? The minimum supported Python version is {least_version}
+    Python {least_version} or (?:later|higher|newer) is required
+  then: |
+    You have python {running_version}

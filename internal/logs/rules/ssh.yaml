@@ -1,0 +1,72 @@
+# salt-ssh fails to reach its target, or to put the thin archive there. An exception on the target is not here: the
+# inferences of package explain know it by its paths.
+
+- kind: permissions
+  match: |
+    sudo expected a password, NOPASSWD required|Sudo password is required but not provided|sudo is configured with requiretty
+  subject: sudo
+  summary: sudo on the target of salt-ssh wants a password or a terminal
+  advice: >-
+    Let the roster's user run it with NOPASSWD, or give `passwd` together with `tty: True` in the roster. `tty: True`
+    also satisfies requiretty.
+
+- kind: permissions
+  match: |
+    Permissions problem, target user may need to be root
+  subject: target user
+  summary: The user of salt-ssh may not write to Salt's directories on the target
+  advice: >-
+    Set `sudo: True` in the roster, or log in as root. If an earlier run as root left the thin directory behind, name
+    another with `thin_dir`.
+
+- kind: permissions
+  match: |
+    Permission denied for host {host}, do you want to deploy|Permission denied, no authentication information
+  subject: ssh login
+  summary: "{host|The target} does not accept the key of salt-ssh"
+  advice: >-
+    salt-ssh uses a key of its own, {etc}/pki/master/ssh/salt-ssh.rsa, and not yours. Put its public half on the target,
+    with `--key-deploy` and a password, or name your key with `priv` in the roster. Check the roster's `user` too.
+
+- kind: configuration
+  match: |
+    The host key needs to be accepted
+  subject: host key
+  summary: ssh does not know the target's host key yet
+  advice: >-
+    Log in once with ssh, as the user that runs salt-ssh, and compare the fingerprint. `salt-ssh -i` accepts any key
+    without that check.
+
+- kind: configuration
+  match: |
+    No matching targets found in roster|Roster file "{path}" not found
+  subject: roster
+  summary: salt-ssh finds no such target in {path|its roster}
+  advice: >-
+    It takes its targets only from the roster, which is {etc}/roster unless `--roster-file` or `-c` says otherwise. Check
+    that the file is there, and that the target matches an id in it.
+
+- kind: permissions
+  match: |
+    salt-ssh could not be run because it could not generate keys
+  subject: salt-ssh
+  summary: salt-ssh may not write its key to the master's pki directory
+  advice: Run it as root, or give it a configuration of your own with `-c`, whose root_dir is a directory that you own.
+
+- kind: optional-dependency
+  match: |
+    No (?P<program>ssh|scp) binary(?: found in path|\. openssh-clients)
+  subject: "{program}"
+  summary: salt-ssh needs {program}, which is not installed
+  advice: Install OpenSSH's client package. ssh is needed where salt-ssh runs, and scp on the target too.
+
+- kind: configuration
+  rank: effect
+  match: |
+    Failure deploying (?:thin|ext_mods)|The salt thin transfer was corrupted|A necessary path for salt thin unexpectedly exists
+  subject: thin archive
+  summary: salt-ssh cannot put its thin archive on the target
+  advice: >-
+    Likely causes, in order: the target lacks scp, or its sshd lacks the sftp subsystem; /var/tmp is full there, or the
+    thin directory belongs to another user, so name another with `thin_dir` in the roster; a login script prints text.
+    Run salt-ssh once with -w and -t, and with `-l trace` to see what scp says.

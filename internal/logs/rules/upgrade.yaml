@@ -1,0 +1,164 @@
+# What an install or an upgrade of Salt's packages breaks: their scripts, and the changes in Salt's release notes.
+
+- kind: repository
+  match: |
+    usermod: user salt is currently used by process
+  subject: usermod
+  summary: Salt's package cannot change the user salt while a daemon runs as that user
+  advice: >-
+    Stop salt-master, salt-api and whatever else runs as salt. Then finish the upgrade with `apt-get --fix-broken
+    install`, or run it again, and start them.
+  commands: [pgrep -a -u salt]
+
+- kind: repository
+  match: |
+    \b(?P<program>usermod|useradd|groupadd): (?:command )?not found
+  when: salt-package
+  subject: "{program}"
+  summary: The script of Salt's package needs {program}, which is not installed yet
+  advice: Install shadow-utils (passwd on Debian) first, and Salt in a later step. In a kickstart, that is %post.
+
+- kind: repository
+  match: |
+    package is in a very bad inconsistent state|The package (?P<name>salt[\w-]*) needs to be reinstalled
+  when: salt-package
+  subject: killed upgrade
+  summary: An upgrade of {name|a package} was killed halfway, and dpkg cannot finish it
+  advice: >-
+    That happens when a minion upgrades itself, because stopping it kills the job. `dpkg --configure -a` is not enough:
+    reinstall the package from a shell, with `apt-get install --reinstall {name|salt-minion}`. In future, start the
+    upgrade outside the minion's unit, as `saltup install --detach` does.
+
+- kind: repository
+  rank: symptom
+  match: |
+    (?P<name>salt[\w-]*) package (?P<script>(?:pre|post)-(?:installation|removal)) script subprocess returned error
+    %(?P<script>pre|post|preun|posttrans)\((?P<name>salt(?:-[a-z]+)?)-\d\S*\) scriptlet failed
+  subject: "{name}"
+  summary: The {script} script of the package {name} failed
+  advice: >-
+    The lines just before this one have the script's own error. Mend that, and run the install again: the package manager
+    repeats the script. If there are none, look for a daemon that does not start, and for a file under
+    /opt/saltstack/salt/lib that does not compile. Do not purge the package, which removes the keys.
+  commands: [saltup doctor]
+
+- kind: configuration
+  match: |
+    Client disabled: '{client}'\. Add to 'netapi_enable_clients'
+  subject: netapi_enable_clients
+  summary: salt-api refuses the client {client}, because from 3006 on every client is off by default
+  advice: >-
+    List {client}, and each other client that you use, under `netapi_enable_clients:` in {etc}/master. Then restart
+    salt-master and salt-api.
+
+- kind: shadowed-package
+  severity: warning
+  match: |
+    Module/package collision: '{path}' and '{other_path}'
+  subject: module collision
+  summary: Salt's loader finds both {path} and {other_path} under one name
+  advice: >-
+    If the first is a .pyc file, an upgrade has left it behind: delete that one file, and restart Salt. Otherwise
+    module_dirs or a folder of your own holds a module and a package of one name, so rename or remove one.
+
+- kind: configuration
+  match: |
+    SSH (?P<part>pubkey|privkey) \({path}\) for {role} remote '\S+' could not be found
+  subject: "{path}"
+  summary: The master cannot see {path}, the {part} of a {role} remote
+  advice: >-
+    From 3006 on, Salt's packages run the master as the user salt, to whom a file in /root or in another home looks absent.
+    Copy the key pair to a directory under {etc}, give the copies to that user, and change pubkey and privkey to match.
+    If the master runs as root, the path is wrong.
+  commands: ["namei -l {path}"]
+
+- infer: cut-paths
+  match: |
+    Could not find file '(?P<sure>salt://\.sls)'|No Top file or (?:master_tops|external nodes) data matches found
+
+- kind: configuration
+  match: |
+    Could not decrypt cipher
+  subject: gpg renderer
+  summary: The gpg renderer cannot decrypt a value
+  advice: >-
+    From 3007 on that is an error, where the value used to stay encrypted. The secret key must be in {etc}/gpgkeys, and
+    from 3006 on that directory must belong to the user salt, as which the master runs.
+  commands: ["ls -la {etc}/gpgkeys"]
+
+- kind: configuration
+  match: |
+    (?P<reason_text>Incomplete authentication information for \S+ remote.*|Keypair specified for \S+ remote.*)
+    (?P<reason_text>Invalid (?:per-remote )?configuration for (?:gitfs|git_pillar) remote.*)
+    (?P<reason_text>Remotes must be strings|The following \S+ remotes have conflicting cachedirs)
+  subject: git remote
+  summary: "The master rejects a git remote, and does not start: {reason_text}"
+  advice: >-
+    Mend that remote under gitfs_remotes or ext_pillar in {etc}. A remote with settings of its own ends in a colon, and
+    they follow as a list, indented under it. An SSH remote needs a user in its URL, and both pubkey and privkey.
+
+- kind: configuration
+  match: |
+    (?P<reason_text>Invalid ext_pillar configuration|The "ext_pillar" option is malformed)
+  subject: ext_pillar
+  summary: "Salt rejects its configuration: {reason_text}"
+  advice: ext_pillar must be a list, and each entry a mapping from the pillar's type to its settings. Check the dashes in {etc}.
+
+- kind: configuration
+  rank: symptom
+  match: |
+    Failed to load fileserver backends, the configured backends are: {text}|No fileserver backends are configured
+  subject: fileserver_backend
+  summary: The master has no file server that loads, and does not start
+  advice: >-
+    Check fileserver_backend in {etc}/master, which is {text|empty}. gitfs needs pygit2 or GitPython for Salt's Python. From
+    3008 on, only roots, gitfs and minionfs come with Salt.
+  commands: [saltup doctor]
+
+- kind: permissions
+  match: |
+    Pam auth failed for {user}|PAM authentication for '{user}' failed and
+  subject: pam
+  summary: PAM refuses the login of {user} to Salt
+  advice: >-
+    If the password is right, the cause is that the master runs as the user salt, as it does from 3006 on, and PAM lets
+    such a process check no other user's password. On Debian, add salt to the group shadow. Elsewhere set `user: root` in
+    {etc}/master. Then restart salt-master and salt-api.
+
+- kind: configuration
+  match: |
+    Unsupported algorithm: (?P<algorithm>(?:OAEP|PKCS1v15)-SHA1)
+  subject: FIPS
+  summary: OpenSSL refuses {algorithm}, Salt's default, as it does in FIPS mode
+  advice: >-
+    On the minions, set `encryption_algorithm: OAEP-SHA224` and `signing_algorithm: PKCS1v15-SHA224`. On the master, set
+    `publish_signing_algorithm: PKCS1v15-SHA224`. All of them need 3006.9, 3007.2 or later.
+
+- kind: configuration
+  match: |
+    EVP_DigestInit_ex.? ?disabled for fips|\[digital envelope routines\] unsupported
+  subject: FIPS
+  summary: OpenSSL refuses a hash, as it does with MD5 in FIPS mode
+  advice: >-
+    Upgrade the code in the last frame to a release that works in FIPS mode. For Salt, also set `hash_type: sha256` and
+    `fips_mode: True`, and use no md5 in a source_hash.
+
+- kind: permissions
+  match: |
+    Error stat'ing config file '{path}'|error loading known_hosts
+  when: salt
+  subject: "{path|known_hosts}"
+  summary: gitfs cannot read {path|known_hosts} in the home directory of the master's user
+  advice: >-
+    The master has changed to another user than root, and HOME is unset or is still root's. Set HOME to that user's home
+    for the service, put a .ssh/known_hosts with the git server's key there, and restart the master.
+
+- kind: configuration
+  match: |
+    invalid or unknown remote ssh hostkey
+  when: salt
+  subject: known_hosts
+  summary: gitfs does not know the git server's host key
+  advice: >-
+    A current libgit2 checks it. Compare the key with the one that the server's owner publishes, and add it to
+    .ssh/known_hosts in the home of the master's user. For the user salt, that home is /opt/saltstack/salt.
