@@ -59,7 +59,7 @@ func daemonFaults() []fault {
 		},
 		{
 			name: "packaged-unit-deleted", on: onDebs,
-			put:   `halt minion; keep /usr/lib/systemd/system/salt-minion.service; rm /usr/lib/systemd/system/salt-minion.service; systemctl daemon-reload`,
+			put:   `unit=/usr/lib/systemd/system/salt-minion.service; halt minion; keep $unit; rm $unit; systemctl daemon-reload`,
 			kinds: "service not-installed", names: `salt-minion`, fixable: true,
 		},
 		{

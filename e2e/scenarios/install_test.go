@@ -33,17 +33,23 @@ func installs() []install {
 		// With the daemon stopped, the same install as before has only to start it, and to see that it works.
 		minionAgain = `halt minion; saltup install --role minion --yes`
 		masterAgain = `halt master; saltup install --role master --yes`
+		gaveUp      = `await grep -q CRITICAL /var/log/salt/minion; `
 		noSuchUser  = `configure minion 'user: nosuchuser'; `
 	)
 	return []install{
 		{name: "fresh-with-no-such-user", on: onEmpty, line: noSuchUser + fresh, fails: `nosuchuser`},
 		{name: "bootstrap-with-no-such-user", on: onEmpty, line: noSuchUser + bootstrap + ` onedir $release`, fails: `nosuchuser`},
 		{name: "fresh-with-no-master-yet", on: onEmpty, line: fresh, warns: `127\.0\.0\.1`},
-		{name: "fresh-with-its-own-master", on: onEmpty, line: `configure master 'auto_accept: True'; ` + fresh + ` --role master,minion`, proof: ping},
+		{
+			name: "fresh-with-its-own-master", on: onEmpty,
+			line: `configure master 'auto_accept: True'; ` + fresh + ` --role master,minion`, proof: ping,
+		},
 		{name: "fresh-with-a-pending-key", on: onEmpty, line: fresh + ` --role master,minion`, warns: `pending`},
 
 		{name: "healthy", line: minionAgain, proof: ping},
+		{name: "masterless", line: `configure minion 'file_client: local' 'master_type: disable'; ` + minionAgain},
 		{name: "key-cut", fault: "keys/minion-key-cut", line: minionAgain, fails: minionKey},
+		{name: "minion-has-given-up", fault: "keys/minion-key-not-rsa", line: gaveUp + `saltup install --yes`, fails: minionKey},
 		{name: "master-key-cut", fault: "keys/master-key-cut", line: masterAgain, fails: masterKey},
 		{name: "timeout-with-a-unit", fault: "settings/timeout-with-a-unit", line: minionAgain, fails: `auth_timeout`},
 		{name: "grains-as-a-list", fault: "settings/grains-as-a-list", line: minionAgain, fails: `grains`},

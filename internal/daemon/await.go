@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/saltup/saltup/internal/logs"
 	"github.com/saltup/saltup/internal/salt"
 )
 
@@ -90,6 +91,10 @@ func (s *Supervisor) advance(ctx context.Context, t *trial, settle time.Duration
 	if !t.proven {
 		t.judge(ctx, o, age, earlier)
 	}
+	// A master keeps its ports open when it has lost its workers, so only its answer outweighs a fatal record.
+	if i := slices.IndexFunc(o.Log, func(r logs.Record) bool { return r.Fatal }); i >= 0 && !t.proven && t.unit.Role == salt.Master {
+		return false, o.failure(o.Log[i])
+	}
 	// A daemon that has been up for long gets no more time than one look.
 	timeIsUp := time.Since(t.began) >= ProofTimeout || age >= SlowestStart
 	return (t.proven || timeIsUp) && age >= settle, ctx.Err()
@@ -105,9 +110,10 @@ func (s *Supervisor) age(ctx context.Context, unit salt.Unit, began time.Time) t
 	return time.Since(began)
 }
 
-// IsProven reports whether Await would end at its first look, and without a doubt.
+// IsProven reports whether a daemon that was not started just now shows at one look that it works.
 func (s *Supervisor) IsProven(ctx context.Context, settle time.Duration, unit salt.Unit) bool {
-	t := &trial{unit: unit, began: time.Now()}
+	// A minion that is already signing in has had its time for an error or an answer.
+	t := &trial{unit: unit, began: time.Now(), signingInSince: time.Now().Add(-answerTime)}
 	if !s.Status(ctx, unit).Running {
 		return false
 	}

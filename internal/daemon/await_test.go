@@ -75,7 +75,8 @@ func TestADaemonThatWasLeftRunningIsJudgedAtOneLook(t *testing.T) {
 		// The samples' time is a day in 2026, and the daemon must have been started before it.
 		s, _ := supervise(t, service.Status{Running: true, PID: 7, Since: time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)})
 		c.write(t, s.Host, unit.Role)
-		if proven, stuck := s.IsProven(t.Context(), DefaultSettle, unit), s.IsStuck(t.Context(), unit); proven != c.proven || stuck != c.stuck {
+		proven, stuck := s.IsProven(t.Context(), DefaultSettle, unit), s.IsStuck(t.Context(), unit)
+		if proven != c.proven || stuck != c.stuck {
 			t.Errorf("%s: proven is %v and stuck is %v", name, proven, stuck)
 		}
 		if !s.IsProven(t.Context(), 0, unit) {

@@ -49,7 +49,6 @@ func (s scene) write(t *testing.T, h *host.Host, role string) {
 	put(t, h, "/proc/8/cmdline", "python3 /usr/bin/salt-minion "+s.title)
 	put(t, h, "/proc/8/task/9/comm", s.thread+"\n")
 	put(t, h, "/proc/8/fd/0", "")
-	_ = os.Symlink("/usr/bin/python3", h.LinkPath("/proc/8/exe"))
 	table := ""
 	for i, socket := range append(s.held, s.foreign...) {
 		state, address, _ := strings.Cut(socket, " ")
@@ -84,13 +83,15 @@ const (
 	timedOut   = bringingUp + "Unable to sign_in to master: Attempt to authenticate with the salt master failed with timeout error\n"
 	pending    = tag + "The Salt Master has cached the public key for this node, this salt minion will wait for 10 seconds\n"
 	lostTask   = tag + "Task exception was never retrieved\n" +
-		"future: <Task finished name='Task-7' coro=<AsyncAuth._authenticate() done, defined at /salt/crypt.py:1065> exception=TypeError()>\n" +
+		"future: <Task finished name='Task-7' coro=<AsyncAuth._authenticate() done, defined at /salt/crypt.py:1065>\n" +
 		"Traceback (most recent call last):\n  File \"/salt/transport/zeromq.py\", line 9, in send\n" +
 		"TypeError: unsupported operand type(s) for +: 'float' and 'str'\n"
 )
 
 func TestTheStageOfADaemon(t *testing.T) {
 	const loop, moved = "MultiMinionProcessManager MinionProcessManager", "open 10.0.0.1:4605"
+	const fixed, api = oneMaster + "publish_port: 4505", "rest_tornado: {port: 80}"
+	both, web := []string{"listen 0.0.0.0:4505", "listen 0.0.0.0:4506"}, []string{"listen 0.0.0.0:80"}
 	tcpRefused := "[WARNING ] TCP Message Client encountered an exception while connecting to 10.0.0.1:4506: StreamClosedError()\n"
 	for name, c := range map[string]struct {
 		role string
@@ -109,16 +110,16 @@ func TestTheStageOfADaemon(t *testing.T) {
 		"to one of two":              {salt.Minion, scene{config: "master: [10.0.0.2, 10.0.0.1]", held: []string{publish}}, Working},
 		"at an announced port":       {salt.Minion, scene{config: oneMaster, held: []string{request, moved}}, Working},
 		"there, before 3006":         {salt.Minion, scene{config: oneMaster, held: []string{moved}}, Working},
-		"a port that is not its own": {salt.Minion, scene{config: oneMaster + "publish_port: 4505", held: []string{request, moved}}, SigningIn},
+		"a port that is not its own": {salt.Minion, scene{config: fixed, held: []string{request, moved}}, SigningIn},
 		"a grain's own connection":   {salt.Minion, scene{config: oneMaster, held: []string{"open 10.0.0.7:443"}}, Started},
 		"another minion signed in":   {salt.Minion, scene{config: oneMaster, foreign: []string{request, publish}}, Started},
 		"masterless, starting":       {salt.Minion, scene{config: "master_type: disable", title: "MainProcess"}, Started},
 		"masterless, started":        {salt.Minion, scene{config: "master_type: disable", title: loop}, Working},
 		"a syndic":                   {salt.Syndic, scene{config: "syndic_master: 10.0.0.1", held: []string{publish}}, Working},
-		"a master with one port":     {salt.Master, scene{held: []string{"listen 0.0.0.0:4505"}, foreign: []string{"listen 0.0.0.0:4506"}}, Started},
-		"a master with both":         {salt.Master, scene{held: []string{"listen 0.0.0.0:4505", "listen 0.0.0.0:4506"}}, Working},
-		"an API whose port is held":  {salt.API, scene{config: "rest_tornado: {port: 80}", foreign: []string{"listen 0.0.0.0:80"}}, Started},
-		"an API that listens":        {salt.API, scene{config: "rest_tornado: {port: 80}", held: []string{"listen 0.0.0.0:80"}}, Working},
+		"a master with one port":     {salt.Master, scene{held: both[:1], foreign: both[1:]}, Started},
+		"a master with both":         {salt.Master, scene{held: both}, Working},
+		"an API whose port is held":  {salt.API, scene{config: api, foreign: web}, Started},
+		"an API that listens":        {salt.API, scene{config: api, held: web}, Working},
 	} {
 		if got := c.observe(t, c.role); got.Stage != c.want {
 			t.Errorf("%s: the stage is %d, want %d", name, got.Stage, c.want)

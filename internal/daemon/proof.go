@@ -98,10 +98,11 @@ func (o Observation) lacksAsServer(ctx context.Context) string {
 	}
 	// A master opens its ports before its workers have started.
 	publish, request := o.target(addresses[0]), o.target(addresses[1])
-	if state := masterping.Ping(ctx, request).State; state != masterping.Answered && state != masterping.Refused && state != masterping.Open {
+	// A port that is only Open is one of a transport, or with TLS, that takes no ping.
+	if !slices.Contains([]masterping.State{masterping.Answered, masterping.Refused, masterping.Open}, masterping.Ping(ctx, request).State) {
 		return fmt.Sprint("does not answer on port ", request.Port)
 	}
-	if state := masterping.PingPublisher(ctx, publish).State; state != masterping.Publisher && state != masterping.Open {
+	if !slices.Contains([]masterping.State{masterping.Publisher, masterping.Open}, masterping.PingPublisher(ctx, publish).State) {
 		return fmt.Sprint("does not answer on port ", publish.Port)
 	}
 	return ""
@@ -118,12 +119,12 @@ func (o Observation) target(address netip.AddrPort) masterping.Target {
 func (o Observation) HasLocalMaster(ctx context.Context, ports []int) bool {
 	masters, _ := o.Config.Masters()
 	return slices.ContainsFunc(masters, func(m saltconf.Master) bool {
-		return slices.Contains(ports, m.RequestPort) && IsLocal(ctx, m)
+		return slices.Contains(ports, m.RequestPort) && isLocal(ctx, m)
 	})
 }
 
-// IsLocal reports whether a master's name or address leads to this machine.
-func IsLocal(ctx context.Context, master saltconf.Master) bool {
+// isLocal reports whether a master's name or address leads to this machine.
+func isLocal(ctx context.Context, master saltconf.Master) bool {
 	return slices.ContainsFunc(addressesOf(ctx, []saltconf.Master{master}), IsOwnAddress)
 }
 
@@ -138,12 +139,16 @@ func IsOwnAddress(address netip.Addr) bool {
 
 // failureIn returns the failure that a running daemon has logged, or nil.
 func failureIn(o Observation) *Failure {
-	record, fatal := o.Fatal()
-	if !fatal {
-		if record, fatal = o.refusal(); !fatal {
-			return nil
-		}
+	if record, fatal := o.Fatal(); fatal {
+		return o.failure(record)
 	}
+	if record, refused := o.refusal(); refused {
+		return o.failure(record)
+	}
+	return nil
+}
+
+func (o Observation) failure(record logs.Record) *Failure {
 	return &Failure{
 		Unit: o.Unit, Summary: o.Unit.Name() + " cannot work", LastWords: o.Lines[max(0, len(o.Lines)-lastWords):], Record: &record,
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io/fs"
 	"net/netip"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -49,15 +50,18 @@ func SocketsOf(ctx context.Context, h *host.Host, goos string, processes []Membe
 	held, hiddenUsers := map[string]bool{}, map[string]bool{}
 	for _, m := range processes {
 		files, err := h.ReadDir(procPath(m.PID, "fd"))
+		hidden := errors.Is(err, fs.ErrPermission)
 		for _, file := range files {
-			held[h.Readlink(procPath(m.PID, "fd/"+file.Name()))] = true
+			// Root without CAP_SYS_PTRACE, as in a container, can list another user's open files, and cannot read the links.
+			target, err := os.Readlink(h.LinkPath(procPath(m.PID, "fd/"+file.Name())))
+			held[target], hidden = true, hidden || errors.Is(err, fs.ErrPermission)
 		}
-		// Root without CAP_SYS_PTRACE, as in a container, can list another user's open files, and cannot read the links.
-		if errors.Is(err, fs.ErrPermission) || (len(files) > 0 && m.State != "Z" && h.Readlink(procPath(m.PID, "exe")) == "" && held[""]) {
+		if hidden && m.State != "Z" {
 			hiddenUsers["0"], hiddenUsers[uidOf(h, m.PID)] = true, true
 		}
 	}
-	return slices.DeleteFunc(all, func(s Socket) bool { return !held["socket:["+s.inode+"]"] && !hiddenUsers[s.uid] }), len(hiddenUsers) == 0
+	sockets = slices.DeleteFunc(all, func(s Socket) bool { return !held["socket:["+s.inode+"]"] && !hiddenUsers[s.uid] })
+	return sockets, len(hiddenUsers) == 0
 }
 
 func allSockets(ctx context.Context, h *host.Host, goos string) []Socket {

@@ -25,7 +25,11 @@ func deletedServices(ctx context.Context, setup *Setup) []check.Issue {
 		d := setup.daemon(unit)
 		// Until its next reload, systemd goes on with a unit whose file is gone.
 		remembered := d.status.Outdated && d.status.UnitPath != "" && !setup.host.Occupied(d.status.UnitPath)
-		if (d.status.Exists && !remembered) || d.status.Err != nil || d.status.Masked || check.OnPath(setup.host, salt.Program(d.role)) == "" {
+		if (d.status.Exists && !remembered) || d.status.Err != nil || d.status.Masked {
+			continue
+		}
+		// Removing a role's package takes its program too, and leaves the link that enabled it.
+		if check.OnPath(setup.host, salt.Program(d.role)) == "" {
 			continue
 		}
 		trace := service.TraceOfEnabling(setup.host, setup.init, d.name)

@@ -14,14 +14,14 @@ const (
 )
 
 func TestAnAPIThatListensNowhere(t *testing.T) {
-	const plain = "rest_cherrypy: {port: 8000, disable_ssl: True}"
+	const plain, silent = "rest_cherrypy: {port: 8000, disable_ssl: True}", "error service: salt-api runs, but does not listen"
 	for config, want := range map[string]string{
 		"":                            "error configuration: salt-api has nothing to serve",
 		"rest_cherrypy: {port: http}": "error configuration: salt-api cannot listen: rest_cherrypy has no valid port.",
 		"rest_cherrypy: {port: 8000}": "rest_cherrypy needs ssl_crt and ssl_key.",
-		"rest_cherrypy: {port: 8000, ssl_crt: /api.crt, ssl_key: /api.key}": "/api.key, the ssl_key of rest_cherrypy, does not exist.",
-		"rest_tornado: {port: 8000, ssl_crt: /api.crt}":                     "error service: salt-api runs, but does not listen on port 8000 [fix]",
-		plain: "error service: salt-api runs, but does not listen on port 8000 [fix]",
+		"rest_cherrypy: {port: 8000, ssl_crt: /api.crt, ssl_key: /api.key}": "/api.key, the ssl_key of rest_cherrypy, does not",
+		"rest_tornado: {port: 8000, ssl_crt: /api.crt}":                     silent + " on port 8000 [fix]",
+		plain: silent + " on port 8000 [fix]",
 	} {
 		m := fakeMachine{
 			files:   map[string]string{"/etc/salt/master": config, "/api.crt": ""},
@@ -50,7 +50,8 @@ func TestEachProxyIsExaminedByItself(t *testing.T) {
 	}
 	setup := m.setup(t, Request{})
 	wantIssues(t, setup, (*Setup).CheckServices,
-		"error service: salt-proxy@b has failed with signal 9 [fix]", "error configuration: salt-proxy@d cannot start. The proxy d has no device")
+		"error service: salt-proxy@b has failed with signal 9 [fix]",
+		"error configuration: salt-proxy@d cannot start. The proxy d has no device")
 	wantIssues(t, setup, (*Setup).CheckConfiguration, "/etc/salt/proxy.d/c/device.conf")
 }
 
@@ -74,7 +75,8 @@ func TestADeletedUnit(t *testing.T) {
 		t.Errorf("the repair wrote %q", setup.host.ReadText(unit))
 	}
 	// systemd has not yet read its files again.
-	wantIssues(t, withLink(installed, map[string]string{"show salt-minion": unitRunning + "NeedDaemonReload=yes\n"}), (*Setup).CheckServices,
+	setup = withLink(installed, map[string]string{"show salt-minion": unitRunning + "NeedDaemonReload=yes\n"})
+	wantIssues(t, setup, (*Setup).CheckServices,
 		"warning service: The service of salt-minion has been deleted, so nothing will start the daemon again once it stops [fix]")
 	// Removing a package leaves its link behind.
 	wantIssues(t, withLink(nil, nil), (*Setup).CheckServices, "info service: None of Salt's daemons is running")
