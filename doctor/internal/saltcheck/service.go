@@ -43,11 +43,12 @@ func serviceIssues(ctx context.Context, setup *Setup, d saltDaemon) []check.Issu
 	case d.role == salt.Proxy && d.status.Running:
 		issues = append(issues, failingProxy(ctx, setup, d)...)
 	}
+	if len(issues) == 0 {
+		issues = flappingService(ctx, setup, d)
+	}
 	switch {
 	case len(issues) > 0:
 		return issues
-	case isFlapping(d):
-		return []check.Issue{flappingService(ctx, setup, d)}
 	case d.status.Running && !d.status.Enabled && d.status.UnitPath != "":
 		return []check.Issue{{Finding: finding.Finding{
 			Kind: finding.Service, Severity: finding.Info, Subject: d.name,

@@ -8,6 +8,7 @@ import (
 
 	"github.com/saltup/saltup/doctor/internal/check"
 	"github.com/saltup/saltup/finding"
+	"github.com/saltup/saltup/internal/daemon"
 	"github.com/saltup/saltup/internal/logs"
 	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/service"
@@ -16,27 +17,32 @@ import (
 
 // This file is about services that the init system calls running.
 
-// isFlapping reports whether systemd has started a daemon again more than once, the last time a moment ago.
-func isFlapping(d saltDaemon) bool {
-	return d.status.PID != 0 && d.status.Restarts > 1 && time.Since(d.status.Since) < 10*time.Second
-}
-
-// flappingService is an error when the start before this one ended in a failure that the daemon logged.
-func flappingService(ctx context.Context, setup *Setup, d saltDaemon) check.Issue {
+// flappingService reports a daemon that systemd has just started again. That is an error when the start before ended
+// in a failure that the daemon logged, and this one has not yet shown that it does better.
+func flappingService(ctx context.Context, setup *Setup, d saltDaemon) []check.Issue {
+	age := time.Since(d.status.Since)
+	if d.status.PID == 0 || d.status.Restarts == 0 || age >= daemon.SlowestStart {
+		return nil
+	}
 	found := finding.Finding{
 		Kind: finding.Service, Severity: finding.Warning, Subject: d.name,
 		Summary:  fmt.Sprintf("%s keeps dying: systemd has started it again %d times, the last a moment ago", d.name, d.status.Restarts),
 		Advice:   "The journal has the lines of its earlier starts.",
 		Commands: []string{text.Command("journalctl", "--unit", d.name, "--lines", "50")},
 	}
+	// A proxy signs in before it turns to its device, which is where it usually fails.
+	recovered := setup.observe(ctx, d).Stage == daemon.Working && (d.role != salt.Proxy || age >= daemon.ProofTimeout)
 	lines := service.DyingLines(ctx, setup.init, d.name, 12)
-	if end := whyEnded(d, lines); end.gaveUp {
-		found.Severity, found.Summary, found.Evidence = finding.Error, d.name+" keeps dying: "+end.reason, lines
+	if end := whyEnded(d, lines); end.gaveUp && !recovered {
+		found.Severity, found.Summary, found.Evidence = finding.Error, d.name+" has failed, and was started again: "+end.reason, lines
+	} else if d.status.Restarts == 1 || age >= 10*time.Second {
+		return nil
 	}
-	return check.Issue{Finding: found}
+	return []check.Issue{{Finding: found}}
 }
 
-// failingProxy reports a proxy that cannot start. Its first process starts it again for ever, so the service never fails.
+// failingProxy reports a proxy that cannot start. After an exception, its first process starts it again for ever, so the
+// service does not fail.
 func failingProxy(ctx context.Context, setup *Setup, d saltDaemon) []check.Issue {
 	o := setup.observe(ctx, d)
 	fatal, ok := o.Fatal()

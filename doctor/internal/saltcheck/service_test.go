@@ -55,6 +55,21 @@ func TestEachProxyIsExaminedByItself(t *testing.T) {
 	wantIssues(t, setup, (*Setup).CheckConfiguration, "/etc/salt/proxy.d/c/device.conf")
 }
 
+func TestAProxyWithoutADeviceHasFailedWhateverItsUnitSays(t *testing.T) {
+	journal := journalOf("[ERROR   ] No proxy key found in pillar or opts for id a. Check your pillar/opts configuration and contents.")
+	const scheduled = `{"_PID":"1","INVOCATION_ID":"old","MESSAGE_ID":"5eb03494b6584870a536b337290809b3"}` + "\n"
+	restarted := strings.Replace(journal, "{", `{"INVOCATION_ID":"old",`, 1) + scheduled + `{"_PID":"1","INVOCATION_ID":"new"}`
+	for _, c := range []struct{ unit, journal, want string }{
+		// Salt 3008 exits with the status 0.
+		{"LoadState=loaded\nUnitFileState=enabled\n", journal, "error service: salt-proxy@a has failed: No proxy key found"},
+		{unitRunning + "MainPID=9\nNRestarts=1\nExecMainStartTimestamp=Mon 2999-01-01 00:00:00 UTC\n", restarted,
+			"error service: salt-proxy@a has failed, and was started again: No proxy key found"},
+	} {
+		answers := map[string]string{"list-units": "salt-proxy@a.service", "show salt-proxy@a": c.unit, "journalctl": c.journal}
+		wantIssues(t, fakeMachine{answers: answers}.setup(t, Request{}), (*Setup).CheckServices, c.want)
+	}
+}
+
 func TestADeletedUnit(t *testing.T) {
 	const unit, link = "/etc/systemd/system/salt-minion.service", "/etc/systemd/system/multi-user.target.wants/salt-minion.service"
 	withLink := func(files, answers map[string]string) *Setup {

@@ -76,6 +76,7 @@
   commands: [saltup doctor]
 
 - kind: configuration
+  cause: fatal
   match: |
     No proxy key found in pillar or opts for id {minion}\. Check
   subject: proxy

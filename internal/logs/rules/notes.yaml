@@ -249,7 +249,7 @@
   match: |
     un-handled exception was caught by Salt's global exception handler|Failed to create environment for
     Unexpected error while connecting to|Minion failed to start
-    Failed to prepare the Salt environment for user|Process (?:Proxy)?MinionKeepAlive:|while setting up the minion manager
+    Failed to prepare the Salt environment for user|Process (?:MinionKeepAlive|ProxyMinion):|while setting up the minion manager
     Task finished .*coro=<AsyncAuth\._authenticate|un-handled exception from the multiprocessing process 'RunNetapi
 
 # These lines show that a fault has passed, when they come after it.
