@@ -1,7 +1,8 @@
 package scenarios
 
 const (
-	withProxy = `write /etc/salt/proxy 'master: 127.0.0.1' 'proxy: {proxytype: dummy}'; cat /etc/salt/minion.d/10-timers.conf >>/etc/salt/proxy
+	withProxy = `write /etc/salt/proxy 'master: 127.0.0.1' 'proxy: {proxytype: dummy}'
+		cat /etc/salt/minion.d/10-timers.conf >>/etc/salt/proxy
 		systemctl enable --now salt-proxy@switch1; accept switch1`
 	pingProxy = `job switch1 test.ping`
 

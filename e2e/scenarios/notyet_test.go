@@ -3,8 +3,5 @@ package scenarios
 // notYet names the scenarios that saltup does not pass. They still run, and must still prove their fault.
 // Those about a pending key or a daemon that has just started pass only when the daemon is quick enough.
 func notYet() []string {
-	return []string{
-		"install/bootstrap-with-an-unknown-transport",
-		"install/master-key-cut",
-	}
+	return []string{}
 }

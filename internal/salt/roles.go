@@ -47,7 +47,10 @@ func roleTable() []Role {
 			Needs: Master, WorkSettings: []string{"rest_cherrypy", "rest_tornado", "rest_wsgi"},
 		},
 		{Name: Minion, Package: "salt-minion", Daemon: true, ConfigRole: Minion, MasterSetting: "master"},
-		{Name: Proxy, Package: "salt-minion", Daemon: true, PerInstance: true, ExaminedOnly: true, ConfigRole: Proxy, MasterSetting: "master"},
+		{
+			Name: Proxy, Package: "salt-minion", Daemon: true, PerInstance: true, ExaminedOnly: true,
+			ConfigRole: Proxy, MasterSetting: "master",
+		},
 		{Name: Cloud, Package: "salt-cloud", ConfigRole: Cloud},
 		{Name: SSH, Package: "salt-ssh", ConfigRole: Master},
 	}
