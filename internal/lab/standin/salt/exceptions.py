@@ -19,10 +19,3 @@ class SaltConfigurationError(SaltException):
 
 class InvalidKeyError(SaltException):
     """A key cannot be used."""
-
-
-class SaltSystemExit(SystemExit):
-    """A fatal error, after which the minion's supervisor starts it again."""
-
-    def __init__(self, message: str) -> None:
-        super().__init__(message)

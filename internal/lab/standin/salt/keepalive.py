@@ -11,12 +11,8 @@ import sys
 import time
 from typing import NoReturn
 
-from salt.exceptions import SaltSystemExit
 from salt.utils import process
 
-log = logging.getLogger("salt.scripts")
-
-_START_AGAIN = 99
 # A thread of Salt's wakes this often, and the process cannot end while that thread sleeps.
 _LINGER = 5
 
@@ -26,15 +22,10 @@ def supervise(role: str) -> NoReturn:
     process.notify_systemd()
     daemons = importlib.import_module("salt.cli.daemons")
     args = daemons.parse_args()
-    while True:
-        child = process.spawn("MinionKeepAlive", lambda: _minion(role, args))
-        signal.signal(signal.SIGTERM, lambda number, _, pid=child: os.kill(pid, number))
-        _drop_privileges(role, args)
-        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        if status != _START_AGAIN:
-            sys.exit(status)
-        time.sleep(3)
+    child = process.spawn("MinionKeepAlive", lambda: _minion(role, args))
+    signal.signal(signal.SIGTERM, lambda number, _: os.kill(child, number))
+    _drop_privileges(role, args)
+    sys.exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
 
 
 def _drop_privileges(role: str, args: argparse.Namespace) -> None:
@@ -51,10 +42,6 @@ def _minion(role: str, args: argparse.Namespace) -> None:
     started = time.monotonic()
     try:
         importlib.import_module("salt.cli.daemons").minion(args, role)
-    except SaltSystemExit:
-        log.exception("Proxy Minion failed to start: ")
-        log.warning("** Restarting proxy minion **")
-        status = _START_AGAIN
     except SystemExit as stop:
         if signal.getsignal(signal.SIGTERM) == signal.SIG_IGN:
             raise  # It was asked to stop. Salt may linger then too, but that would only slow the tests.

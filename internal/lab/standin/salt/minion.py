@@ -17,7 +17,7 @@ from typing import Any, NoReturn
 
 from salt import auth, jobs, loader, payload, state, transport, version
 from salt.config import Opts
-from salt.exceptions import SaltClientError, SaltSystemExit
+from salt.exceptions import SaltClientError
 from salt.transport import zeromq
 from salt.utils import process
 
@@ -112,8 +112,6 @@ class _Link:
                             "The error message was " + str(error)  # noqa: TRY401
                         )
                 time.sleep(self.opts["acceptance_wait_time"])
-        except SaltSystemExit as ending:
-            endings.put(ending)
         except SystemExit:
             # Salt loses the status of an exit during the sign-in, so systemd takes it for a clean stop.
             endings.put(SystemExit(0))
@@ -152,12 +150,11 @@ class _Link:
     def _finish_start(self, master: zeromq.Requests) -> None:
         opts = self.opts
         if "proxy_id" in opts and "proxy" not in opts:
-            message = (
-                f"No proxy key found in pillar or opts for id {opts['id']}. "
-                "Check your pillar/opts configuration and contents.  Salt-proxy aborted."
+            log.error(
+                "No proxy key found in pillar or opts for id %s. Check your pillar/opts configuration and contents.  Salt-proxy aborted.",
+                opts["id"],
             )
-            log.error(message)
-            raise SaltSystemExit(message)
+            sys.exit(-1)
         self.signed_in = True
         master.send({"cmd": "_grains", "id": opts["id"], "grains": opts["grains"]})
         # Salt saves its schedule at this point, which leaves a trace of every sign-in.
