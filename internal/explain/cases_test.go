@@ -137,8 +137,8 @@ func TestEveryRuleAndKindHasACase(t *testing.T) {
 		}
 	}
 	for _, kind := range finding.Kinds() {
-		// Only preflight reports a removed module, no rule reports the kind "resources", and unplaced_test.go has "unexplained".
-		if !kinds[kind] && kind != finding.Unexplained && kind != finding.RemovedModule && kind != finding.Resources {
+		// Only preflight reports a removed module, and unplaced_test.go has "unexplained".
+		if !kinds[kind] && kind != finding.Unexplained && kind != finding.RemovedModule {
 			t.Errorf("no case of %s", kind)
 		}
 	}

@@ -62,6 +62,10 @@ func inferDownload(lc lineContext) *proposal {
 		summary = host + " no longer carries this release"
 		advice = "The release is past its end of life, or the source names a suite that does not exist. Point the source at " + archive +
 			", or take it out, and plan an upgrade of the system."
+	case strings.Contains(lc.line.text, "No URLs in mirrorlist"):
+		summary = "The list of mirrors for a repository is empty"
+		advice = "That is how a release past its end of life ends, as CentOS 8 has. Point its repositories at vault.centos.org, or at " +
+			"your distribution's archive, and plan an upgrade of the system."
 	case status == "404" && slices.ContainsFunc([]string{".deb", ".rpm", ".zst"}, func(end string) bool { return strings.HasSuffix(url, end) }):
 		summary, advice = "The repository no longer has "+from, "The package lists are stale. Refresh them, and install again."
 	case status == "404":
@@ -90,6 +94,10 @@ const outage = "Salt's repository never needs a login, so do not look for one, a
 
 // inferSigningKey explains a signature that the package manager refuses, and names each repository that the log does.
 func inferSigningKey(lc lineContext) *proposal {
+	if strings.Contains(lc.line.text, "is not signed") && lc.machine.has("refused-download") {
+		// apt says that of any repository whose signature it could not fetch.
+		return nil
+	}
 	var named []string
 	for _, host := range slices.Sorted(maps.Keys(lc.machine.unsigned)) {
 		if key := lc.machine.unsigned[host]; key != "" {

@@ -92,6 +92,10 @@ func inferNotFound(lc lineContext) *proposal {
 			advise("In a onedir it is /opt/saltstack/salt/salt-pip, which may not be on PATH. "+
 				"Any other Salt takes its libraries from the distribution or from its venv's own pip.", lc.doctorCommand()))
 	}
+	if dir := lc.capture("scripts_path"); dir != "" {
+		return newProposal(finding.NotInstalled, program, "pip has put "+program+" into "+dir+", which is not on PATH",
+			advise("Add that directory to PATH, or run "+dir+"/"+program+". It need not be installed again."))
+	}
 	role := cmp.Or(helperRoles[program], strings.TrimPrefix(program, "salt-"))
 	return newProposal(finding.NotInstalled, program, program+" is not installed, or is not on PATH",
 		advise("Likely causes, in order: Salt's "+role+" is not installed, or an install failed earlier; "+

@@ -99,6 +99,9 @@ func (lc lineContext) wrongPython(f feature) *proposal {
 	switch {
 	case f.since == "3" || (strings.HasPrefix(running, "2") && f.since != ""):
 		advice = "Run it with python3, and install it with `python3 -m pip`: here python and pip are those of Python 2. It needs " + need + "."
+	case f.until == "3" && lc.stack.launcher().kind == systemDir:
+		advice = "A program of the system's was written for Python 2, so /usr/bin/python has most likely been pointed at Python 3. " +
+			"Point that link back at python2, and run Python 3 as python3."
 	case f.until != "":
 		advice = "Upgrade it to a release for this Python, or port the code. Until then it runs only on a Python before " + f.until + "."
 	}

@@ -58,6 +58,9 @@
   match: |
     (?:GPG error|OpenPGP signature verification failed): {url}.*(?:NO_PUBKEY|EXPKEYSIG|BADSIG|Missing key) {key}
     The repository '{url} .*' is not signed|GPG Keys are configured as: {url}
+- note: refused-download
+  match: |
+    Failed to fetch \S+Release +40[137]
 - note: bootstrap-version
   match: |
     Running version: {script_version}

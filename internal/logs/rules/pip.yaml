@@ -222,3 +222,7 @@
   advice: >-
     Its name says which. Take the file that fits, or let pip choose by the project's name. An old pip does not know newer
     tags, so upgrade it first.
+
+- note: off-path
+  match: |
+    installed in '{scripts_path}' which is not on PATH

@@ -140,7 +140,7 @@
     '{name}' (?P<refused>__virtual__) returned False(?:: {reason_text})?
     (?:State|Specified state) '{name}' was not found|State {name} found in sls \S+ is unavailable
     '(?P<name>\w+\.\w+)' is not available|(?:Module function|Function) (?P<name>\w+\.\w+) is not available
-    Module '?{name}'? is not available
+    Module '?{name}'? is not available|Unavailable function: (?P<name>\w+\.\w+)
     Specified ext_pillar interface {name} is unavailable|ext_pillar interface named {name} is unavailable
     Returner '?{name}'? could not be loaded(?:: {reason_text})?|requested returner '{name}' could not be loaded
     Unable to process beacon {name}|Beacon "?{name}"? is not available|Unable to load {name} beacon: {reason_text}

@@ -161,7 +161,7 @@
 - kind: repository
   match: |
     (?P<name>salt-\w+) : Depends: salt-common \(= (?P<wanted>[^)\s]+)\) but (?P<chosen>\d\S*)|cannot install both salt-
-    nothing provides salt = |Requires: salt = \d
+    requires salt = \S+, but none of the providers can be installed|nothing provides salt = |Requires: salt = \d
   subject: salt-common
   summary: Salt's packages must all have one version, and the package manager chose {chosen|another} for the common one
   advice: >-
@@ -267,6 +267,7 @@
     {url}: \[Errno 1[24]\]|Status code: [45]\d\d for {url}
     failed retrieving file '|failed to synchronize all databases|Unable to update repository
     pkg: {url}: (?:Not Found|No address record)|Error fetching {url}
+    Could not retrieve mirrorlist {url}
     Repository '.*' is invalid|Curl error \(\d+\)|Temporary failure resolving '
 
 - infer: download

@@ -1,0 +1,28 @@
+# The machine has run out of something.
+
+- kind: resources
+  match: |
+    No space left on device(?:: '{path}')?|You don't have enough free space in {path}
+  subject: disk
+  summary: The file system of {path|a file that was being written} is full, or has no inodes left
+  advice: >-
+    See which with `df -h` and `df -i`, and free some. On a master, look at the job cache in /var/cache/salt/master/jobs
+    first. For pip, a small /tmp is the usual cause: set TMPDIR to a larger directory.
+
+- kind: resources
+  match: |
+    Too many open files
+  subject: open files
+  summary: The program has reached its limit of open files
+  advice: >-
+    Raise the limit for its service, and restart it. A master needs at least twice as many as it has minions, and
+    max_open_files in its configuration must allow them too. If the number only ever grows, something leaks them.
+
+- kind: resources
+  match: |
+    killed by the OOM killer|Out of memory: Killed process \d+ \((?:salt|python)|\[Errno 12\] Cannot allocate memory
+  subject: memory
+  summary: The machine, or the service's share of it, ran out of memory
+  advice: >-
+    Give it more memory or swap. On a master, lower worker_threads. If the process only ever grows, try the newest release
+    of your line.
