@@ -14,7 +14,8 @@ import (
 // readOnly matches the commands that only look at a machine. Every other command counts as a change, so that a new
 // one is held to the checks in this file until someone lists it here.
 var readOnly = regexp.MustCompile(`^(?:` + strings.Join([]string{
-	`(?:ausearch|cat|date|findmnt|freebsd-version|getent|grep|head|journalctl|ldd|ls|mount$|namei|openssl|pgrep|sockstat|ss|tail|uname)(?: |$)`,
+	`(?:ausearch|cat|date|findmnt|freebsd-version|getent|grep|head|journalctl|ldd|ls|` +
+		`mount$|namei|openssl|pgrep|sockstat|ss|tail|uname)(?: |$)`,
 	`saltup (?:detect|explain |install --dry-run|doctor(?:$| --program| --module))`,
 	`systemctl (?:cat|status|list-unit-files) |service \S+ status$|apt-cache |pkg (?:rquery|search) `,
 	`salt-run pillar\.show_top |salt-key -[LF]$|salt-call (?:--version$|--local (?:key\.finger|grains\.item))`,

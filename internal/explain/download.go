@@ -3,6 +3,7 @@ package explain
 import (
 	"cmp"
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -29,7 +30,9 @@ var (
 )
 
 // archives gives, for the hosts of a distribution, the one to which it moves a release at its end of life.
-var archives = map[string]string{"debian.org": "archive.debian.org", "ubuntu.com": "old-releases.ubuntu.com", "centos.org": "vault.centos.org"}
+var archives = map[string]string{
+	"debian.org": "archive.debian.org", "ubuntu.com": "old-releases.ubuntu.com", "centos.org": "vault.centos.org",
+}
 
 // inferDownload explains a failed download by the reason that stands on its line, or on one of the next.
 func inferDownload(lc lineContext) *proposal {
@@ -46,7 +49,8 @@ func inferDownload(lc lineContext) *proposal {
 		}
 	}
 	from := cmp.Or(url, "a repository")
-	archive := archives[host[strings.LastIndex(host[:max(0, strings.LastIndex(host, "."))], ".")+1:]]
+	labels := strings.Split(host, ".")
+	archive := archives[strings.Join(labels[max(0, len(labels)-2):], ".")]
 	var summary, advice string
 	switch {
 	case status == "401" && (host == saltRepository || (host == "" && lc.machine.has("salt-repository"))):
@@ -66,7 +70,7 @@ func inferDownload(lc lineContext) *proposal {
 		summary = "The list of mirrors for a repository is empty"
 		advice = "That is how a release past its end of life ends, as CentOS 8 has. Point its repositories at vault.centos.org, or at " +
 			"your distribution's archive, and plan an upgrade of the system."
-	case status == "404" && slices.ContainsFunc([]string{".deb", ".rpm", ".zst"}, func(end string) bool { return strings.HasSuffix(url, end) }):
+	case status == "404" && slices.Contains([]string{".deb", ".rpm", ".zst"}, path.Ext(url)):
 		summary, advice = "The repository no longer has "+from, "The package lists are stale. Refresh them, and install again."
 	case status == "404":
 		summary = "The download from " + from + " fails with 404: there is nothing there"

@@ -45,7 +45,8 @@ func (lc lineContext) extensionRemedy(t remedy.Target, module string, removed sa
 	case installed != "":
 		return advise("It is now in the extension "+extension+", and the log lists that as installed, in version "+installed+". "+
 			"Likely causes, in order: the list is from another machine than the minion; the daemon was not restarted; "+
-			"that version does not have this module yet; a library that the extension needs is missing.", lc.doctorCommand("--module", module))
+			"that version does not have this module yet; a library that the extension needs is missing.",
+			lc.doctorCommand("--module", module))
 	case t.Family == "freebsd" && t.Owner != remedy.Venv && slices.Contains(portedExtensions, extension):
 		// Without this, remedy takes every extension to be on the package index only.
 		t.Bundle.Extensions = ""
@@ -64,7 +65,8 @@ func extensionHint(name string) string {
 	case !left:
 		return ""
 	case removed.Extension == "":
-		return fmt.Sprintf(" From %d on, Salt no longer has %s, and saltup knows of no extension that does.", removed.Left.Line, removed.File)
+		return fmt.Sprintf(" From %d on, Salt no longer has %s, and saltup knows of no extension that does.",
+			removed.Left.Line, removed.File)
 	}
 	return fmt.Sprintf(" From %d on, Salt has it only with the extension %s.", removed.Left.Line, removed.Extension)
 }

@@ -82,7 +82,8 @@ func brokenPip(lc lineContext, c cause.Cause) *proposal {
 		return p
 	case c.Package() == "pip" && (c.Name != "" || c.Module != "pip") && blamed.at.pkg != "" && blamed.at.pkg != "pip" && !inPip &&
 		!blamed.at.isLoader():
-		return newProposal(finding.IncompatibleDependency, blamed.at.pkg, blamed.at.pkg+" uses "+c.Lacking()+", which this pip does not have",
+		return newProposal(finding.IncompatibleDependency, blamed.at.pkg,
+			blamed.at.pkg+" uses "+c.Lacking()+", which this pip does not have",
 			advise("pip has no interface for other programs, and moves its internals between releases. Upgrade "+blamed.at.pkg+
 				", or give it a venv with the pip that it was released with."))
 	case c.Module == "pip" && c.Name == "" && home.kind == venvDir:
@@ -105,7 +106,8 @@ func brokenPip(lc lineContext, c cause.Cause) *proposal {
 	return newProposal(finding.PipUnusable, "pip", "pip itself does not run on "+pythonName(t),
 		advise("Likely causes, in order: pip was upgraded with pip, and the old launcher or this Python does not fit the "+
 			"new one; an old copy in /usr/local or ~/.local hides the distribution's; its files are damaged. "+
-			"Try `hash -r` and `python3 -m pip` first. Then remove the extra copy and reinstall the distribution's pip; in a venv, make the venv again.", lc.doctorCommand()))
+			"Try `hash -r` and `python3 -m pip` first. Then remove the extra copy and "+
+			"reinstall the distribution's pip; in a venv, make the venv again.", lc.doctorCommand()))
 }
 
 func onedirPipBroken(lc lineContext) *proposal {

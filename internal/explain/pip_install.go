@@ -144,7 +144,8 @@ func inferSkippedFolder(lc lineContext) *proposal {
 	if locate(folder).kind == extrasDir {
 		pip = "salt-pip install"
 	}
-	p := newProposal(finding.MissingModule, name, "pip reported success, but left out what belongs in "+folder+", because that folder exists",
+	p := newProposal(finding.MissingModule, name,
+		"pip reported success, but left out what belongs in "+folder+", because that folder exists",
 		advise("Several projects share that folder, and pip with --target does not merge into it. `--upgrade` replaces the whole "+
 			"folder, and so removes the others' files. So name every project that uses "+name+" in one command: `"+pip+
 			" --upgrade --no-deps PROJECT...`. Then restart the program."))

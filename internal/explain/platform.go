@@ -14,7 +14,7 @@ import (
 type platform struct {
 	// instead puts the platform's own way in the place of a phrase of advice. It holds pairs, as for strings.NewReplacer.
 	instead []string
-	// command translates a command. It is nil where none has an equivalent.
+	// command translates a command into the platform's own. It may be nil.
 	command func(args []string) []string
 	// lacks matches what the platform does not have. A command or a clause of advice that still names it is left out.
 	lacks *regexp.Regexp
@@ -41,10 +41,12 @@ var (
 		instead: slices.Concat(venvForOnedir, []string{
 			"with sudo, or as root", "as root", "with sudo", "as root", "which sudo and cron leave", "which cron leaves",
 			"/usr/local/bin, /opt/saltstack/salt or a venv", "/usr/local/bin or a venv", " (salt-pip in a onedir)", "",
-			"systemctl restart salt-minion", "service salt_minion restart", "the service's unit", "rc.conf", "/etc/salt", "/usr/local/etc/salt",
+			"systemctl restart salt-minion", "service salt_minion restart", "the service's unit", "rc.conf",
+			"/etc/salt", "/usr/local/etc/salt",
 			"/usr/local/etc/salt", "/usr/local/etc/salt",
 			"`saltup install` writes the unit", "`saltup install` sets the service up",
-			"On a new machine that is usually unattended-upgrades or cloud-init. ", "", ", and apt does with `-o DPkg::Lock::Timeout=600`", "",
+			"On a new machine that is usually unattended-upgrades or cloud-init. ", "",
+			", and apt does with `-o DPkg::Lock::Timeout=600`", "",
 		}),
 		command: freeBSDCommand,
 		lacks:   anyWord(linuxWords, onedirWords, "sudo", "opt/saltstack"),

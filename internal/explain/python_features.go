@@ -35,7 +35,8 @@ var syntaxFeatures = []struct {
 	{feature{name: "the syntax of Python 2", until: "3"},
 		regexp.MustCompile(`^print ["'\w>]|^except [\w.]+, \w+:|Missing parentheses in call|leading zeros in decimal|\bur["']`)},
 	{feature{name: "type parameters", since: "3.12"}, regexp.MustCompile(`^type \w+ =|^(?:def|class) \w+\[`)},
-	{feature{name: "quotes or a backslash inside an f-string", since: "3.12"}, regexp.MustCompile(`f-string(?:: unmatched| expression part)`)},
+	{feature{name: "quotes or a backslash inside an f-string", since: "3.12"},
+		regexp.MustCompile(`f-string(?:: unmatched| expression part)`)},
 	{feature{name: "except*", since: "3.11"}, regexp.MustCompile(`^except\*`)},
 	{feature{name: "the match statement", since: "3.10"}, regexp.MustCompile(`(?m)^match .*:$`)},
 	{feature{name: "the operator :=", since: "3.8"}, regexp.MustCompile(`\w :=`)},
@@ -57,16 +58,19 @@ var runtimeFeatures = []struct {
 	{feature{name: "types such as int | None", since: "3.10"},
 		regexp.MustCompile(`unsupported operand type\(s\) for \|: '(?:type|_GenericAlias|types\.GenericAlias)' and`)},
 	{feature{name: "newer options of dataclasses", since: "3.10"}, regexp.MustCompile(`dataclass\(\) got an unexpected keyword`)},
-	{feature{name: "removeprefix or removesuffix", since: "3.9"}, regexp.MustCompile(`'str' object has no attribute 'remove(?:pre|suf)fix'`)},
+	{feature{name: "removeprefix or removesuffix", since: "3.9"},
+		regexp.MustCompile(`'str' object has no attribute 'remove(?:pre|suf)fix'`)},
 	{feature{name: "capture_output", since: "3.7"}, regexp.MustCompile(`unexpected keyword argument 'capture_output'`)},
 	{feature{name: "the cert_file and key_file of connections", until: "3.12"},
-		regexp.MustCompile(`Connection(?:' object has no attribute|\.__init__\(\) got an unexpected keyword argument) '(?:cert|key)_file'`)},
+		regexp.MustCompile(`Connection(?:' object has no attribute|` +
+			`\.__init__\(\) got an unexpected keyword argument) '(?:cert|key)_file'`)},
 	{feature{name: "ConfigParser.readfp", until: "3.12"}, regexp.MustCompile(`ConfigParser' object has no attribute 'readfp'`)},
 	{feature{name: "asyncio's argument loop", until: "3.10"}, regexp.MustCompile(`As of 3\.10, the \*loop\* parameter was removed`)},
 	{feature{name: "an event loop that it never made", until: "3.14"},
 		regexp.MustCompile(`There is no current event loop in thread 'MainThread'`)},
 	{feature{name: "names of Python 2", until: "3"},
-		regexp.MustCompile(`name '(?:unicode|basestring|xrange|raw_input)' is not defined|'dict' object has no attribute '(?:iteritems|has_key)'`)},
+		regexp.MustCompile(`name '(?:unicode|basestring|xrange|raw_input)' is not defined|` +
+			`'dict' object has no attribute '(?:iteritems|has_key)'`)},
 }
 
 // additions lists the parts of the standard library that programs commonly miss on an older Python. It comes from
@@ -74,9 +78,11 @@ var runtimeFeatures = []struct {
 var additions = []struct{ since, names string }{
 	{"3.7", "dataclasses importlib.resources asyncio.run time.time_ns contextlib.nullcontext contextlib.asynccontextmanager"},
 	{"3.8", "importlib.metadata functools.cached_property typing.Literal typing.Protocol typing.TypedDict typing.Final shlex.join"},
-	{"3.9", "zoneinfo graphlib functools.cache typing.Annotated importlib.resources.files argparse.BooleanOptionalAction asyncio.to_thread"},
+	{"3.9", "zoneinfo graphlib functools.cache typing.Annotated importlib.resources.files " +
+		"argparse.BooleanOptionalAction asyncio.to_thread"},
 	{"3.10", "typing.TypeAlias typing.ParamSpec typing.TypeGuard typing.Concatenate types.UnionType types.NoneType itertools.pairwise"},
-	{"3.11", "tomllib enum.StrEnum datetime.UTC typing.Self typing.NotRequired typing.Required typing.Never asyncio.TaskGroup asyncio.timeout"},
+	{"3.11", "tomllib enum.StrEnum datetime.UTC typing.Self typing.NotRequired typing.Required " +
+		"typing.Never asyncio.TaskGroup asyncio.timeout"},
 	{"3.12", "typing.override itertools.batched"},
 	{"3.13", "typing.TypeIs typing.ReadOnly warnings.deprecated"},
 }

@@ -98,7 +98,8 @@ func (lc lineContext) wrongPython(f feature) *proposal {
 		"Otherwise use a release of the program that supports this Python."
 	switch {
 	case f.since == "3" || (strings.HasPrefix(running, "2") && f.since != ""):
-		advice = "Run it with python3, and install it with `python3 -m pip`: here python and pip are those of Python 2. It needs " + need + "."
+		advice = "Run it with python3, and install it with `python3 -m pip`: here python and pip are those of Python 2. " +
+			"It needs " + need + "."
 	case f.until == "3" && lc.stack.launcher().kind == systemDir:
 		advice = "A program of the system's was written for Python 2, so /usr/bin/python has most likely been pointed at Python 3. " +
 			"Point that link back at python2, and run Python 3 as python3."
@@ -171,7 +172,8 @@ func unsupportedPython(lc lineContext, _ cause.Cause) *proposal {
 		return nil
 	}
 	oldest, newest := salt.Pythons(v)
-	return newProposal(finding.UnsupportedVersion, "python", fmt.Sprintf("Salt %s crashes on Python %s, for which it was not made", v, python),
+	return newProposal(finding.UnsupportedVersion, "python",
+		fmt.Sprintf("Salt %s crashes on Python %s, for which it was not made", v, python),
 		advise(fmt.Sprintf("That release is for Python %s to %s, so the Python is the likeliest cause. "+
 			"Use a release of Salt that fits this Python. A onedir brings a Python that fits.", oldest, newest),
 			previewOnedir())).ranked(logs.Effect)

@@ -43,7 +43,8 @@ func missingOnTarget(lc lineContext, library remedy.Library, module string) *pro
 	if slices.Contains(backportsFor36, library.Module) || lc.stack.blamedFrame().at.pkg == "immutables" {
 		return newProposal(finding.MissingModule, library.Module,
 			"The target of salt-ssh has Python 3.6 or older, which needs "+library.Project+", and the thin archive lacks it",
-			advise("Install "+library.Project+" for the target's Python, or give the target a newer one. "+newerPythonOnTarget("Python 3.7 or later")))
+			advise("Install "+library.Project+" for the target's Python, or give the target a newer one. "+
+				newerPythonOnTarget("Python 3.7 or later")))
 	}
 	kind := finding.MissingModule
 	if !salt.Bundles(library.Module) && lc.inPlugin(library) {
@@ -78,10 +79,12 @@ func clashInThin(lc lineContext, c cause.Cause) *proposal {
 
 // extensionOnTarget is the advice for a module that has moved to an extension, and that salt-ssh does not find.
 func extensionOnTarget(extension, installed string) string {
-	advice := "Install " + extension + " where salt-ssh runs, and run it once with -t: from 3008 on, the thin archive should then carry it. " +
+	advice := "Install " + extension + " where salt-ssh runs, and run it once with -t: " +
+		"from 3008 on, the thin archive should then carry it. " +
 		"If it does not, install"
 	if installed != "" {
-		advice = "The log lists " + extension + " " + installed + " where salt-ssh runs, so the thin archive did not carry it to the target. " +
+		advice = "The log lists " + extension + " " + installed + " where salt-ssh runs, " +
+			"so the thin archive did not carry it to the target. " +
 			"Run salt-ssh once with -t, and check thin_exclude_saltexts and thin_saltext_allowlist. If it is still missing, install"
 	}
 	return advice + " the extension for the target's Python, or copy its modules into _modules and _states in your file roots, " +

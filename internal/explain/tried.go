@@ -31,7 +31,8 @@ func alreadyInstalled(lc lineContext, t remedy.Target, library remedy.Library) *
 				"On that machine, the doctor shows which.", lc.doctorCommand()))
 	case name != "" && (ownPython || (t.Owner == remedy.Distribution && library.Known && name != strings.ToLower(library.Package(t)))):
 		return newProposal(finding.InterpreterMismatch, library.Module,
-			fmt.Sprintf("The package %s is installed, but %s runs on %s, which does not see it", name, lowerThe(lc.programInSentence()), pythonName(t)),
+			fmt.Sprintf("The package %s is installed, but %s runs on %s, which does not see it",
+				name, lowerThe(lc.programInSentence()), pythonName(t)),
 			because("That package serves another Python, and each Python sees only its own libraries.", lc.installRemedy(t, library)))
 	case name == "" && !byPip:
 		return nil
@@ -57,7 +58,8 @@ func (lc lineContext) installedPackage(library remedy.Library) string {
 	// Backwards, so that python3-NAME is preferred to python-NAME.
 	for _, name := range slices.Backward(slices.Sorted(maps.Keys(lc.machine.packages))) {
 		stem := python.Normalize(packagePrefix.ReplaceAllString(name, ""))
-		if lc.machine.packages[name] < lc.line.last && slices.ContainsFunc(stems, func(s string) bool { return python.Normalize(s) == stem }) {
+		isStem := func(s string) bool { return python.Normalize(s) == stem }
+		if lc.machine.packages[name] < lc.line.last && slices.ContainsFunc(stems, isStem) {
 			return strings.ToLower(name)
 		}
 	}
@@ -91,7 +93,8 @@ func (lc lineContext) ranBefore(args []string) bool {
 	words := func(command string) []string { return strings.Fields(strings.ToLower(plain.Replace(command))) }
 	for command, line := range lc.machine.typed {
 		typed := words(command)
-		if line < lc.line.last && !slices.ContainsFunc(words(strings.Join(args, " ")), func(w string) bool { return !slices.Contains(typed, w) }) {
+		untyped := func(word string) bool { return !slices.Contains(typed, word) }
+		if line < lc.line.last && !slices.ContainsFunc(words(strings.Join(args, " ")), untyped) {
 			return true
 		}
 	}

@@ -25,7 +25,9 @@ func (col *collector) unplaced(candidates []*candidateLine, proposals []*proposa
 			runsOn := p.line.stack == nil && p.rank != logs.Symptom && (follows(p.line.first) || follows(p.line.last))
 			return (p.line.stack != nil && p.line.chain == c.chain) || runsOn
 		})
-		continued := slices.ContainsFunc(candidates[i+1:], func(next *candidateLine) bool { return next.stack != nil && next.chain == c.chain })
+		continued := slices.ContainsFunc(candidates[i+1:], func(next *candidateLine) bool {
+			return next.stack != nil && next.chain == c.chain
+		})
 		if c.stack != nil && !c.debug && !placed && !continued && len(remarks) < maxUnplaced {
 			remarks = append(remarks, lineContext{machine: col.machine, line: c, stack: c.stack}.unplacedTraceback())
 		}
@@ -77,7 +79,8 @@ func (lc lineContext) unplacedTraceback() *proposal {
 		advice = "It matches no fault of an install that saltup knows. It comes from Salt's own code, so it may be a bug in Salt, " +
 			"or come from a state or a setting. Look for its last line among Salt's issues, and try the newest release of your line."
 	}
-	return lc.remark(raised, fmt.Sprintf("The log has a traceback that saltup cannot place: %s in %s", raised, where), lc.evidence(), advice)
+	summary := fmt.Sprintf("The log has a traceback that saltup cannot place: %s in %s", raised, where)
+	return lc.remark(raised, summary, lc.evidence(), advice)
 }
 
 func (lc lineContext) remark(subject, summary string, evidence []string, advice string) *proposal {
