@@ -29,7 +29,8 @@
   summary: The cryptography library does not work with this system's OpenSSL or its settings
   advice: >-
     Likely causes, in order: OpenSSL's providers or FIPS mode do not allow what is asked; cryptography was built for
-    another OpenSSL. Upgrade Salt, or reinstall cryptography from a build for this system.
+    another OpenSSL; the program was run by a Salt that passes on its own OPENSSL_MODULES, so unset that in the command.
+    Upgrade Salt, or reinstall cryptography from a build for this system.
   commands: [openssl version -a]
 
 - infer: shared-library

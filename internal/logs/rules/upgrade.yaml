@@ -162,3 +162,37 @@
   advice: >-
     A current libgit2 checks it. Compare the key with the one that the server's owner publishes, and add it to
     .ssh/known_hosts in the home of the master's user. For the user salt, that home is /opt/saltstack/salt.
+
+- kind: configuration
+  rank: symptom
+  match: |
+    Could not deserialize msgpack message
+  subject: cache
+  summary: Salt cannot decode a file of its cache, or a message
+  advice: >-
+    Likely causes, in order: a file under /var/cache/salt was cut by a crash or a full disk, or written by another release,
+    so stop the daemon, move that file aside and start it; the master and the minion differ too much in their release or
+    their msgpack; something other than Salt talks to the master's ports. The traceback shows whether it reads a file.
+
+- kind: configuration
+  match: |
+    Could not load PEM-encoded public key
+  when: salt
+  subject: x509
+  summary: Salt's x509_v2, the default from 3008 on, was given something other than a public key
+  advice: >-
+    The old module took a private key under `public_key`, and this one does not: give it as `private_key`. The signing
+    minion and its clients must all use the same module.
+
+- kind: repository
+  rank: symptom
+  when: salt-package
+  match: |
+    dependency problems prevent configuration of {name}
+  then: |
+    depends on {needed}
+  subject: dependencies
+  summary: dpkg cannot configure {name}, which needs {needed|another package} first
+  advice: >-
+    If an error further up concerns that package, mend that one. Otherwise the packages are for another release of the
+    system, or were installed with dpkg alone: `apt-get --fix-broken install` shows what apt would do.
