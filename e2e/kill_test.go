@@ -23,6 +23,8 @@ const (
 // A killSeries kills one job over and over, and after each kill runs it again.
 type killSeries struct {
 	method, job string
+	// other is the method that a change of method goes to next.
+	other string
 	// lines is about how many lines of progress the job prints.
 	lines int
 
@@ -38,17 +40,24 @@ func TestKills(t *testing.T) {
 	t.Parallel()
 	kills, seed := numberSetting(t, "SALTUP_KILLS", 4), numberSetting(t, "SALTUP_KILL_SEED", 1)
 	all := []*killSeries{
+		{method: "onedir", job: "detached upgrade", lines: 14},
+		{method: "package", job: "change of method", lines: 40},
+		{method: "onedir", job: "repair", lines: 13},
+		{method: "package", job: "rollback", lines: 18},
 		{method: "onedir", job: "upgrade", lines: 14},
 		{method: "package", job: "install", lines: 34},
-		{method: "onedir", job: "repair", lines: 13},
 		{method: "onedir", job: "install", lines: 15},
-		{method: "package", job: "upgrade", lines: 34},
+		{method: "package", job: "upgrade", lines: 38},
+		{method: "package", job: "detached upgrade", lines: 38},
+		{method: "onedir", job: "rollback", lines: 9},
+		{method: "venv", job: "change of method", lines: 30},
 		{method: "package", job: "repair", lines: 16},
 		{method: "venv", job: "install", lines: 24},
 		{method: "venv", job: "upgrade", lines: 24},
 	}
 	for i, s := range all[:min(kills, len(all))] {
 		s.random = rand.New(rand.NewPCG(uint64(seed), uint64(i)))
+		s.other = "onedir"
 		t.Run(s.method+" "+s.job, func(t *testing.T) {
 			t.Parallel()
 			for left := (kills - i + len(all) - 1) / len(all); left > 0 && !t.Failed(); {
@@ -82,34 +91,95 @@ func (s *killSeries) round(series *testing.T) (killed bool) {
 	children := s.random.IntN(2) == 0
 	series.Run(fmt.Sprintf("%s after line %d, children %t", delay.Round(10*time.Microsecond), line, children), func(t *testing.T) {
 		command, previous := s.prepare(t)
-		victim := startInBackground(t, s.root, command...)
-		victim.await(t, "[1/")
-		for range line {
-			victim.nextLine()
+		kill := s.killCommand
+		if s.job == "detached upgrade" {
+			kill = s.killWorker
 		}
-		time.Sleep(delay)
-		victim.signal(syscall.SIGKILL, children)
-		result := victim.wait()
-		if killed = result.Exit != 0; !killed {
+		if killed = kill(t, command, moment{line, delay, children}); !killed {
 			t.Skip("the job ended first")
 		}
+		after := statusOf(t, s.root)
 		t.Cleanup(func() {
-			if t.Failed() {
-				t.Logf("the killed run: %s", result)
+			if t.Failed() && len(after.Runs) > 0 {
+				t.Logf("the killed run: %s", s.root.Read(t, after.Runs[0].Log))
 			}
 		})
-		if result.Exit > 0 && result.Exit != 128+int(syscall.SIGKILL) {
-			t.Fatal("the job failed by itself")
+		// A run that is killed in its last moments has already stored its result.
+		if result := after.Runs[0].Result; result != "killed" && result != "done" {
+			t.Errorf("status says that the run is %s", result)
 		}
-		if s.job == "upgrade" && s.method != "package" {
+		if (strings.HasSuffix(s.job, "upgrade") || s.job == "rollback") && s.method != "package" {
 			if got := s.root.Must(t, "salt-call", "--version"); !strings.Contains(got, previous) && !strings.Contains(got, s.version) {
 				t.Errorf("neither the old Salt nor the new one: %s", got)
 			}
 		}
-		s.root.Must(t, command...)
+		s.runAgain(t, command, after)
 		s.wantConverged(t)
+		if strings.HasSuffix(s.job, "upgrade") && statusOf(t, s.root).Previous != previous {
+			t.Errorf("a rollback would not return to %s: %+v", previous, statusOf(t, s.root))
+		}
 	})
 	return killed
+}
+
+// A moment is when to kill a job: some time after a line of its progress. children has what it started killed too.
+type moment struct {
+	line     int
+	delay    time.Duration
+	children bool
+}
+
+// killCommand reports whether the kill came before the command's end.
+func (s *killSeries) killCommand(t *testing.T, command []string, at moment) bool {
+	victim := startInBackground(t, s.root, command...)
+	victim.await(t, "[1/")
+	for range at.line {
+		victim.nextLine()
+	}
+	time.Sleep(at.delay)
+	victim.signal(syscall.SIGKILL, at.children)
+	result := victim.wait()
+	if result.Exit > 0 && result.Exit != 128+int(syscall.SIGKILL) {
+		t.Fatalf("the job failed by itself: %s", result)
+	}
+	return result.Exit != 0
+}
+
+// killWorker is killCommand for a command that detaches. It follows the run's log.
+func (s *killSeries) killWorker(t *testing.T, command []string, at moment) bool {
+	var started struct{ Log string }
+	s.root.Run(t, append(command, "--json")...).Want(t, 0, `"detached": true`).JSON(t, &started)
+	worker := strings.TrimSpace(s.root.Read(t, "/var/lib/saltup/lock"))
+	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		_, progress, _ := strings.Cut(s.root.Read(t, started.Log), "[1/")
+		if strings.Count(progress, "\n") > at.line || strings.Contains(progress, "\n\n") {
+			break
+		}
+	}
+	time.Sleep(at.delay)
+	kill := "kill -KILL " + worker
+	if at.children {
+		kill = "systemctl kill --signal KILL 'saltup-*.scope'"
+	}
+	s.root.Run(t, "sh", "-c", kill)
+	result := awaitRun(t, s.root, "").Runs[0].Result
+	if result != "killed" && result != "done" {
+		t.Fatalf("the job failed by itself:\n%s", s.root.Read(t, started.Log))
+	}
+	return result == "killed"
+}
+
+// runAgain gives the same command as the one that was killed.
+func (s *killSeries) runAgain(t *testing.T, command []string, killed status) {
+	result := s.root.Run(t, command...)
+	if s.job == "rollback" && strings.Contains(result.Stderr, "nothing to return to") {
+		return // The killed run had finished its work.
+	}
+	if result.Want(t, 0); s.job == "detached upgrade" {
+		if run := awaitRun(t, s.root, killed.Runs[0].Log).Runs[0]; run.Result != "done" {
+			t.Fatalf("the second run is %s:\n%s", run.Result, s.root.Read(t, run.Log))
+		}
+	}
 }
 
 func (s *killSeries) install() []string {
@@ -134,11 +204,20 @@ func (s *killSeries) boot(t *testing.T) {
 // prepare gives the job something to do, and returns its command and the version before it.
 func (s *killSeries) prepare(t *testing.T) (command []string, previous string) {
 	previous = s.version
+	otherVersion := map[string]string{lab.Older: lab.Latest, lab.Latest: lab.Older}[previous]
 	switch s.job {
 	case "install":
 		s.boot(t)
 	case "upgrade":
-		s.version = map[string]string{lab.Older: lab.Latest, lab.Latest: lab.Older}[previous]
+		s.version = otherVersion
+	case "detached upgrade":
+		s.version = otherVersion
+		return append(s.install(), "--detach"), previous
+	case "rollback":
+		s.root.Must(t, append(installCommand(otherVersion), "--method", s.method)...)
+		return []string{"saltup", "rollback", "--yes", "--settle", "0"}, otherVersion
+	case "change of method":
+		s.method, s.other = s.other, s.method
 	case "repair":
 		s.root.Must(t, "rm", "-r", onedirSite+"/tornado")
 		return []string{"saltup", "doctor", "--fix", "--yes"}, previous

@@ -39,6 +39,10 @@ func (r saltRepository) addAptFiles(key repo.Key) {
 		Apply: func(_ context.Context, tx *plan.Tx) error { return tx.WriteFile(sources.AptSource, entry, 0o644) },
 	})
 	r.addRefresh(sources.AptSource)
+	r.addAptPin()
+}
+
+func (r saltRepository) addAptPin() {
 	r.draft.add(plan.Step{
 		Title: "Pin Salt's packages to " + cmp.Or(r.aptPin(), "the line of the chosen release"), Details: []string{sources.AptPin},
 		Done: func(context.Context) bool {

@@ -1,6 +1,7 @@
 package installers
 
 import (
+	"bytes"
 	"context"
 	"io/fs"
 	"strconv"
@@ -41,6 +42,19 @@ func (r saltRepository) addRPMFiles(key repo.Key) {
 	if r.linePattern() == "" {
 		r.draft.add(writeStep("Hold the repository to the line of the chosen release", r.linePattern))
 	}
+}
+
+// addRPMPin changes only the line that the repository's file offers. The file may hold a password, which is not known here.
+func (r saltRepository) addRPMPin() {
+	held := func(file []byte) []byte { return sources.RPMSourceHeldTo(string(file), r.linePattern()) }
+	r.draft.add(plan.Step{
+		Title: "Hold the repository to " + r.linePattern(), Details: []string{sources.RPMSource},
+		Done: func(context.Context) bool {
+			file, err := r.h.ReadFile(sources.RPMSource)
+			return err != nil || bytes.Equal(file, held(file))
+		},
+		Apply: func(_ context.Context, tx *plan.Tx) error { return tx.Amend(sources.RPMSource, held) },
+	})
 }
 
 // lineOrInstalledLine falls back to the installed line where a mirror lists no

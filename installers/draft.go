@@ -3,6 +3,7 @@ package installers
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/saltup/saltup/doctor"
 	"github.com/saltup/saltup/internal/daemon"
@@ -17,15 +18,22 @@ type draft struct {
 	record   *salt.Record
 	restarts *restarts
 	daemons  *daemon.Supervisor
-	// packagesChanged is set once the package manager has changed Salt, which cannot be undone.
-	packagesChanged bool
 	// doubts are the daemons that have not shown in time that they work.
 	doubts []daemon.Doubt
+	// packagesChanged is set once the package manager has changed Salt, and packagesStay if that cannot be undone.
+	packagesChanged, packagesStay bool
+
+	// replacements are the steps that put another Salt in place. replaced is set once one has begun, in this run or in
+	// the unfinished one that it continues. replacementNotes go into the journal just before that.
+	replacements     []plan.Step
+	replaced         bool
+	replacementNotes []string
 }
 
 func newDraft(m *machine, dryRun bool) *draft {
 	d := &draft{Change: &Change{}, record: &salt.Record{}, restarts: newRestarts(m.receipt), daemons: m.daemons}
 	d.Plan = Plan{Basis: m.receipt, Record: d.record}
+	d.replaced, d.replacementNotes = m.receipt.Noted(replacingNote), []string{replacingNote}
 	if !dryRun {
 		d.Plan.Host = m.h
 	}
@@ -51,6 +59,25 @@ func (d *draft) addRestarting(step plan.Step, roles func() []string) {
 	d.Plan.Steps = append(d.Plan.Steps, step)
 }
 
+// addReplacement is addRestarting for a step that puts another Salt in place.
+func (d *draft) addReplacement(step plan.Step, roles func() []string) {
+	d.replacements = append(d.replacements, step)
+	apply := step.Apply
+	step.Apply = func(ctx context.Context, tx *plan.Tx) error {
+		d.replaced = true
+		if err := tx.Note(d.replacementNotes...); err != nil {
+			return err
+		}
+		return apply(ctx, tx)
+	}
+	d.addRestarting(step, roles)
+}
+
+// replacesSalt reports whether the run has put another Salt in place, or is going to.
+func (d *draft) replacesSalt(ctx context.Context) bool {
+	return d.replaced || slices.ContainsFunc(d.replacements, func(step plan.Step) bool { return !step.IsDone(ctx) })
+}
+
 // always returns the Done of a step whose answer was known at planning time. That is
 // safe because the engine refuses the plan if another run has changed the machine since.
 func always(done bool) func(context.Context) bool {
@@ -63,6 +90,12 @@ func (d *draft) note(format string, args ...any) {
 
 func (d *draft) warn(format string, args ...any) {
 	d.Plan.Warnings = append(d.Plan.Warnings, fmt.Sprintf(format, args...))
+}
+
+// warnLate is warn for a step, which runs after the plan's warnings have been shown.
+func (d *draft) warnLate(tx *plan.Tx, format string, args ...any) {
+	d.warn(format, args...)
+	tx.Notify(fmt.Sprintf(format, args...))
 }
 
 func (d *draft) report(findings ...doctor.Finding) { d.Findings = append(d.Findings, findings...) }

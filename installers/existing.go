@@ -67,6 +67,9 @@ func (in *installer) findInstalled(ctx context.Context) error {
 		}
 	}
 	in.found = all[0]
+	if len(in.receipt.NotesWith(leavingNote)) > 0 {
+		return nil
+	}
 	for _, other := range all[1:] {
 		in.draft.warn("%s too, and saltup leaves that one alone. `saltup doctor` shows which one runs.", other)
 	}

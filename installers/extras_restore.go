@@ -36,6 +36,26 @@ func (e *extras) noteLost(tx *plan.Tx, projects []string) error {
 	return tx.MarkPending(lists.Prefixed(pipMark, projects)...)
 }
 
+// takeOverFrom has the libraries of another method's Python installed for this one. Between a onedir and Salt's own
+// packages there is no need, since both have the same directory of extras.
+func (e *extras) takeOverFrom(old saltpip.Environment) {
+	if old.IsVenv == e.layout.python.IsVenv && old.Home == e.layout.python.Home {
+		return
+	}
+	projects := append(old.RequestedIn(old.ExtrasDirs()...), old.AddedToVenv()...)
+	if e.layout.packaged && !e.packaging.usesSaltRepository(e.req) && len(projects) > 0 {
+		e.draft.warn("Only the libraries that came from Request.Pip are installed as packages. The old Salt has: %s.",
+			text.List(projects, "and"))
+		return
+	}
+	e.lost = append(e.lost, projects...)
+}
+
+// markLost records the projects of takeOverFrom, before the Salt that has them is removed.
+func (e *extras) markLost(tx *plan.Tx) error {
+	return tx.MarkPending(lists.Prefixed(pipMark, e.lost)...)
+}
+
 // toRestore returns the recorded requirements that are not met, and the lost projects that the user had added without saltup.
 func (e *extras) toRestore() []string {
 	recorded := e.draft.record.Pip

@@ -102,6 +102,11 @@ func (m *freeBSD) python() string {
 
 func (m *freeBSD) pkg(args []string) host.Result {
 	verb, last := args[0], args[len(args)-1]
+	if verb == "create" {
+		m.changes = append(m.changes, "pkg create "+last)
+		m.write(strings.TrimPrefix(args[2], m.Root)+"/"+last+"-"+m.installed[last]+".pkg", last+" "+m.installed[last])
+		return host.Result{}
+	}
 	if !slices.Contains([]string{"-N", "query", "rquery", "which"}, verb) {
 		m.changes = append(m.changes, "pkg "+strings.Join(args, " "))
 	}
@@ -124,6 +129,10 @@ func (m *freeBSD) pkg(args []string) host.Result {
 		return host.Result{Code: 1, Stdout: "\npy311-salt-3006.9_1,1 is locked and may not be modified\n"}
 	case verb == "install":
 		return m.installPort(last, slices.Contains(args, "-f"))
+	case verb == "add":
+		name, version, _ := strings.Cut(m.ReadText(last), " ")
+		m.installed[name] = version
+		m.writeSalt()
 	case verb == "delete":
 		m.removeSalt()
 	}

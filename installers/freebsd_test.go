@@ -38,12 +38,12 @@ func TestFreeBSDUpgradeAndDowngrade(t *testing.T) {
 	onFreeBSD(t, func(m *freeBSD) {
 		m.installMinion()
 		m.repository = map[string]string{"py311-salt": "3008.5,1", "py312-salt": "3008.5,1"}
-		m.install(Request{}, "pkg update", "pkg install -y py311-salt", "service salt_minion onerestart")
+		m.install(Request{}, "pkg update", "pkg create py311-salt", "pkg install -y py311-salt", "service salt_minion onerestart")
 		m.refuses(Request{Version: "3006"}, "nearest that it has: 3008.5", "pkg update")
 
 		m.repository = map[string]string{"py311-salt": "3006.9_1,1"}
 		m.install(Request{Version: "3006"},
-			"pkg update", "pkg install -y py311-salt-3006.9_1,1", "pkg install -f -y py311-salt-3006.9_1,1",
+			"pkg update", "pkg create py311-salt", "pkg install -y py311-salt-3006.9_1,1", "pkg install -f -y py311-salt-3006.9_1,1",
 			"service salt_minion onerestart")
 	})
 }
@@ -55,12 +55,14 @@ func TestFreeBSDUpgradeToAnotherFlavour(t *testing.T) {
 		m.install(Request{Pip: []string{"PyMySQL"}}, "pkg update", "pkg install -y py311-pymysql", "service salt_minion onerestart")
 
 		m.repository, m.locked = map[string]string{"py313-salt": "3008.5,1", "py313-pymysql": "1.1"}, true
-		m.refuses(Request{}, "pkg unlock", "pkg update", "service salt_minion onestop", "pkg install -y py313-salt",
+		m.refuses(Request{}, "pkg unlock", "pkg update", "pkg create py311-salt", "service salt_minion onestop",
+			"pkg install -y py313-salt",
 			"service salt_minion onestart")
 
 		time.Sleep(time.Minute)
 		m.locked = false
-		m.install(Request{}, "pkg update", "service salt_minion onestop", "pkg install -y py313-salt",
+		m.install(Request{}, "pkg update", "pkg create py311-salt", "service salt_minion onestop",
+			"pkg install -y py313-salt",
 			"pkg install -y py313-pymysql", "service salt_minion onestart")
 		if receipt, err := plan.ReadReceipt(m.Host); err != nil || !slices.Equal(receipt.Packages, []string{"py313-salt"}) {
 			m.t.Errorf("the receipt is %+v (%v)", receipt, err)
@@ -90,7 +92,8 @@ func TestFreeBSDAdoptsTheFlavourThatIsThere(t *testing.T) {
 		m.bootstrapped = true
 		m.installPort("py312-salt", false)
 		m.repository = map[string]string{"py311-salt": "3008.5,1", "py312-salt": "3008.5,1"}
-		m.install(Request{}, "pkg update", "pkg install -y py312-salt", "sysrc salt_minion_enable=YES", "service salt_minion onestart")
+		m.install(Request{}, "pkg update", "pkg create py312-salt", "pkg install -y py312-salt",
+			"sysrc salt_minion_enable=YES", "service salt_minion onestart")
 		m.uninstall(false)
 		if record, _ := salt.ReadRecord(m.Host); record.Method != salt.Package {
 			m.t.Errorf("saltup has forgotten a Salt that stays: %+v", record)
@@ -183,12 +186,12 @@ func TestFreeBSDUpgradeLeavesADisabledDaemonOff(t *testing.T) {
 		m.installMinion()
 		m.enabled["salt_minion"] = false
 		m.repository = map[string]string{"py311-salt": "3008.4,1"}
-		m.install(Request{}, "pkg update", "pkg install -y py311-salt", "service salt_minion onerestart")
+		m.install(Request{}, "pkg update", "pkg create py311-salt", "pkg install -y py311-salt", "service salt_minion onerestart")
 
 		time.Sleep(time.Minute)
 		m.service("salt_minion", "onestop")
 		m.changes, m.repository = nil, map[string]string{"py311-salt": "3008.5,1"}
-		done := m.install(Request{ID: "web2"}, "pkg update", "pkg install -y py311-salt")
+		done := m.install(Request{ID: "web2"}, "pkg update", "pkg create py311-salt", "pkg install -y py311-salt")
 		if !strings.Contains(strings.Join(done.Plan.Notes, " "), "Request.Roles minion enables and starts it") {
 			m.t.Errorf("the plan does not say why: %q", done.Plan.Notes)
 		}
@@ -202,6 +205,29 @@ func TestFreeBSDAdoptionLeavesOffADaemonThatHasRun(t *testing.T) {
 		m.installPort("py311-salt", false)
 		m.write("/usr/local/etc/salt/pki/minion/minion.pem", "key")
 		m.repository = map[string]string{"py311-salt": "3008.5,1"}
-		m.install(Request{}, "pkg update", "pkg install -y py311-salt")
+		m.install(Request{}, "pkg update", "pkg create py311-salt", "pkg install -y py311-salt")
+	})
+}
+
+func TestFreeBSDGoesBackToThePackageThatItHad(t *testing.T) {
+	onFreeBSD(t, func(m *freeBSD) {
+		const kept = previousPackages + "/py311-salt-3006.9_1,1.pkg"
+		m.installMinion()
+		time.Sleep(time.Minute)
+		m.repository = map[string]string{"py311-salt": "3008.5,1"}
+		m.install(Request{}, "pkg update", "pkg create py311-salt", "pkg install -y py311-salt", "service salt_minion onerestart")
+
+		m.changes = nil
+		change, err := rollback(m.t.Context(), m.Host, Reversal{})
+		if err == nil {
+			_, err = change.Plan.Apply(m.t.Context(), nil)
+		}
+		if want := []string{"pkg add -f " + kept, "service salt_minion onerestart"}; err != nil || !slices.Equal(m.changes, want) {
+			m.t.Errorf("the rollback ran %q, want %q: %v", m.changes, want, err)
+		}
+		inventory, _ := describe(m.t.Context(), m.Host)
+		if inventory.Version != "3006.9" || inventory.Requested != "3006.9" || m.Exists(kept) {
+			m.t.Errorf("after the rollback: %+v", inventory)
+		}
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/salt"
 )
 
@@ -52,6 +53,17 @@ func (c *importCheck) verify(ctx context.Context) error {
 func (c *importCheck) startProbe(ctx context.Context) {
 	c.installedWorks = sync.OnceValue(func() bool { return c.verify(ctx) == nil })
 	go c.installedWorks()
+}
+
+// addLiveCheck adds a step that fails, with the doctor's findings, unless the Salt that is in place imports.
+func (c *importCheck) addLiveCheck() {
+	c.draft.add(plan.Step{Title: importsTitle, Check: true, Apply: func(ctx context.Context, _ *plan.Tx) error {
+		report, err := c.diagnose(ctx, c.mainLauncher())
+		if err != nil {
+			return err
+		}
+		return c.failWithFindings(report)
+	}})
 }
 
 // checkStaged fails, with the doctor's findings, unless the release in a staged tree imports.

@@ -7,7 +7,9 @@ import (
 	"slices"
 
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/lists"
 	"github.com/saltup/saltup/internal/plan"
+	"github.com/saltup/saltup/internal/preflight"
 	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/text"
 )
@@ -56,15 +58,21 @@ type installer struct {
 	req   Request
 	// rebuild replaces the onedir or the venv even when it seems whole.
 	rebuild bool
+	// returnsTo is the kept release that a rollback puts in place. It is nil in any other run.
+	returnsTo *salt.Record
 
 	// These are set by decide.
-	found    installation
-	method   method
-	roles    roleChoice
-	release  *releaseChoice
-	imports  *importCheck
-	extras   *extras
-	services *services
+	found installation
+	// leaving is the Salt that a change of method retires. found is then that of the new method, if any.
+	leaving     installation
+	method      method
+	roles       roleChoice
+	release     *releaseChoice
+	imports     *importCheck
+	extras      *extras
+	services    *services
+	predecessor *predecessor
+	signIn      *signInGuard
 }
 
 func newInstaller(ctx context.Context, h *host.Host, req Request) (*installer, error) {
@@ -94,30 +102,45 @@ func (in *installer) planInstall(ctx context.Context) error {
 		master.startEarly(ctx, in.req)
 	}
 	systemPackages{in.machine, in.draft}.addRequested(in.req)
-	verb := "Configure Salt"
-	if in.req.ConfigOnly {
-		in.addConfiguration()
-	} else {
-		if err := in.method.addInstall(ctx, in); err != nil {
-			return err
-		}
-		if err := in.extras.addSteps(ctx); err != nil {
-			return err
-		}
-		verb = "Install Salt " + in.release.name()
+	in.signIn.arm(ctx)
+	in.addRoleRemovals(ctx)
+	title, err := in.addSalt(ctx)
+	if err != nil {
+		return err
 	}
 	if in.req.ConfigOnly && !in.found.exists() {
 		in.draft.warn("Salt is not installed here, so there is no daemon to restart.")
 	} else {
 		in.services.addSteps(ctx)
 	}
+	in.signIn.addStep()
 	if checksMaster {
 		master.addStep(in.req)
 	}
 	configuration{in.machine, in.draft}.addSourceRemoval(in.req.Files)
-	in.noteNewVersion()
-	in.draft.Plan.Title = verb + ": " + text.List(in.roles.asked, "and")
+	if in.leaving.method == salt.Package {
+		addDropOfPrevious(in.machine, in.draft, lists.Union(keptPaths(in.receipt), previousPackages))
+	} else if in.leaving.exists() || in.returnsTo != nil {
+		addDropOfPrevious(in.machine, in.draft, keptPaths(in.receipt))
+	}
+	in.noteNewVersion(ctx)
+	in.draft.Plan.Title = title + ": " + text.List(in.roles.asked, "and")
 	return cmp.Or(plan.CheckMounts(ctx, in.h, in.draft.Plan.Steps), ctx.Err())
+}
+
+// addSalt adds the steps that put Salt, its libraries and its configuration in place. It returns the start of the plan's title.
+func (in *installer) addSalt(ctx context.Context) (title string, err error) {
+	switch {
+	case in.req.ConfigOnly:
+		in.addConfiguration()
+		return "Configure Salt", nil
+	case in.returnsTo != nil:
+		return rollbackTitle + in.returnsTo.Version, in.addReturn(ctx)
+	}
+	if err = in.method.addInstall(ctx, in); err == nil {
+		err = in.extras.addSteps(ctx)
+	}
+	return "Install Salt " + in.release.name(), err
 }
 
 // decide settles the method, the roles and the version to ask for. Each comes from
@@ -134,13 +157,18 @@ func (in *installer) decide(ctx context.Context) error {
 	if in.previous.Method == "" && len(in.previous.Pip) > 0 && !in.req.ConfigOnly {
 		d.note("These libraries of the Salt that was uninstalled are added again: %s.", text.List(in.previous.Pip, "and"))
 	}
-	if in.previous.Method != d.Method {
+	var err error
+	if in.roles, err = in.chooseRoles(ctx); err != nil {
+		return err
+	}
+	in.predecessor = &predecessor{machine: in.machine, draft: d, found: in.found, secured: in.receipt.Noted(securedNote)}
+	if in.leaving.exists() {
+		in.carryOverRequest()
+	} else if in.previous.Method != d.Method {
 		in.previous = salt.Record{Roles: in.previous.Roles, Pip: in.previous.Pip}
 	}
-	in.roles = in.chooseRoles(ctx)
 	req, notes, warnings := withRemembered(in.h, in.req, in.previous)
 	in.req, d.Plan.Notes, d.Plan.Warnings = req, append(d.Plan.Notes, notes...), append(d.Plan.Warnings, warnings...)
-	var err error
 	if in.release, err = newReleaseChoice(in.h, d, req, in.platform.Arch); err != nil {
 		return err
 	}
@@ -154,6 +182,7 @@ func (in *installer) decide(ctx context.Context) error {
 	in.imports = &importCheck{machine: in.machine, draft: d, method: in.method, roles: in.roles}
 	in.extras = newExtras(in)
 	in.services = newServices(ctx, in)
+	in.signIn = &signInGuard{machine: in.machine, draft: d, req: req, services: in.services}
 	return nil
 }
 
@@ -161,7 +190,7 @@ func (in *installer) decide(ctx context.Context) error {
 // of a second run, so it overlaps the questions to the repository and to the init system.
 func (in *installer) probeInstalled(ctx context.Context) {
 	keeps := in.found.exists() && !in.rebuild
-	if !keeps || in.req.ConfigOnly || !in.imports.canRun() {
+	if !keeps || in.req.ConfigOnly || in.returnsTo != nil || !in.imports.canRun() {
 		in.imports.installedWorks = func() bool { return keeps }
 		return
 	}
@@ -177,15 +206,23 @@ func (in *installer) addConfiguration() {
 
 // noteNewVersion says that the installed release is replaced. A minion must not be newer
 // than its master, so a move to a later line that nobody asked for is a warning.
-func (in *installer) noteNewVersion() {
-	from, to := in.found.version, in.release.target
+// So is each thing that a newer release will break on this machine.
+func (in *installer) noteNewVersion(ctx context.Context) {
+	from, to := cmp.Or(in.leaving.version, in.found.version), in.release.target
+	if from.IsZero() || to.IsZero() || provides(from, to) || provides(to, from) {
+		return
+	}
 	switch {
-	case from.IsZero() || to.IsZero() || provides(from, to) || provides(to, from):
 	case in.req.Version == "" && in.req.From == "" && to.Line > from.Line:
 		in.draft.warn("No version was asked for, so Salt %s is upgraded to the latest, %s. "+
 			"Masters must go first: `saltup install %d` stays on this line.", from, to, from.Line)
 	default:
 		in.draft.note("Salt %s replaces %s.", to, from)
+	}
+	if to.Compare(from) > 0 && in.returnsTo == nil {
+		in.draft.Plan.Warnings = append(in.draft.Plan.Warnings, preflight.UpgradeWarnings(ctx, preflight.Request{
+			Host: in.h, Platform: in.platform, Target: preflight.ReleaseOf(to), Pip: slices.Concat(in.previous.Pip, in.req.Pip),
+		})...)
 	}
 }
 
@@ -195,7 +232,7 @@ type roleChoice struct {
 	asked, all []string
 }
 
-func (in *installer) chooseRoles(ctx context.Context) roleChoice {
+func (in *installer) chooseRoles(ctx context.Context) (roleChoice, error) {
 	had := in.previous.Roles
 	if len(had) == 0 && in.found.exists() {
 		for _, unit := range salt.UnitsOf(salt.Roles()) {
@@ -204,13 +241,19 @@ func (in *installer) chooseRoles(ctx context.Context) roleChoice {
 			}
 		}
 	}
+	if removed := in.req.RemoveRoles; len(removed) > 0 {
+		had = lists.Without(had, removed...)
+		if err := checkRoleRemoval(slices.Concat(had, in.req.Roles), removed); err != nil {
+			return roleChoice{}, err
+		}
+	}
 	asked := in.req.Roles
 	if len(asked) == 0 {
 		if asked = had; len(had) == 0 || in.req.needsMinionBeside(had) {
 			asked = salt.InStartOrder(append(slices.Clone(had), salt.Minion))
 		}
 	}
-	return roleChoice{asked: asked, all: salt.InStartOrder(slices.Concat(had, asked))}
+	return roleChoice{asked: asked, all: salt.InStartOrder(slices.Concat(had, asked))}, nil
 }
 
 // mainProgram is the launcher whose imports are checked on behalf of the whole install.

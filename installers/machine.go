@@ -32,6 +32,8 @@ type machine struct {
 	receipt *plan.Receipt
 	// previous is what earlier runs were asked for.
 	previous salt.Record
+	// settled is previous without the request of an unfinished run, which may still be undone.
+	settled salt.Record
 }
 
 func openMachine(ctx context.Context, h *host.Host, req Request) (m *machine, err error) {
@@ -44,6 +46,9 @@ func openMachine(ctx context.Context, h *host.Host, req Request) (m *machine, er
 	}
 	if m.previous, err = salt.RecordOf(m.receipt); err != nil {
 		return nil, err
+	}
+	if settled, err := plan.ReadSettledReceipt(h); err == nil {
+		m.settled, _ = salt.RecordOf(settled)
 	}
 	if m.packages = pkgmgr.For(h, m.platform.PackageManager); m.packages != nil {
 		m.packages = m.packages.With(pkgmgr.Options{Env: req.proxyEnv(), Insecure: req.Insecure})

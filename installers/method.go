@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/saltup/saltup/detect"
+	"github.com/saltup/saltup/internal/lists"
 	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/saltpip"
 )
@@ -16,6 +17,8 @@ type method interface {
 	layout() layout
 	// launcher returns the path of one of Salt's programs.
 	launcher(program string) string
+	// programs returns the launchers that saltup links into salt.LinkDir.
+	programs() []string
 	// check refuses a machine on which the method cannot work, and warns of each part of the request that it ignores.
 	check(d *draft, req Request) error
 	// defaultReason completes a sentence that says why this method is the platform's default.
@@ -57,9 +60,15 @@ func (in *installer) chooseMethod() error {
 		return nil
 	}
 	d.Method = cmp.Or(req.Method, in.found.method, in.previous.Method, in.platform.Method)
-	in.method = methodNamed(d.Method, in.machine, in.found, cmp.Or(req.VenvDir, in.found.dir, in.previous.Dir, salt.VenvDir))
+	if len(in.receipt.NotesWith(leavingNote)) > 0 {
+		// A change of method was cut short, and what is left of the old Salt does not decide.
+		d.Method = cmp.Or(req.Method, in.previous.Method)
+	}
+	in.method = methodNamed(d.Method, in.machine, in.found, in.venvDir())
 	reason := in.method.defaultReason()
 	switch {
+	case in.returnsTo != nil:
+		reason = "as before"
 	case req.Method != "":
 		reason = "as asked"
 	case in.found.exists():
@@ -74,25 +83,19 @@ func (in *installer) chooseMethod() error {
 	if err := in.method.check(d, req); err != nil {
 		return err
 	}
-	if in.found.exists() && in.previous.Method == "" {
+	if in.found.method == d.Method && in.previous.Method == "" {
 		d.note("%s. saltup adopts it.", in.found)
 	}
-	return in.refuseSecondSalt(d.Method)
+	return in.findLeaving()
 }
 
-// refuseSecondSalt refuses to install beside a Salt of another method or in another
-// place, and beside the links and services of a tree that someone has deleted.
-func (in *installer) refuseSecondSalt(name string) error {
-	switch found, previous := in.found, in.previous; {
-	case found.exists() && (found.method != name || found.dir != in.method.layout().tree):
-		return fmt.Errorf("%s, and a second Salt by the %s method would fight it. Leave out Request.Method to keep it. "+
-			"To change, remove it first with %s, which keeps its keys and configuration", found, name, found.removalAdvice(in.machine))
-	case !found.exists() && previous.Dir != "" && previous.Method != name:
-		return fmt.Errorf("the %s in %s is gone, but its links and services would hide a Salt by the %s method. "+
-			"Leave out Request.Method to bring it back. To change, run `saltup uninstall` first, which keeps the keys and configuration",
-			previous.Method, previous.Dir, name)
+// venvDir returns the place of the venv, if the method is that.
+func (in *installer) venvDir() string {
+	dirs := lists.Without([]string{in.req.VenvDir, in.found.dir, in.previous.Dir, salt.VenvDir}, "")
+	if in.req.VenvDir == "" {
+		dirs = lists.Without(dirs, salt.OnedirDir)
 	}
-	return nil
+	return dirs[0]
 }
 
 // checkOfficialBuilds refuses a platform on which Salt's own builds do not run. Its onedirs, debs and rpms all hold the same build.

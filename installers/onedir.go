@@ -24,6 +24,8 @@ func (m onedirMethod) layout() layout {
 
 func (onedirMethod) launcher(program string) string { return salt.OnedirDir + "/" + program }
 
+func (onedirMethod) programs() []string { return salt.Launchers() }
+
 func (onedirMethod) survivesUninstall(string) bool { return false }
 
 func (m onedirMethod) check(d *draft, req Request) error {
@@ -66,8 +68,7 @@ func (m onedirMethod) addInstall(ctx context.Context, in *installer) error {
 		}
 		return in.release.target.String() + " " + source.sha256, m.carryExtras(staging)
 	}
-	in.addTree(treeBuild{isCurrent: isCurrent, step: source.describe(), build: build, programs: salt.Launchers()})
-	return nil
+	return in.addTree(ctx, treeBuild{isCurrent: isCurrent, step: source.describe(), build: build})
 }
 
 func (m onedirMethod) unpack(ctx context.Context, tx *plan.Tx, client *fetch.Client, a archive, staged string) error {

@@ -70,18 +70,33 @@ func (m packageMethod) survivesUninstall(role string) bool {
 	return len(m.receipt.Packages) == 0
 }
 
-func (m packageMethod) addInstall(ctx context.Context, in *installer) error {
+func (packageMethod) programs() []string { return nil }
+
+func (m packageMethod) packageSet(ctx context.Context, in *installer) *packageSet {
 	set := &packageSet{
 		machine: m.machine, method: m, release: in.release, roles: in.roles, installed: m.installedPackages(ctx),
 		installedRelease: in.found.version, fromSalt: m.packaging.usesSaltRepository(in.req),
 	}
+	// These are gone by the time that the package manager installs anything.
+	maps.DeleteFunc(set.installed, func(name, _ string) bool { return slices.Contains(in.retiredPackages(), name) })
+	return set
+}
+
+func (m packageMethod) addInstall(ctx context.Context, in *installer) error {
+	set := m.packageSet(ctx, in)
 	if err := set.addSource(ctx, in.draft, in.req); err != nil {
+		return err
+	}
+	if !in.leaving.exists() {
+		in.predecessor.addPackageCopy(in.packageCopy(set.installed, func() bool { return !set.holdsTarget(set.base()) }))
+	}
+	if err := in.addRetirement(ctx); err != nil {
 		return err
 	}
 	// The packages' scripts start the daemons, so the configuration and the unmasking must come first.
 	in.addConfiguration()
 	in.services.addUnmasks(ctx)
-	packageInstall{packageSet: set, draft: in.draft, req: in.req, services: in.services, extras: in.extras}.addStep()
+	in.packageInstall(set).addStep()
 	alreadyWorks := set.upToDate() && in.imports.installedWorks()
 	in.imports.addPackageSteps(func() bool { return alreadyWorks && !in.draft.packagesChanged }, !in.req.NoDependencies)
 	return nil

@@ -1,6 +1,7 @@
 package installers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,12 +24,27 @@ type packageInstall struct {
 	req      Request
 	services *services
 	extras   *extras
+	// predecessor has the packages that an undo installs again.
+	predecessor *predecessor
+	// changesMethod is true when the packages take the place of a onedir or a venv, which an undo brings back.
+	changesMethod bool
+	// fromFiles, if set, installs the packages in place of the package manager's own install.
+	fromFiles func(context.Context, *plan.Tx) error
+}
+
+func (in *installer) packageInstall(set *packageSet) packageInstall {
+	return packageInstall{
+		packageSet: set, draft: in.draft, req: in.req, services: in.services, extras: in.extras, predecessor: in.predecessor,
+		changesMethod: in.leaving.exists(),
+	}
 }
 
 func (p packageInstall) addStep() {
-	p.draft.addRestarting(plan.Step{
-		Title: "Install " + text.List(p.wanted(), "and"), Irreversible: true,
-		Commands: [][]string{p.packages.Command(pkgmgr.Install, p.arguments()...)}, Details: p.flavourDetails(),
+	isUpgrade := len(p.installed) > 0 && !p.holdsTarget(p.base())
+	p.draft.addReplacement(plan.Step{
+		Title:        "Install " + text.List(p.wanted(), "and"),
+		Irreversible: !p.predecessor.canCopyPackages() || !(isUpgrade || p.changesMethod || p.receipt.Noted(packagesUndoNote)),
+		Commands:     [][]string{p.packages.Command(pkgmgr.Install, p.arguments()...)}, Details: p.flavourDetails(),
 		Done:  func(context.Context) bool { return p.upToDate() },
 		Apply: p.apply,
 	}, p.changingRoles)
@@ -66,23 +82,30 @@ func (p packageInstall) apply(ctx context.Context, tx *plan.Tx) error {
 			before[unit] = p.daemons.Status(ctx, unit)
 		}
 	}
+	undo, err := p.prepareUndo(ctx, tx)
+	if err != nil {
+		return err
+	}
 	if err := tx.MarkPending(packagesMark); err != nil {
 		return err
 	}
 	if err := tx.AddPackages(p.newPackages()...); err != nil {
 		return err
 	}
-	err := p.runManager(ctx, tx)
+	err = p.runManager(ctx, tx)
 	// What the package manager has done stays, so the records must be brought up to date even after a cancellation.
 	ctx = context.WithoutCancel(ctx)
 	if err != nil && p.nothingChanged(ctx) {
+		for _, command := range undo {
+			tx.ForgetUndo(command...)
+		}
 		return err
 	}
-	p.draft.packagesChanged = true
+	p.draft.packagesChanged, p.draft.packagesStay = true, len(undo) == 0 && !p.receipt.Noted(packagesUndoNote)
 	p.daemons.Refresh()
 	for unit, was := range before {
 		staysOff := p.services.isOff(unit) || !slices.Contains(p.roles.all, unit.Role)
-		if len(p.installed) > 0 && staysOff && isSwitchedOff(was) {
+		if staysOff && (p.changesMethod || (len(p.installed) > 0 && isSwitchedOff(was))) {
 			err = errors.Join(err, switchOffAgain(ctx, tx, p.daemons, unit, was))
 		}
 	}
@@ -93,11 +116,45 @@ func (p packageInstall) apply(ctx context.Context, tx *plan.Tx) error {
 		}
 		err = p.afterInstall(ctx, tx, before)
 	}
+	if !p.draft.packagesStay {
+		return err
+	}
 	// The changes so far become final. Undoing the configuration now would leave daemons that seek the default master.
 	return errors.Join(err, tx.Checkpoint())
 }
 
+// prepareUndo puts into the journal the commands that take the packages back to what they were, and returns them.
+// There are none for a first install, or where the old packages could not be kept.
+func (p packageInstall) prepareUndo(ctx context.Context, tx *plan.Tx) (commands [][]string, err error) {
+	reinstall := p.predecessor.undoOfPackages()
+	// A killed run has registered its commands when the packages were still whole.
+	if p.receipt.Noted(packagesUndoNote) || (reinstall == nil && !(p.changesMethod && p.predecessor.canCopyPackages())) {
+		return nil, nil
+	}
+	if reinstall != nil {
+		commands = append(commands, reinstall)
+	}
+	// The undo runs backwards, so it removes the added packages first. They need the new release.
+	if added := p.absent(); len(added) > 0 {
+		commands = append(commands, pkgmgr.CopierOf(p.packages).RemoveCommand(added...))
+	}
+	for _, command := range commands {
+		err = cmp.Or(err, tx.OnUndo(command...))
+	}
+	// A package's script may stop a daemon and never start it again.
+	for _, unit := range p.services.running(ctx) {
+		for _, op := range []service.Op{service.Reload, service.ResetFailed, service.Restart} {
+			commands = append(commands, p.daemons.Command(op, unit))
+			err = cmp.Or(err, tx.AfterUndo(p.daemons.Command(op, unit)...))
+		}
+	}
+	return commands, cmp.Or(err, tx.Note(packagesUndoNote))
+}
+
 func (p packageInstall) runManager(ctx context.Context, tx *plan.Tx) error {
+	if p.fromFiles != nil {
+		return p.fromFiles(ctx, tx)
+	}
 	manager := p.packages
 	if p.req.NoStart {
 		// With this variable, systemctl still enables a unit but does not start it.
@@ -151,6 +208,11 @@ func (p packageInstall) newPackages() []string {
 	if base := p.installedBase(); p.packaging.isPort() && base != "" && !slices.Contains(p.receipt.Packages, base) {
 		return nil
 	}
+	return p.absent()
+}
+
+// absent returns the wanted packages that were not installed before this run.
+func (p packageInstall) absent() []string {
 	return slices.DeleteFunc(p.wanted(), func(name string) bool { return p.installed[name] != "" })
 }
 

@@ -35,6 +35,8 @@ type packaging struct {
 
 	// addRepository adds the steps that set up Salt's own repository. It is nil where Salt publishes no packages.
 	addRepository func(saltRepository, repo.Key)
+	// addPin adds only the step that holds the package manager to the chosen release.
+	addPin func(saltRepository)
 	// keyPath is where that repository's signing key is kept.
 	keyPath string
 }
@@ -45,10 +47,13 @@ func packagingOf(manager string) packaging {
 	case "apt":
 		return packaging{
 			base: "salt-common", perRole: true, enablesDaemons: true, leftovers: "/var/lib/dpkg/info/%s[.:]*",
-			addRepository: saltRepository.addAptFiles, keyPath: sources.AptKeyring,
+			addRepository: saltRepository.addAptFiles, addPin: saltRepository.addAptPin, keyPath: sources.AptKeyring,
 		}
 	case "dnf", "yum":
-		return packaging{base: "salt", perRole: true, savedSuffix: ".rpmsave", addRepository: saltRepository.addRPMFiles, keyPath: rpmKey}
+		return packaging{
+			base: "salt", perRole: true, savedSuffix: ".rpmsave",
+			addRepository: saltRepository.addRPMFiles, addPin: saltRepository.addRPMPin, keyPath: rpmKey,
+		}
 	case "zypper":
 		return packaging{base: "salt", perRole: true, savedSuffix: ".rpmsave"}
 	case "apk":

@@ -3,7 +3,6 @@ package installers
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/saltup/saltup/internal/lists"
 	"github.com/saltup/saltup/internal/plan"
@@ -26,15 +25,25 @@ const (
 	packagesMark = "packages"
 )
 
+// A run also leaves notes in its journal, from which the run that continues it after a kill learns how far it came.
+const (
+	// signedInNote means that the minion was signed in before the run.
+	signedInNote = "signed-in"
+	// replacingNote means that the run has begun to put another Salt in place.
+	replacingNote = "replacing"
+	// securedNote means that the Salt which the run replaces has been kept.
+	securedNote = "secured"
+	// packagesUndoNote means that the journal has the commands that undo the package manager's work.
+	packagesUndoNote = "packages-undo"
+	// leavingNote is followed by the method that a change of method retires, a colon, and its directory.
+	leavingNote = "leaving:"
+	// retiredNote means that the Salt of that method is gone.
+	retiredNote = "retired"
+)
+
 // pendingNames returns the names that follow one kind of mark in a receipt.
 func pendingNames(receipt *plan.Receipt, kind string) []string {
-	var names []string
-	for _, mark := range receipt.Pending {
-		if name, ok := strings.CutPrefix(mark, kind); ok {
-			names = append(names, name)
-		}
-	}
-	return names
+	return lists.Unprefixed(kind, receipt.Pending)
 }
 
 // restartCause is a step that changes something which these units have read.

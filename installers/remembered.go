@@ -82,7 +82,7 @@ func recordOfRequest(h *host.Host, req Request, previous salt.Record) salt.Recor
 	record := salt.Record{
 		Repo: text.WithoutCredentials(req.Repo), KeyFingerprint: req.KeyFingerprint, KeepRepos: req.KeepRepos,
 		IndexURL: text.WithoutCredentials(req.IndexURL), GitURL: text.WithoutCredentials(req.GitURL), GitRef: req.GitRef,
-		From: previous.From, SHA256: previous.SHA256, RequiredSHA256: previous.RequiredSHA256,
+		From: previous.From, SHA256: previous.SHA256, RequiredSHA256: previous.RequiredSHA256, Previous: previous.Previous,
 	}
 	for _, requirement := range previous.Pip {
 		// The first release stored a token that stood in a URL's query.

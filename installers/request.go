@@ -22,10 +22,13 @@ const DefaultSettle = daemon.DefaultSettle
 type Request struct {
 	// Version is "latest" (the default), "lts", a line or an exact release.
 	Version string
-	// Method is "auto" (the default), "package", "onedir" or "venv".
+	// Method is "auto" (the default), "package", "onedir" or "venv". A Salt of another method is replaced.
 	Method string
 	// Roles are added to those of an earlier install. The default is "minion".
 	Roles []string
+	// RemoveRoles are retired: their daemons are stopped, and their services and packages are removed. Their keys and
+	// configuration stay.
+	RemoveRoles []string
 	// Master and ID go into drop-in files of the minion's configuration.
 	Master, ID string
 
@@ -73,6 +76,9 @@ type Request struct {
 	// Settle is the least time for which each daemon must stay up: see DefaultSettle. The install also waits, for up to
 	// 20 s, until each has shown that it works. With zero there is no wait: each is looked at once, and only has to run.
 	Settle time.Duration
+	// Wait is how long a minion that was signed in to its master has to sign in again after Salt was replaced: see
+	// DefaultWait. If it does not, the run is undone. With zero, the run does not wait for that.
+	Wait time.Duration
 	// Root is the top directory of an image to work on, in place of this machine.
 	Root string
 	// DryRun makes a plan that is only to be shown: a repository out of reach is

@@ -20,6 +20,8 @@ type services struct {
 	roles  roleChoice
 	// rebuild is set for a repair, which starts what should run but enables and unmasks nothing.
 	rebuild bool
+	// changesMethod is set when the run stops and disables the daemons of another method first.
+	changesMethod bool
 	// off lists the daemons that the user has switched off, and that this run leaves so.
 	off []salt.Unit
 	// unmasksAdded is set once addUnmasks has run, which a method may ask for early.
@@ -27,7 +29,8 @@ type services struct {
 }
 
 func newServices(ctx context.Context, in *installer) *services {
-	s := &services{machine: in.machine, draft: in.draft, req: in.req, method: in.method, roles: in.roles, rebuild: in.rebuild}
+	s := &services{machine: in.machine, draft: in.draft, req: in.req, method: in.method, roles: in.roles, rebuild: in.rebuild,
+		changesMethod: in.leaving.exists()}
 	if in.found.exists() || in.previous.Method != "" {
 		s.off = slices.DeleteFunc(salt.UnitsOf(s.roles.all), func(unit salt.Unit) bool { return !s.staysOff(ctx, unit) })
 	}
@@ -65,7 +68,7 @@ func (s *services) addSteps(ctx context.Context) {
 			s.addUnitFile(unit)
 		}
 		if asked {
-			s.addEnable(unit, status.Enabled)
+			s.addEnable(unit, status.Enabled && !s.changesMethod)
 		}
 		if s.req.NoStart {
 			s.draft.Next = append(s.draft.Next, text.Command(s.daemons.Command(daemon.StartOp(status.Running), unit)...))
@@ -74,7 +77,7 @@ func (s *services) addSteps(ctx context.Context) {
 			watched = append(watched, unit)
 		}
 	}
-	s.addProof(ctx, watched)
+	s.addProof(ctx, append(watched, s.addProxyRestarts(ctx)...))
 	if s.req.AcceptKey && !s.req.NoStart {
 		s.draft.add(acceptKeyStep(s.h, s.configDir))
 	}

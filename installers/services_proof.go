@@ -115,8 +115,8 @@ func (s *services) causesOf(ctx context.Context, failure *daemon.Failure) []doct
 	for _, f := range errorsOf(report) {
 		// A daemon does not die of its master's absence, and the doctor's finding about the daemon repeats the failure.
 		if (f.Kind != doctor.MasterConnection || failure.Record != nil) && (f.Kind != doctor.Service || f.Subject != name) {
-			// A repair is of no use for an install that is about to be undone. Only packages stay.
-			f.Fixable = f.Fixable && s.draft.packagesChanged
+			// A repair is of no use for an install that is about to be undone. Only some packages stay.
+			f.Fixable = f.Fixable && s.draft.packagesStay
 			findings = append(findings, f)
 		}
 	}

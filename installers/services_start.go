@@ -3,6 +3,7 @@ package installers
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/saltup/saltup/doctor"
 	"github.com/saltup/saltup/internal/daemon"
@@ -57,7 +58,7 @@ func (s *services) hasGivenUp(ctx context.Context, unit salt.Unit) bool {
 // is restarted once the old files are back, and any other is stopped.
 func (s *services) prepareUndoOfStart(tx *plan.Tx, unit salt.Unit, wasRunning bool) error {
 	switch {
-	case s.draft.packagesChanged:
+	case s.draft.packagesStay:
 		// The new packages stay, so there is no old Salt to go back to.
 		return nil
 	case !wasRunning:
@@ -67,4 +68,46 @@ func (s *services) prepareUndoOfStart(tx *plan.Tx, unit salt.Unit, wasRunning bo
 		return err
 	}
 	return tx.AfterUndo(s.daemons.Command(service.Restart, unit)...)
+}
+
+// running returns the daemons that run now, whether or not saltup manages them.
+func (s *services) running(ctx context.Context) []salt.Unit {
+	units := salt.UnitsOf(salt.ExaminedDaemons(), service.Instances(ctx, s.h, s.daemons.Init, salt.Proxy)...)
+	return slices.DeleteFunc(units, func(unit salt.Unit) bool {
+		status := s.daemons.Status(ctx, unit)
+		return !s.hasInit() || !status.Running || status.Masked
+	})
+}
+
+// addProxyRestarts restarts the running proxies when Salt is replaced. They would otherwise run the old Salt's code
+// among the new one's files. It returns those that have to work afterwards, because they work now.
+func (s *services) addProxyRestarts(ctx context.Context) (working []salt.Unit) {
+	if !s.draft.replacesSalt(ctx) && !s.method.layout().packaged {
+		return nil
+	}
+	for _, unit := range s.running(ctx) {
+		if unit.Role != salt.Proxy {
+			continue
+		}
+		command := s.daemons.Command(service.Restart, unit)
+		if s.req.NoStart {
+			s.draft.Next = append(s.draft.Next, text.Command(command...))
+			continue
+		}
+		if s.draft.replacesSalt(ctx) && s.daemons.Observe(ctx, unit).SignedIn() {
+			working = append(working, unit)
+		}
+		s.draft.add(plan.Step{
+			Title: "Restart " + unit.Name(), Commands: [][]string{command},
+			Done: func(ctx context.Context) bool { return !s.draft.replacesSalt(ctx) },
+			Apply: func(ctx context.Context, tx *plan.Tx) error {
+				if err := s.prepareUndoOfStart(tx, unit, true); err != nil {
+					return err
+				}
+				s.draft.restarts.markStarted(tx, unit)
+				return s.explain(ctx, s.daemons.Start(ctx, tx, service.Restart, unit))
+			},
+		})
+	}
+	return working
 }

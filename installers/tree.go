@@ -2,9 +2,11 @@ package installers
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 
+	"github.com/saltup/saltup/internal/fetch"
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/lists"
 	"github.com/saltup/saltup/internal/plan"
@@ -22,12 +24,10 @@ type treeBuild struct {
 	build func(ctx context.Context, tx *plan.Tx, staging *plan.Staging) (label string, err error)
 	// beforeSwitch, if set, makes the last changes to the staged tree, after it has been checked.
 	beforeSwitch func(tx *plan.Tx, staged string) error
-	// programs are the launchers to link into salt.LinkDir.
-	programs []string
 }
 
 // addTree adds the steps that a onedir and a venv share: build, check, switch, link and configure.
-func (in *installer) addTree(tree treeBuild) {
+func (in *installer) addTree(ctx context.Context, tree treeBuild) error {
 	dir, done := in.method.layout().tree, always(tree.isCurrent)
 	var staging *plan.Staging
 	var label string
@@ -52,9 +52,18 @@ func (in *installer) addTree(tree treeBuild) {
 	} else {
 		in.draft.warn("The image is for %s and cannot run here, so its imports are not checked.", in.platform.Arch)
 	}
+	if err := in.addRetirement(ctx); err != nil {
+		return err
+	}
 	put := plan.Step{Title: "Put Salt in " + dir, Removes: []string{plan.TreeLocation(in.h, dir)}, Done: done}
-	if entries, _ := in.h.ReadDir(dir); len(entries) > 0 && !tree.isCurrent {
+	if entries, _ := in.h.ReadDir(dir); len(entries) > 0 && !tree.isCurrent && !in.leaving.exists() {
 		put.Details = []string{whatIsKept(in.h, dir)}
+		// The probe of the installed Salt ends with the planning, so its answer must be taken now.
+		in.predecessor.treeWorks = !in.image && !in.found.version.IsZero() && in.imports.installedWorks()
+		if in.predecessor.treeWorks && in.found.version != in.release.target {
+			put.Details = append(put.Details, fmt.Sprintf("Salt %s stays beside it for `saltup rollback`, and takes %s.",
+				in.found.version, fetch.Bytes(diskUse(in.h, plan.TreeLocation(in.h, dir)))))
+		}
 	}
 	put.Apply = func(ctx context.Context, tx *plan.Tx) error {
 		if tree.beforeSwitch != nil {
@@ -62,14 +71,18 @@ func (in *installer) addTree(tree treeBuild) {
 				return err
 			}
 		}
+		if err := in.predecessor.retainTree(tx, staging, in.release.target, label); err != nil {
+			return err
+		}
 		if err := staging.Switch(label); err != nil {
 			return err
 		}
 		return in.extras.noteReplacedSalt(ctx, tx)
 	}
-	in.draft.add(put, in.roles.all...)
-	in.draft.add(linkStep(in.machine, in.method.layout().python.BinDir(), tree.programs))
+	in.draft.addReplacement(put, func() []string { return in.roles.all })
+	in.draft.add(linkStep(in.machine, in.method.layout().python.BinDir(), in.method.programs()))
 	in.addConfiguration()
+	return nil
 }
 
 // whatIsKept says what becomes of a tree that is replaced or removed.

@@ -54,6 +54,7 @@ func uninstall(ctx context.Context, h *host.Host, removal Removal) (*Change, err
 		u.addStops(ctx)
 		u.addPackageRemoval(ctx, removal.Purge)
 		u.addTreeRemoval(ctx)
+		addDropOfPrevious(m, d, keptPaths(m.receipt))
 		if !packagesStay {
 			u.addFileRemoval()
 		}
@@ -69,6 +70,7 @@ func uninstall(ctx context.Context, h *host.Host, removal Removal) (*Change, err
 	var remaining salt.Record
 	if packagesStay {
 		remaining = previous
+		remaining.Previous = nil
 		remaining.Roles = slices.DeleteFunc(slices.Clone(previous.Roles), func(role string) bool {
 			return !u.method.survivesUninstall(role)
 		})
@@ -119,20 +121,26 @@ func (u uninstaller) describeUsersSalt(ctx context.Context) string {
 
 func (u uninstaller) addStops(ctx context.Context) {
 	for _, unit := range slices.Backward(salt.UnitsOf(salt.Roles())) {
-		status := u.daemons.Status(ctx, unit)
-		inUse := status.Enabled || status.Running || status.Starting || status.Failed
-		ours := slices.Contains(u.previous.Roles, unit.Role) || u.sameFile(status.Program, u.method.launcher(salt.Program(unit.Role)))
-		switch {
-		case !inUse || !ours || u.method.survivesUninstall(unit.Role):
-		case !u.hasInit():
-			u.draft.warn("%s runs without an init system, so saltup cannot stop it: `kill %d` does.", unit.Name(), status.PID)
-		default:
-			u.draft.add(plan.Step{
-				Title:    "Stop and disable " + unit.Name(),
-				Commands: [][]string{u.daemons.Command(service.Stop, unit), u.daemons.Command(service.Disable, unit)},
-				Apply:    func(ctx context.Context, tx *plan.Tx) error { return u.daemons.StopAndDisable(ctx, tx, unit) },
-			})
+		ours := slices.Contains(u.previous.Roles, unit.Role) ||
+			u.sameFile(u.daemons.Status(ctx, unit).Program, u.method.launcher(salt.Program(unit.Role)))
+		if ours && !u.method.survivesUninstall(unit.Role) {
+			addStop(ctx, u.machine, u.draft, unit)
 		}
+	}
+}
+
+// addStop stops and disables a daemon that is in use.
+func addStop(ctx context.Context, m *machine, d *draft, unit salt.Unit) {
+	switch status := m.daemons.Status(ctx, unit); {
+	case !status.Enabled && !status.Running && !status.Starting && !status.Failed:
+	case !m.hasInit():
+		d.warn("%s runs without an init system, so saltup cannot stop it: `kill %d` does.", unit.Name(), status.PID)
+	default:
+		d.add(plan.Step{
+			Title:    "Stop and disable " + unit.Name(),
+			Commands: [][]string{m.daemons.Command(service.Stop, unit), m.daemons.Command(service.Disable, unit)},
+			Apply:    func(ctx context.Context, tx *plan.Tx) error { return m.daemons.StopAndDisable(ctx, tx, unit) },
+		})
 	}
 }
 

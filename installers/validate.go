@@ -36,16 +36,36 @@ func (r Request) normalised() (Request, error) {
 	return r, nil
 }
 
-func (r *Request) checkRoles() error {
-	var roles []string
-	for name := range strings.SplitSeq(strings.ToLower(strings.Join(r.Roles, ",")), ",") {
+// roleNames returns the roles in a field's value, which may hold lists with commas.
+func roleNames(field string, values []string) (roles []string, err error) {
+	for name := range strings.SplitSeq(strings.ToLower(strings.Join(values, ",")), ",") {
 		if name = strings.TrimPrefix(strings.TrimSpace(name), "salt-"); name == "" {
 			continue
 		}
 		if !slices.Contains(salt.Roles(), name) {
-			return usagef("Roles", "%q is not a role: give %s", name, text.List(salt.Roles(), "or"))
+			return nil, usagef(field, "%q is not a role: give %s", name, text.List(salt.Roles(), "or"))
 		}
-		roles = append(roles, name, salt.RoleNamed(name).Needs)
+		roles = append(roles, name)
+	}
+	return salt.InStartOrder(roles), nil
+}
+
+func (r *Request) checkRoles() error {
+	roles, err := roleNames("Roles", r.Roles)
+	if err != nil {
+		return err
+	}
+	if r.RemoveRoles, err = roleNames("RemoveRoles", r.RemoveRoles); err != nil {
+		return err
+	}
+	for _, name := range roles {
+		roles = append(roles, salt.RoleNamed(name).Needs)
+	}
+	for _, name := range r.RemoveRoles {
+		if slices.Contains(roles, name) || (name == salt.Minion && r.needsMinionBeside(roles)) {
+			return usagef("RemoveRoles", "Request.RemoveRoles names the %s, and the rest of the request needs one: "+
+				"leave one of them out", name)
+		}
 	}
 	if r.Roles = salt.InStartOrder(roles); len(roles) > 0 && !slices.Contains(roles, salt.Minion) && r.needsMinionBeside(roles) {
 		return usagef("Roles", "Request.Master and Request.ID are a minion's settings, and no minion was asked for: "+
@@ -71,6 +91,9 @@ func (r *Request) checkNames() error {
 	}
 	if !salt.IsMinionID(r.ID) {
 		return usagef("ID", "Request.ID %q cannot name a key on the master: give a file name, without slashes or control characters", r.ID)
+	}
+	if r.Wait < 0 {
+		return usagef("Wait", "Request.Wait cannot be negative: give a time such as 2m, or 0")
 	}
 	if r.Settle < 0 {
 		return usagef("Settle", "Request.Settle cannot be negative: give a time such as 2s, or 0")

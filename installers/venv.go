@@ -33,6 +33,9 @@ func (m venvMethod) layout() layout {
 
 func (m venvMethod) launcher(program string) string { return m.dir + "/bin/" + program }
 
+// programs leaves out salt-pip, which refuses to run outside a onedir.
+func (venvMethod) programs() []string { return lists.Without(salt.Launchers(), "salt-pip") }
+
 func (venvMethod) survivesUninstall(string) bool { return false }
 
 func (venvMethod) defaultReason() string {
@@ -71,7 +74,7 @@ func (m venvMethod) addInstall(ctx context.Context, in *installer) error {
 			return err
 		}
 	}
-	in.addTree(treeBuild{
+	return in.addTree(ctx, treeBuild{
 		isCurrent: isCurrent,
 		step: plan.Step{Title: "Build a venv with Salt " + in.release.name(), Commands: [][]string{
 			{cmp.Or(interpreter, "python3"), "-m", "venv", m.dir}, live.InstallCommand(source.requirement()),
@@ -89,10 +92,7 @@ func (m venvMethod) addInstall(ctx context.Context, in *installer) error {
 			}
 			return in.extras.noteLost(tx, lists.Without(live.AddedToVenv(), live.At(staged).Projects()...))
 		},
-		// salt-pip refuses to run outside a onedir.
-		programs: lists.Without(salt.Launchers(), "salt-pip"),
 	})
-	return nil
 }
 
 // isCurrent reports whether the live venv already has the wanted Salt and works. It also sets the target, where that can be known.

@@ -159,7 +159,7 @@ main() {
 	esac
 
 	case ${1:-} in
-	bootstrap | completion | detect | doctor | explain | help | install | manual | mirror | preflight | summarize | uninstall) ;;
+	bootstrap | completion | detect | doctor | explain | help | install | manual | mirror | preflight | rollback | status | summarize | uninstall) ;;
 	*) set -- bootstrap "$@" ;;
 	esac
 	if ! script_is_stdin; then

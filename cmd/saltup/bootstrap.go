@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/saltup/saltup/detect"
+	"github.com/saltup/saltup/installers"
 	"github.com/saltup/saltup/internal/bootstrap"
 )
 
@@ -50,6 +51,7 @@ func (a *app) bootstrap(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	request.Wait = installers.DefaultWait
 	return a.install(cmd.Context(), request, changeOptions{
 		dryRun: line.DryRun, json: line.JSON, yes: true, warnings: warnings, ownFlags: bootstrap.OptionNames(),
 	})

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/saltup/saltup/detect"
 	"github.com/saltup/saltup/doctor"
@@ -22,6 +23,9 @@ import (
 // changeOptions are shared by the commands that change the machine.
 type changeOptions struct {
 	dryRun, yes, json, plain bool
+	// detach ends the command once its run has started. onStart is called then, with the plan's preview.
+	detach  bool
+	onStart func(preview plan.Result)
 	// warnings are shown together with the plan's warnings.
 	warnings []string
 	// ownFlags holds the command's own names for fields of the request, where they differ from those of `install`.
@@ -33,6 +37,10 @@ func (o *changeOptions) addFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "go ahead without asking")
 	cmd.Flags().BoolVar(&o.json, "json", false, "write one JSON document")
 	cmd.Flags().BoolVar(&o.plain, "plain", false, "show progress as plain lines")
+}
+
+func (o *changeOptions) addDetachFlag(flags *pflag.FlagSet) {
+	flags.BoolVar(&o.detach, "detach", false, "return once the run has started, and let it go on by itself: status shows how it ends")
 }
 
 // terminal returns where the plan, the questions and the progress go.
@@ -52,7 +60,7 @@ func (a *app) mayChange(h *host.Host, opts changeOptions) error {
 	switch {
 	case opts.dryRun:
 		return nil
-	case !opts.yes && !a.terminal(opts).CanAsk():
+	case !a.withConsent(opts).yes && !a.terminal(opts).CanAsk():
 		return ui.ErrNoTerminal
 	case h.Root == "" && !h.IsRoot():
 		return fmt.Errorf("this needs root: run `%s`, or add --dry-run to see the plan",
@@ -72,22 +80,36 @@ func (a *app) applyPlan(ctx context.Context, p doctor.Plan, opts changeOptions) 
 	if opts.dryRun {
 		return preview, false, nil
 	}
-	// A step that only fetches package lists may find something to install afterwards, so it needs consent too.
-	mayChange := preview.Changed || slices.ContainsFunc(preview.Steps, func(s plan.StepResult) bool {
-		return s.Status == plan.Planned && len(s.Commands) > 0
-	})
-	if mayChange && !opts.yes {
+	if (mayHaveWork(preview) || opts.detach) && !opts.yes {
 		if agreed, err := t.Confirm(ctx, "Go ahead?"); err != nil {
 			return plan.Result{Steps: preview.Steps}, false, err
 		} else if !agreed {
 			return plan.Result{Steps: preview.Steps}, false, errDeclined
 		}
+		if err := a.moveOutOfReach(ctx, p.Host, changeOptions{yes: true, detach: opts.detach}); err != nil {
+			return plan.Result{Steps: preview.Steps}, false, err
+		}
 	}
 	err = t.Progress(ctx, preview.Steps, func(ctx context.Context, observe func(plan.Event)) (err error) {
-		result, err = p.Apply(ctx, observe)
+		started := opts.onStart == nil
+		result, err = a.applyAndLog(ctx, p, preview, opts.detach, func(e plan.Event) {
+			// The first status comes once the run holds the lock, and before it has changed anything.
+			if !started && e.Status != "" {
+				started = true
+				opts.onStart(preview)
+			}
+			observe(e)
+		})
 		return err
 	})
 	return result, true, err
+}
+
+// mayHaveWork is also true for a plan that only fetches package lists, since it may find something to install afterwards.
+func mayHaveWork(preview plan.Result) bool {
+	return preview.Changed || slices.ContainsFunc(preview.Steps, func(s plan.StepResult) bool {
+		return s.Status == plan.Planned && len(s.Commands) > 0
+	})
 }
 
 // maxPlans limits how often a command plans again because other runs keep changing the machine.
@@ -98,9 +120,24 @@ type planner func() (*installers.Change, error)
 
 // change plans, shows, confirms, applies and reports. success returns the summary of a run that went well.
 func (a *app) change(ctx context.Context, h *host.Host, opts changeOptions, planner planner, success func(ui.Change) string) error {
+	opts = a.withConsent(opts)
+	if err := a.moveOutOfReach(ctx, h, opts); err != nil {
+		return err
+	}
 	names := installFlagNames()
 	maps.Copy(names, opts.ownFlags)
 	c, result, err := &installers.Change{}, plan.Result{}, installers.ErrStale
+	describe := func(result plan.Result) ui.Change {
+		platform, _ := detect.Detect(ctx, h.Root)
+		return ui.Change{
+			Changed: result.Changed, DryRun: opts.dryRun, Method: c.Method, Version: c.Version, Host: platform, Steps: result.Steps,
+			Findings: names.inFindings(c.Findings), NotUndone: result.NotUndone,
+			Notes: slices.Concat(c.Plan.Notes, result.Kept), Warnings: c.Plan.Warnings,
+		}
+	}
+	if opts.detach && a.worker != nil {
+		opts.onStart = func(preview plan.Result) { a.releaseCaller(ctx, describe(preview), opts) }
+	}
 	for n := 0; n < maxPlans && errors.Is(err, installers.ErrStale); n++ {
 		var planned *installers.Change
 		if planned, err = planner(); planned != nil {
@@ -112,18 +149,14 @@ func (a *app) change(ctx context.Context, h *host.Host, opts changeOptions, plan
 			result, _, err = a.applyPlan(ctx, c.Plan, opts)
 		}
 	}
+	if _, byWorker := errors.AsType[workersStatus](err); byWorker {
+		return err
+	}
 	err = names.inError(err)
 	if _, wrong := errors.AsType[*installers.UsageError](err); wrong {
 		err = usageError{err}
 	}
-	outcome := ui.Change{
-		Changed: result.Changed, DryRun: opts.dryRun, Method: c.Method, Version: c.Version, Steps: result.Steps,
-		Findings: names.inFindings(c.Findings), NotUndone: result.NotUndone,
-		Notes: slices.Concat(c.Plan.Notes, result.Kept), Warnings: c.Plan.Warnings,
-	}
-	if platform, err := detect.Detect(ctx, h.Root); err == nil {
-		outcome.Host = platform
-	}
+	outcome := describe(result)
 	switch {
 	case err != nil:
 	case opts.dryRun:
@@ -131,12 +164,19 @@ func (a *app) change(ctx context.Context, h *host.Host, opts changeOptions, plan
 	default:
 		outcome.Summary, outcome.Next = success(outcome), c.Next
 	}
+	tell := func(t ui.Terminal) {
+		for _, kept := range result.Kept {
+			t.Say(kept + ".")
+		}
+		t.Outcome(outcome)
+	}
+	if a.run != nil {
+		tell(a.run.log)
+		outcome.Log = a.run.Log.Path()
+	}
 	if opts.json {
 		return a.document(outcome, err)
 	}
-	for _, kept := range result.Kept {
-		a.term.Say(kept + ".")
-	}
-	a.term.Outcome(outcome)
+	tell(a.term)
 	return err
 }

@@ -76,6 +76,11 @@ func (d *doctorRun) run(ctx context.Context) error {
 	// In every format but text, standard output must hold nothing but the report.
 	d.opts.json = d.output.chosenFormat() != ui.Text
 	repairing := d.fix || d.opts.dryRun
+	if d.opts = d.withConsent(d.opts); repairing {
+		if err := d.moveOutOfReach(ctx, d.host, d.opts); err != nil {
+			return err
+		}
+	}
 	if !repairing && d.terminal(d.opts).Interactive() {
 		return exitStatus(tui.Run(ctx, d.term, d.interactive()))
 	}
@@ -128,6 +133,9 @@ func (d *doctorRun) repair(ctx context.Context, report ui.Report) error {
 		return ran, err
 	}
 	_, err := doctor.Repair(ctx, report.Report, again, apply)
+	if _, byWorker := errors.AsType[workersStatus](err); byWorker {
+		return err
+	}
 	report.Repair = done
 	if !d.opts.dryRun {
 		report.FixCommand = ""
@@ -145,7 +153,7 @@ func (d *doctorRun) interactive() tui.Doctor {
 		Diagnose: d.diagnose,
 		Plan:     doctor.Report.Plan,
 		Apply: func(ctx context.Context, p doctor.Plan, observe func(plan.Event)) (plan.Result, error) {
-			return p.Apply(ctx, observe)
+			return d.applyAndLog(ctx, p, p.Preview(ctx), false, observe)
 		},
 		Save: saveReport,
 	}

@@ -21,7 +21,7 @@ func installFlagNames() flagNames {
 		"Request.ID": "--id", "Request.Repo": "--repo", "Request.KeyFingerprint": "--key-fingerprint", "Request.From": "--from",
 		"Request.SHA256": "--sha256", "Request.GitRef": "--git", "Request.GitURL": "--git-url", "Request.Python": "--python",
 		"Request.IndexURL": "--index-url", "Request.Pip": "--pip", "Request.NoStart": "--no-start", "Request.Settle": "--settle",
-		"Request.Root": "--root", "Removal.Purge": "--purge",
+		"Request.Wait": "--wait", "Request.RemoveRoles": "--remove-role", "Request.Root": "--root", "Removal.Purge": "--purge",
 	}
 }
 

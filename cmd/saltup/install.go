@@ -19,15 +19,17 @@ import (
 )
 
 func (a *app) installCommand() *cobra.Command {
-	req := installers.Request{Settle: installers.DefaultSettle}
+	req := installers.Request{Settle: installers.DefaultSettle, Wait: installers.DefaultWait}
 	var opts changeOptions
 	described := installFlags(&req)
+	opts.addDetachFlag(described)
 	cmd := &cobra.Command{
 		Use:   "install [VERSION]",
 		Short: "Install, upgrade or adopt Salt, and prove that it runs",
 		Long: `Install Salt, configure it, start its daemons and prove that they work.
 The same command again changes nothing. With another version it upgrades or
-downgrades, and keeps keys, configuration and extra libraries.
+downgrades, and with another --method it changes method. Both keep keys,
+configuration and extra libraries, and are undone if the minion is lost.
 
 VERSION is latest, lts, a line (3006) or a release (3008.1). Without it, saltup
 keeps what it was asked for before, and else takes the latest.
@@ -37,6 +39,7 @@ for --master, SALTUP_NO_START for --no-start, and SALTUP_VERSION. A flag wins.`,
 		Example: `  saltup install --master salt.example.org --id web1
   saltup install 3006 --role master,minion --master 127.0.0.1 --yes
   saltup install --method onedir --repo https://mirror.example.org/salt --pip pygit2
+  salt 'web*' cmd.run 'saltup install 3008 --yes --detach'
   saltup install --from salt-3008.1-onedir-linux-x86_64.tar.xz --sha256 HEX`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 1 {
@@ -70,6 +73,7 @@ func installFlags(req *installers.Request) *pflag.FlagSet {
 	flags.SortFlags = false
 	flags.StringVar(&req.Method, "method", "auto", "`METHOD`: auto, package, onedir or venv")
 	flags.StringSliceVar(&req.Roles, "role", nil, "`ROLES`: "+strings.Join(salt.Roles(), ", ")+" (default minion)")
+	flags.StringSliceVar(&req.RemoveRoles, "remove-role", nil, "retire `ROLES`, and keep their keys and configuration")
 	flags.StringVar(&req.Master, "master", "", "the minion's master: a `HOST`, or several with commas")
 	flags.StringVar(&req.ID, "id", "", "the minion's `ID`")
 	flags.StringVar(&req.Repo, "repo", "", "`URL` of a mirror of Salt's repository")
@@ -82,9 +86,15 @@ func installFlags(req *installers.Request) *pflag.FlagSet {
 	flags.StringVar(&req.GitRef, "git", "", "build the branch, tag or commit `REF` in a venv")
 	flags.StringVar(&req.GitURL, "git-url", "", "`URL` of the git repository (default Salt's own)")
 	flags.BoolVar(&req.NoStart, "no-start", false, "enable the daemons, but do not start them")
-	flags.Var((*seconds)(&req.Settle), "settle", "least `TIME` that each daemon must stay up; 0 waits for no proof")
+	flags.Var((*seconds)(&req.Settle), "settle", settleUsage)
+	flags.Var((*seconds)(&req.Wait), "wait", waitUsage)
 	return flags
 }
+
+const (
+	settleUsage = "least `TIME` that each daemon must stay up; 0 waits for no proof"
+	waitUsage   = "`TIME` in which a minion that was signed in must sign in again, or the run is undone; 0 does not wait"
+)
 
 // seconds is a duration flag that also accepts a bare number of seconds.
 type seconds time.Duration
@@ -152,6 +162,10 @@ func splitRequirements(list string) []string {
 func (a *app) askForRoles(ctx context.Context, req *installers.Request, opts changeOptions) error {
 	t, h := a.terminal(opts), host.New(req.Root)
 	_, installed := salt.ReadRecord(h)
+	if opts.detach || a.worker != nil {
+		// A worker gets the command line alone, and would not know the answers.
+		return nil
+	}
 	if installed || len(req.Roles) > 0 || req.Master != "" || opts.dryRun || !t.Interactive() || !t.CanAsk() {
 		return nil
 	}

@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	"github.com/saltup/saltup/internal/detach"
 )
 
 func main() { os.Exit(run()) }
@@ -23,5 +25,11 @@ func run() int {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), stopping...)
 	defer stop()
-	return newApp().execute(ctx, os.Args[1:])
+	a := newApp()
+	if a.worker = detach.AsWorker(); a.worker == nil {
+		return a.execute(ctx, os.Args[1:])
+	}
+	status := a.execute(ctx, a.worker.Args)
+	a.worker.Report(status)
+	return status
 }

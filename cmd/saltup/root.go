@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/saltup/saltup/internal/detach"
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/ui"
 )
@@ -21,6 +22,12 @@ type app struct {
 	host *host.Host
 	// documented is set once standard output holds the command's JSON document.
 	documented bool
+	// args is the command line.
+	args []string
+	// worker is nil unless this process does the work of another, out of a Salt daemon's reach.
+	worker *detach.Worker
+	// run is the last run that this process has entered in the history, or nil.
+	run *loggedRun
 }
 
 func newApp() *app {
@@ -53,6 +60,8 @@ Exit status: 0 done or healthy, 1 failed or a fault was found, 2 wrong usage.`,
 		a.detectCommand(),
 		a.installCommand(),
 		a.bootstrapCommand(),
+		a.rollbackCommand(),
+		a.statusCommand(),
 		a.uninstallCommand(),
 		a.doctorCommand(),
 		a.preflightCommand(),
@@ -67,11 +76,15 @@ Exit status: 0 done or healthy, 1 failed or a fault was found, 2 wrong usage.`,
 // execute runs a command line and returns its exit status.
 func (a *app) execute(ctx context.Context, args []string) int {
 	root := a.rootCommand()
+	a.args = args
 	root.SetArgs(args)
 	// An error that comes before a command has started is a mistake in the command line.
 	started := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
 	cmd, err := root.ExecuteContextC(ctx)
+	if status, byWorker := errors.AsType[workersStatus](err); byWorker {
+		return int(status)
+	}
 	switch {
 	case err == nil:
 		return 0

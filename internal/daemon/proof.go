@@ -109,10 +109,13 @@ func (o Observation) lacksAsServer(ctx context.Context) string {
 }
 
 func (o Observation) target(address netip.AddrPort) masterping.Target {
+	return o.targetAt(address.Addr().String(), int(address.Port()))
+}
+
+// targetAt returns a port of a master, to be spoken to as this daemon would.
+func (o Observation) targetAt(host string, port int) masterping.Target {
 	ssl, _ := o.Config.Get("ssl")
-	return masterping.Target{
-		Host: address.Addr().String(), Port: int(address.Port()), Transport: o.Config.String("transport"), TLS: ssl != nil && ssl != false,
-	}
+	return masterping.Target{Host: host, Port: port, Transport: o.Config.String("transport"), TLS: ssl != nil && ssl != false}
 }
 
 // HasLocalMaster reports whether the daemon is set to sign in to a master on this machine that has one of these ports.

@@ -1,7 +1,10 @@
 // Package lists has the operations on lists of names that the package slices lacks. None changes its arguments.
 package lists
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Without returns the list without the given items.
 func Without(list []string, items ...string) []string {
@@ -20,4 +23,15 @@ func Prefixed(prefix string, list []string) []string {
 		prefixed[i] = prefix + item
 	}
 	return prefixed
+}
+
+// Unprefixed returns the rest of each name that starts with a prefix.
+func Unprefixed(prefix string, names []string) []string {
+	var rests []string
+	for _, name := range names {
+		if rest, ok := strings.CutPrefix(name, prefix); ok {
+			rests = append(rests, rest)
+		}
+	}
+	return rests
 }

@@ -17,6 +17,11 @@ import (
 // The tree used to be at path, and is about to be deleted. A file that the tree now at
 // path also has, such as a library that was carried over, needs no copy.
 func (tx *Tx) keepAdditions(tree, path string) error {
+	return tx.keepAdditionsWhere(tree, path, func(string, fs.DirEntry) bool { return true })
+}
+
+// keepAdditionsWhere is keepAdditions for only some of the tree's entries.
+func (tx *Tx) keepAdditionsWhere(tree, path string, counts func(file string, entry fs.DirEntry) bool) error {
 	top := tx.h.LinkPath(tree)
 	if err := host.CheckUnmounted(top); err != nil {
 		return err
@@ -24,10 +29,10 @@ func (tx *Tx) keepAdditions(tree, path string) error {
 	recorded, summaries := readContents(top), newSummariser()
 	var added []string
 	err := walkNames(top, func(name string, entry fs.DirEntry) error {
-		if name == markerName || name == contentsName || IsBytecode(name, entry) {
+		file := filepath.Join(top, name)
+		if name == markerName || name == contentsName || name == retainedName || IsBytecode(name, entry) || !counts(file, entry) {
 			return nil
 		}
-		file := filepath.Join(top, name)
 		if recorded[name] != "" {
 			if now, err := summaries.of(file, entry.Type()); err == nil && now == recorded[name] {
 				return nil

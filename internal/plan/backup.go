@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/saltup/saltup/internal/host"
@@ -28,6 +29,23 @@ func (tx *Tx) SetAside(path string) (string, error) {
 		return "", fmt.Errorf("cannot move %s to %s: %w", path, backup, err)
 	}
 	return backup, nil
+}
+
+// CloneInto puts a copy of a directory in the place of one that is absent or empty. An undo leaves the copy, so this
+// belongs in an Irreversible step.
+func (tx *Tx) CloneInto(from, to string) error {
+	whole := host.TempName(tx.h.LinkPath(to))
+	err := host.RemoveAll(whole)
+	if err == nil {
+		err = host.Clone(tx.h.LinkPath(from), whole)
+	}
+	if err == nil {
+		err = syscall.Rename(whole, tx.h.LinkPath(to))
+	}
+	if err != nil {
+		return fmt.Errorf("cannot copy %s to %s: %w", from, to, err)
+	}
+	return nil
 }
 
 // KeepCopies copies files into BackupDir, before a program that saltup does not control overwrites them. It passes
@@ -96,10 +114,15 @@ func (tx *Tx) release(r record) error {
 }
 
 // keepWhole moves old, which used to be at path, into BackupDir.
-func (tx *Tx) keepWhole(old, path string) error {
+func (tx *Tx) keepWhole(old, path string) error { return tx.backUp(host.Move, old, path) }
+
+// keepCopyOfWhole is keepWhole for a tree that must also stay where it is.
+func (tx *Tx) keepCopyOfWhole(old, path string) error { return tx.backUp(host.Clone, old, path) }
+
+func (tx *Tx) backUp(transfer func(from, to string) error, old, path string) error {
 	backup, err := tx.backupPath(path)
 	if err == nil {
-		err = host.Move(tx.h.LinkPath(old), tx.h.LinkPath(backup))
+		err = transfer(tx.h.LinkPath(old), tx.h.LinkPath(backup))
 	}
 	if err == nil {
 		tx.kept = append(tx.kept, fmt.Sprintf("The previous %s is kept as %s", path, backup))

@@ -1,11 +1,13 @@
 package plan
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -20,6 +22,8 @@ type journal struct {
 	// Title is the plan's, to tell people which run was cut short.
 	Title   string   `json:"title,omitempty"`
 	Records []record `json:"records"`
+	// Notes are for the run that continues this one, if it is killed.
+	Notes []string `json:"notes,omitempty"`
 	// Receipt is what the receipt becomes if the run succeeds.
 	Receipt *Receipt `json:"receipt"`
 }
@@ -53,6 +57,9 @@ type record struct {
 	Witness string `json:"witness,omitempty"`
 	// Keep marks a previous file that saltup did not make: it is never deleted.
 	Keep bool `json:"keep,omitempty"`
+	// Retain is where a previous tree is kept. HandedOver marks a new tree that is not saltup's once the run has ended.
+	Retain     string `json:"retain,omitempty"`
+	HandedOver bool   `json:"handed_over,omitempty"`
 	// Users marks a new file that belongs to the user, and so stays off the receipt.
 	Users bool        `json:"users,omitempty"`
 	Mode  fs.FileMode `json:"mode,omitempty"`
@@ -99,6 +106,16 @@ func CutShort(h *host.Host) (title string, ok bool) {
 	return j.Title, true
 }
 
+// Unfinished returns the title of the run that has left a journal, and the time of its last change. That run may still be going.
+func Unfinished(h *host.Host) (title string, since time.Time, ok bool) {
+	j, _ := readJournal(h)
+	info, err := h.Stat(journalPath)
+	if j == nil || err != nil {
+		return "", time.Time{}, false
+	}
+	return j.Title, info.ModTime().UTC().Truncate(time.Second), true
+}
+
 // readJournal returns nil when no run is unfinished.
 func readJournal(h *host.Host) (*journal, error) {
 	data, err := readState(h, journalPath)
@@ -142,7 +159,7 @@ func (r record) validate() error {
 		}
 		return nil
 	case treeRecord, asideRecord, snapshotRecord:
-		return checkPaths(r.Path, r.Old)
+		return checkPaths(r.Path, r.Old, cmp.Or(r.Retain, r.Path))
 	case fileRecord, dirRecord, modeRecord:
 		if r.Old != "" {
 			return checkPaths(r.Path, r.Old)

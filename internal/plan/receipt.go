@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/lists"
 )
 
 // Where saltup keeps its state. docs/architecture.md describes the formats.
@@ -34,6 +35,8 @@ type Receipt struct {
 	Files map[string]string `json:"files,omitempty"`
 	Dirs  []string          `json:"dirs,omitempty"`
 	Trees []string          `json:"trees,omitempty"`
+	// Retained are trees that were replaced, and are kept for a later run to bring back.
+	Retained []string `json:"retained,omitempty"`
 	// Packages are those that saltup installed, and the user had not.
 	Packages []string `json:"packages,omitempty"`
 	// Pending names work that a change has made necessary, such as a restart.
@@ -43,7 +46,15 @@ type Receipt struct {
 
 	// unfinished marks a receipt that was read from the journal of a run in progress.
 	unfinished bool
+	// notes are those of that run: see Tx.Note.
+	notes []string
 }
+
+// Noted reports whether an unfinished run has left this note.
+func (r *Receipt) Noted(note string) bool { return slices.Contains(r.notes, note) }
+
+// NotesWith returns the rest of each note of an unfinished run that starts with a prefix.
+func (r *Receipt) NotesWith(prefix string) []string { return lists.Unprefixed(prefix, r.notes) }
 
 // ReadReceipt returns the receipt, with what an unfinished run has added. It is
 // empty where saltup has changed nothing.
@@ -53,7 +64,17 @@ func ReadReceipt(h *host.Host) (*Receipt, error) {
 		return nil, err
 	}
 	if j != nil && j.State != undoing {
-		j.Receipt.unfinished = true
+		if j.Receipt.unfinished = true; j.State == running {
+			j.Receipt.notes = j.Notes
+		}
+		return j.Receipt, nil
+	}
+	return readStoredReceipt(h)
+}
+
+// ReadSettledReceipt returns the receipt without the changes that an unfinished run may still undo.
+func ReadSettledReceipt(h *host.Host) (*Receipt, error) {
+	if j, _ := readJournal(h); j != nil && j.State == committing {
 		return j.Receipt, nil
 	}
 	return readStoredReceipt(h)
@@ -75,7 +96,7 @@ func readStoredReceipt(h *host.Host) (*Receipt, error) {
 }
 
 func (r *Receipt) validate() error {
-	return checkPaths(slices.Concat(r.paths(), r.Dirs, r.Trees)...)
+	return checkPaths(slices.Concat(r.paths(), r.Dirs, r.Trees, r.Retained)...)
 }
 
 func checkPaths(paths ...string) error {

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/lists"
 )
@@ -128,9 +130,10 @@ func (s *Staging) Switch(label string) error {
 		err = os.Chmod(h.Path(s.Dir), 0o755)
 	}
 	if err == nil {
-		records := s.tx.journal.Records
-		records[slices.IndexFunc(records, func(other record) bool { return other.Old == r.Old })].Ready = true
-		err = s.tx.log()
+		// The record moves to the end, because the switch must be undone before whatever was done while the tree was built.
+		s.tx.journal.Records = slices.DeleteFunc(s.tx.journal.Records, func(other record) bool { return other.Old == r.Old })
+		r.Ready = true
+		err = s.tx.log(r)
 	}
 	if err == nil {
 		err = swap(h.LinkPath(s.Dir), h.LinkPath(r.Path), h.LinkPath(r.spare()))
@@ -139,6 +142,20 @@ func (s *Staging) Switch(label string) error {
 		return fmt.Errorf("cannot put the new %s in place: %w", r.Path, err)
 	}
 	return nil
+}
+
+// SyncAndSwitch is Switch for a tree whose files another program has written, and may not have flushed to the disk.
+func (s *Staging) SyncAndSwitch(label string) error {
+	unix.Sync()
+	return s.Switch(label)
+}
+
+// HandOver is Switch for a tree that another program, such as a package manager, goes on to fill. Once the run has
+// succeeded, the tree is no longer saltup's.
+func (s *Staging) HandOver() error {
+	s.record.HandedOver = true
+	defer s.tx.Disown(s.record.Path)
+	return s.SyncAndSwitch("")
 }
 
 // RemoveTree removes a tree. Whatever saltup did not put there is kept in BackupDir.
@@ -201,9 +218,20 @@ func (tx *Tx) releaseTree(r record) error {
 	if !r.switched(tx.h) {
 		return tx.undoTree(r)
 	}
+	if r.HandedOver && readMarker(tx.h, r.Path).ID == r.New {
+		// The marker goes last, since it shows that the record is this run's.
+		for _, name := range []string{contentsName, markerName} {
+			if err := ignoreMissing(os.Remove(tx.h.LinkPath(filepath.Join(r.Path, name)))); err != nil {
+				return err
+			}
+		}
+	}
 	old := r.previousTree(tx.h)
 	if !tx.h.Occupied(old) || removeDir(tx.h.LinkPath(old)) == nil {
 		return nil
+	}
+	if r.Retain != "" {
+		return tx.retain(r, old)
 	}
 	if r.Keep || !HasRecord(tx.h, old) {
 		return tx.keepWhole(old, r.Path)

@@ -3,9 +3,11 @@ package plan
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/lists"
@@ -129,6 +131,32 @@ func (tx *Tx) logCommand(kind recordKind, args []string) error {
 	return tx.log(record{Kind: kind, Args: args})
 }
 
+// ForgetUndo takes back a command that was given to OnUndo or AfterUndo, because the change was not made after all.
+func (tx *Tx) ForgetUndo(args ...string) {
+	tx.journal.Records = slices.DeleteFunc(tx.journal.Records, func(r record) bool { return len(args) > 0 && slices.Equal(r.Args, args) })
+}
+
+// Note leaves facts for the run that continues this one after a kill, which finds them with Receipt.Noted.
+// A note lasts only for as long as the run can be undone.
+func (tx *Tx) Note(notes ...string) error {
+	tx.journal.Notes = lists.Union(tx.journal.Notes, notes...)
+	return tx.log()
+}
+
+// UndoSoFar undoes all that can still be undone, which includes the changes of a killed run that this one has taken over.
+func (tx *Tx) UndoSoFar(ctx context.Context) error {
+	failures := tx.rollBack(context.WithoutCancel(ctx))
+	receipt, err := readStoredReceipt(tx.h)
+	if err != nil {
+		return err
+	}
+	tx.journal = &journal{Format: format, State: running, Title: tx.journal.Title, Receipt: receipt}
+	if len(failures) > 0 {
+		return errors.New("not everything could be undone:\n" + strings.Join(failures, "\n"))
+	}
+	return nil
+}
+
 // MarkPending notes work that the next change makes necessary, such as a restart, so
 // that it is still done when this run is killed in between.
 func (tx *Tx) MarkPending(work ...string) error {
@@ -191,7 +219,7 @@ func (tx *Tx) Checkpoint() error {
 	if err := tx.finish(); err != nil {
 		return err
 	}
-	tx.journal.State, tx.journal.Records = running, nil
+	tx.journal.State, tx.journal.Records, tx.journal.Notes = running, nil, nil
 	return nil
 }
 
@@ -200,6 +228,11 @@ func (tx *Tx) finish() (err error) {
 	for _, r := range tx.journal.Records {
 		if err := tx.release(r); err != nil {
 			tx.Notify(fmt.Sprintf("Could not clear %s: %v", r.Old, err))
+		}
+	}
+	for _, dir := range lists.Without(tx.stored.Retained, tx.Receipt().Retained...) {
+		if err := tx.deleteRetained(dir); err != nil {
+			tx.Notify(fmt.Sprintf("Could not clear %s: %v", dir, err))
 		}
 	}
 	if err := host.Replace(tx.h.Path(receiptPath), tx.Receipt().encode(), 0o644); err != nil {

@@ -38,6 +38,8 @@ type Record struct {
 	IndexURL string `json:"index_url,omitempty"`
 	GitURL   string `json:"git_url,omitempty"`
 	GitRef   string `json:"git_ref,omitempty"`
+	// Previous is the record from before the last upgrade, or nil. Its Dir is where that release is kept.
+	Previous *Record `json:"previous,omitempty"`
 }
 
 // RecordOf returns the record in a receipt: the zero one when it holds none.

@@ -2,12 +2,14 @@ package service
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/salt"
 )
 
 // Member is one of a daemon's processes.
@@ -31,20 +33,10 @@ func Family(ctx context.Context, h *host.Host, goos string, pid int) []Member {
 	if goos == "freebsd" {
 		return freebsdFamily(ctx, h, pid)
 	}
-	var all []Member
-	entries, _ := h.ReadDir("/proc")
-	for _, entry := range entries {
-		if other, err := strconv.Atoi(entry.Name()); err == nil {
-			if fields := statFields(h, other); len(fields) > 1 {
-				parent, _ := strconv.Atoi(fields[1])
-				all = append(all, Member{PID: other, Parent: parent, State: fields[0]})
-			}
-		}
-	}
-	family := descendants(all, pid)
+	family := descendants(linuxProcesses(h), pid)
 	for i, member := range family {
 		_, family[i].Since = lineage(h, member.PID)
-		family[i].Title = strings.TrimSpace(strings.Join(procList(h, member.PID, "cmdline"), " "))
+		family[i].Title = titleOf(h, member.PID)
 		for _, name := range h.Glob(procPath(member.PID, "task/*/comm")) {
 			family[i].Threads = append(family[i].Threads, strings.TrimSpace(procText(h, name)))
 		}
@@ -52,9 +44,69 @@ func Family(ctx context.Context, h *host.Host, goos string, pid int) []Member {
 	return family
 }
 
-// freebsdFamily asks ps, because FreeBSD does not mount /proc.
-func freebsdFamily(ctx context.Context, h *host.Host, pid int) []Member {
-	var all []Member
+// Ancestors returns the parent of a process, then the parent of that, and so on. It leaves out their threads.
+func Ancestors(ctx context.Context, h *host.Host, goos string, pid int) []Member {
+	find := func(pid int) (Member, bool) {
+		member, ok := linuxProcess(h, pid)
+		member.Title = titleOf(h, pid)
+		return member, ok
+	}
+	if goos == "freebsd" {
+		all := freebsdProcesses(ctx, h)
+		find = func(pid int) (Member, bool) {
+			if i := slices.IndexFunc(all, func(m Member) bool { return m.PID == pid }); i >= 0 {
+				return all[i], true
+			}
+			return Member{}, false
+		}
+	}
+	var line []Member
+	for member, ok := find(pid); ok && member.Parent > 0 && member.Parent != member.PID; {
+		if member, ok = find(member.Parent); ok {
+			line = append(line, member)
+		}
+	}
+	return line
+}
+
+// saltsTitle matches the names that Salt gives its processes. On FreeBSD, nothing else is left of their command lines.
+var saltsTitle = regexp.MustCompile(`^\S+: .*(?:Minion|MWorker|MainProcess|ProcessPayload|Reactor|Engine\()`)
+
+// IsSaltDaemon reports whether the process is one of a Salt daemon's.
+func (m Member) IsSaltDaemon() bool {
+	return saltsTitle.MatchString(m.Title) || slices.ContainsFunc(salt.ExaminedDaemons(), func(role string) bool {
+		program, _ := launcher([]string{m.Title}, salt.Program(role))
+		return program != ""
+	})
+}
+
+func linuxProcesses(h *host.Host) (all []Member) {
+	entries, _ := h.ReadDir("/proc")
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			if member, ok := linuxProcess(h, pid); ok {
+				all = append(all, member)
+			}
+		}
+	}
+	return all
+}
+
+func linuxProcess(h *host.Host, pid int) (Member, bool) {
+	fields := statFields(h, pid)
+	if len(fields) < 2 {
+		return Member{}, false
+	}
+	parent, _ := strconv.Atoi(fields[1])
+	return Member{PID: pid, Parent: parent, State: fields[0]}, true
+}
+
+func titleOf(h *host.Host, pid int) string {
+	return strings.TrimSpace(strings.Join(procList(h, pid, "cmdline"), " "))
+}
+
+// freebsdProcesses asks ps, because FreeBSD does not mount /proc.
+func freebsdProcesses(ctx context.Context, h *host.Host) (all []Member) {
 	processes, _ := query(ctx, h, "ps", "-axww", "-o", "pid=", "-o", "ppid=", "-o", "state=", "-o", "command=")
 	for line := range strings.Lines(processes.Stdout) {
 		if f := strings.Fields(line); len(f) > 3 {
@@ -64,7 +116,11 @@ func freebsdFamily(ctx context.Context, h *host.Host, pid int) []Member {
 			all = append(all, member)
 		}
 	}
-	family := descendants(all, pid)
+	return all
+}
+
+func freebsdFamily(ctx context.Context, h *host.Host, pid int) []Member {
+	family := descendants(freebsdProcesses(ctx, h), pid)
 	threads, _ := query(ctx, h, "ps", "-axwwH", "-o", "pid=", "-o", "tdname=")
 	for line := range strings.Lines(threads.Stdout) {
 		owner, name, _ := strings.Cut(strings.TrimSpace(line), " ")

@@ -80,3 +80,9 @@ func UpdatedRPMSource(file string, entry []byte) []byte {
 	}
 	return []byte(strings.Replace(file, old, section, 1))
 }
+
+// RPMSourceHeldTo returns a file from RPMEntry, changed to offer another version.
+func RPMSourceHeldTo(file, version string) []byte {
+	section := saltSection.FindString(file)
+	return []byte(strings.Replace(file, section, includeLine.ReplaceAllLiteralString(section, includeOnly(version)), 1))
+}

@@ -24,6 +24,10 @@ type Change struct {
 	NotUndone []string `json:"not_undone,omitempty"`
 	// Summary is the closing sentence of a run that went well.
 	Summary string `json:"summary,omitempty"`
+	// Detached is true when the run has only started. Steps and Changed are then those of its plan.
+	Detached bool `json:"detached,omitempty"`
+	// Log is the file that has the run's output.
+	Log string `json:"log,omitempty"`
 	// Next holds the commands that start what the run has left unstarted.
 	Next []string `json:"next,omitempty"`
 }

@@ -1,0 +1,183 @@
+package e2e
+
+import (
+	"net/http"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/saltup/saltup/internal/lab"
+	"github.com/saltup/saltup/internal/schematest"
+)
+
+// A status is what `saltup status --json` prints.
+type status struct {
+	Installed                 bool
+	Method, Version, Previous string
+	Roles, Pip                []string
+	Runs                      []struct{ Title, Result, Error, Log string }
+}
+
+// statusOf asks as an ordinary user.
+func statusOf(t *testing.T, r *lab.Root) (s status) {
+	t.Helper()
+	result := r.Run(t, "runuser", "-u", "user", "--", "saltup", "status", "--json").Want(t, 0)
+	schematest.Validate(t, "status", result.Stdout)
+	result.JSON(t, &s)
+	return s
+}
+
+// awaitRun waits until the newest run in the history is another than the one with this log, and has ended.
+func awaitRun(t *testing.T, r *lab.Root, earlierLog string) (s status) {
+	t.Helper()
+	for deadline := time.Now().Add(5 * time.Minute); time.Now().Before(deadline); time.Sleep(time.Second) {
+		if s = statusOf(t, r); len(s.Runs) > 0 && s.Runs[0].Log != earlierLog && s.Runs[0].Result != "running" {
+			return s
+		}
+	}
+	t.Fatalf("no run has ended: %+v", s)
+	return s
+}
+
+// A site is a master and its minion web1, in two roots on one loopback.
+type site struct{ master, minion *lab.Root }
+
+func startSite(t *testing.T, format lab.Format, version string, more ...string) site {
+	t.Helper()
+	s := site{master: lab.Start(t, lab.Options{})}
+	s.minion = lab.Start(t, lab.Options{Flavour: format.Flavour(), Beside: s.master})
+	s.master.Write(t, "/etc/salt/master.d/lab.conf", "auto_accept: True\ngather_job_timeout: 1\nworker_threads: 1\n")
+	s.minion.Write(t, "/etc/salt/minion.d/lab.conf", "acceptance_wait_time: 1\nrandom_reauth_delay: 1\n")
+	install(t, s.master, "--method", "onedir", "--role", "master")
+	install(t, s.minion, append([]string{version, "--method", format.Method(), "--master", "127.0.0.1", "--id", "web1"}, more...)...)
+	s.wantAnswer(t, version)
+	return s
+}
+
+// wantAnswer waits until the minion answers its master as this release.
+func (s site) wantAnswer(t *testing.T, version string) {
+	t.Helper()
+	lab.Eventually(t, "web1 answers as "+version, func() bool {
+		return slices.Contains(strings.Fields(s.master.Run(t, "salt", "--timeout", "3", "web1", "test.version").Stdout), version)
+	})
+}
+
+// byJob runs a shell line on the master that starts a run on the minion, and checks how that run ends.
+func (s site) byJob(t *testing.T, line, result, version, previous string) (job lab.Result, after status) {
+	t.Helper()
+	earlier := statusOf(t, s.minion).Runs[0].Log
+	job = s.master.Run(t, "sh", "-c", line)
+	after = awaitRun(t, s.minion, earlier)
+	if after.Runs[0].Result != result || after.Version != version || after.Previous != previous {
+		t.Fatalf("want %s with %s, and %q kept: %+v\n%s\n%s", result, version, previous, after, job, s.minion.Read(t, after.Runs[0].Log))
+	}
+	s.wantAnswer(t, version)
+	wantTidy(t, s.minion, "/")
+	return job, after
+}
+
+// fromTheManual returns the block of docs/upgrading.md that holds a text.
+func fromTheManual(t *testing.T, text string) string {
+	t.Helper()
+	page, err := os.ReadFile("../docs/upgrading.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, block := range regexp.MustCompile("(?s)```\\w+\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
+		if strings.Contains(block[1], text) {
+			return block[1]
+		}
+	}
+	t.Fatalf("the manual has no block with %q", text)
+	return ""
+}
+
+func TestUpgradeThroughSalt(t *testing.T) {
+	t.Parallel()
+	for _, format := range []lab.Format{lab.Onedir, lab.Deb, lab.RPM} {
+		t.Run(string(format), func(t *testing.T) {
+			t.Parallel()
+			s := startSite(t, format, lab.OldLine, "--pip", "pymysql", "--index-url", lab.Index)
+			const noSignIn = "salt web1 cmd.run 'saltup install " + lab.NoSignIn + " --yes --detach --json --wait 5s'"
+			job, after := s.byJob(t, noSignIn, "undone", lab.OldLine, "")
+			job.Want(t, 0, `"detached": true`)
+			if log := s.minion.Read(t, after.Runs[0].Log); !strings.Contains(log, "(undone)") || after.Runs[0].Error == "" {
+				t.Errorf("the log or the history lacks the failure: %+v\n%s", after, log)
+			}
+
+			// Each format upgrades in another of the three ways.
+			switch format {
+			case lab.Onedir:
+				s.master.Write(t, "/srv/salt/upgrade.sls", fromTheManual(t, "upgrade-salt:"))
+				job, after = s.byJob(t, "salt web1 state.apply upgrade", "done", lab.Latest, lab.OldLine)
+				job.Want(t, 0)
+				s.master.Run(t, "salt", "web1", "state.apply", "upgrade").Want(t, 0, "unless condition is true")
+			case lab.Deb:
+				// Without --detach, the job is lost and the run is not.
+				_, after = s.byJob(t, "salt web1 cmd.run 'saltup install 3008 --yes'", "done", lab.Latest, lab.OldLine)
+				wantDpkgFinished(t, s.minion)
+			case lab.RPM:
+				upgrade, ask, _ := strings.Cut(fromTheManual(t, "--batch 10%"), "\n")
+				job, after = s.byJob(t, upgrade, "done", lab.Latest, lab.OldLine)
+				job.Want(t, 0, "The run has started")
+				s.master.Run(t, "sh", "-c", ask).Want(t, 0, lab.Latest, "done", "undone")
+			}
+
+			s.minion.Mirror.Requests()
+			job, after = s.byJob(t, "salt web1 cmd.run 'saltup rollback --yes --detach'", "done", lab.OldLine, "")
+			if job.Want(t, 0); len(s.minion.Mirror.Requests()) > 0 || !slices.Equal(after.Pip, []string{"pymysql"}) {
+				t.Errorf("the rollback used the network, or forgot the library: %+v", after)
+			}
+			s.minion.Must(t, onedirTop+"/bin/python3", "-c", "import pymysql")
+			if again := install(t, s.minion); again.Changed {
+				t.Errorf("a plain install did not stay there: %s", again)
+			}
+			wantUnchangedBeside(t, s.minion, func() { saltup(t, s.minion, 1, "rollback", "--yes").Want(t, 1, "nothing to return to") })
+		})
+	}
+}
+
+// wantUnchangedBeside is wantUnchanged for Salt's tree and saltup's state, on a machine whose daemons write elsewhere.
+func wantUnchangedBeside(t *testing.T, r *lab.Root, run func()) {
+	t.Helper()
+	before := r.Snapshot(t, "/opt", "/var/lib/saltup", "/etc")
+	if run(); !slices.Equal(before, r.Snapshot(t, "/opt", "/var/lib/saltup", "/etc")) {
+		t.Error("the machine changed")
+	}
+}
+
+func TestWhatAnUpgradeDependsOn(t *testing.T) {
+	t.Parallel()
+	s := startSite(t, lab.Deb, lab.Older)
+	t.Run("the old packages", func(t *testing.T) {
+		s.minion.Sh(t, "rm -f /var/cache/apt/archives/salt*.deb")
+		s.minion.Mirror.Wrap(func(next http.Handler) http.Handler {
+			return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+				if strings.Contains(request.URL.Path, "_"+lab.Older+"_") {
+					http.NotFound(w, request)
+					return
+				}
+				next.ServeHTTP(w, request)
+			})
+		})
+		defer s.minion.Mirror.Wrap(nil)
+		pid := s.minion.PID(t, "salt-minion")
+		saltup(t, s.minion, 1, installArgs(lab.Latest)...).Want(t, 1, "no way back", "--wait")
+		if wantVersion(t, s.minion, lab.Older); s.minion.PID(t, "salt-minion") != pid {
+			t.Error("the minion was restarted")
+		}
+	})
+	t.Run("a master that answers", func(t *testing.T) {
+		// A frozen master keeps its connections, so the minion still counts as signed in when the run begins.
+		s.master.Must(t, "systemctl", "kill", "--signal", "STOP", "salt-master")
+		doc := saltup(t, s.minion, 1, installArgs(lab.Latest, "--wait", "3s")...)
+		s.master.Must(t, "systemctl", "kill", "--signal", "CONT", "salt-master")
+		if f := doc.problems()[0]; f.Kind != "master-connection" || !strings.Contains(f.Summary, "has stopped answering") {
+			t.Errorf("the release is blamed: %s", doc)
+		}
+		s.wantAnswer(t, lab.Older)
+	})
+}

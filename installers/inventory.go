@@ -1,0 +1,73 @@
+package installers
+
+import (
+	"cmp"
+	"context"
+	"io/fs"
+	"slices"
+
+	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/salt"
+)
+
+// Inventory says which Salt a machine has, and what saltup was asked for.
+type Inventory struct {
+	Installed bool `json:"installed"`
+	// Managed is true when saltup has installed or adopted this Salt.
+	Managed bool `json:"managed"`
+	// Method and Version are those of the Salt that is there, even if another tool has upgraded it since.
+	Method  string `json:"method"`
+	Version string `json:"version"`
+	// Requested is the version that an install without one goes by: "latest", "lts", a line, a release or a git ref.
+	Requested string `json:"requested"`
+	// Repo is the mirror in use, or is empty for Salt's own repository.
+	Repo  string   `json:"repo,omitempty"`
+	Roles []string `json:"roles"`
+	// Pip lists the extra libraries that saltup was asked for.
+	Pip []string `json:"pip"`
+	// Previous is the release that Rollback would bring back, or is empty. It takes PreviousBytes of disk in PreviousPath.
+	Previous      string `json:"previous"`
+	PreviousPath  string `json:"previous_path,omitempty"`
+	PreviousBytes int64  `json:"previous_bytes,omitempty"`
+}
+
+// Describe returns the inventory of this machine. It needs no root and no network, and changes nothing.
+func Describe(ctx context.Context) (Inventory, error) { return describe(ctx, host.New("")) }
+
+func describe(ctx context.Context, h *host.Host) (Inventory, error) {
+	m, err := openMachine(ctx, h, Request{})
+	if err != nil {
+		return Inventory{}, err
+	}
+	// The request of a run that has not ended may still be undone.
+	record := m.settled
+	inventory := Inventory{Requested: cmp.Or(record.GitRef, record.Request), Repo: record.Repo, Roles: record.Roles, Pip: record.Pip}
+	if all := installations(ctx, m, ""); len(all) > 0 {
+		found := all[max(0, slices.IndexFunc(all, func(i installation) bool { return i.method == record.Method }))]
+		inventory.Installed, inventory.Managed = true, found.method == record.Method
+		inventory.Method, inventory.Version = found.method, found.version.String()
+	}
+	if previous := record.Previous; m.isKept(previous) && previous.Version != inventory.Version || m.keepsAnotherCommit(record) {
+		inventory.Previous, inventory.PreviousPath, inventory.PreviousBytes = previous.Version, previous.Dir, diskUse(h, previous.Dir)
+	}
+	return inventory, nil
+}
+
+// keepsAnotherCommit is true when the kept release is one from git, which may have the same version as the present one.
+func (m *machine) keepsAnotherCommit(record salt.Record) bool {
+	return m.isKept(record.Previous) && record.Previous.GitRef+record.GitRef != ""
+}
+
+// diskUse adds up the sizes of the files under a directory that this user can see.
+func diskUse(h *host.Host, dir string) (bytes int64) {
+	_ = host.Walk(h.LinkPath(dir), func(_ string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return nil
+		}
+		if info, err := entry.Info(); err == nil {
+			bytes += info.Size()
+		}
+		return nil
+	})
+	return bytes
+}
