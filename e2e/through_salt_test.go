@@ -45,12 +45,12 @@ func awaitRun(t *testing.T, r *lab.Root, earlierLog string) (s status) {
 // A site is a master and its minion web1, in two roots on one loopback.
 type site struct{ master, minion *lab.Root }
 
-func startSite(t *testing.T, format lab.Format, version string, more ...string) site {
+func startSite(t *testing.T, salt lab.Salt, format lab.Format, version string, more ...string) site {
 	t.Helper()
-	s := site{master: lab.Start(t, lab.Options{})}
-	s.minion = lab.Start(t, lab.Options{Flavour: format.Flavour(), Beside: s.master})
+	s := site{master: lab.Start(t, lab.Options{Salt: salt})}
+	s.minion = lab.Start(t, lab.Options{Salt: salt, Flavour: format.Flavour(), Beside: s.master})
 	s.master.Write(t, "/etc/salt/master.d/lab.conf", "auto_accept: True\ngather_job_timeout: 1\nworker_threads: 1\n")
-	s.minion.Write(t, "/etc/salt/minion.d/lab.conf", "acceptance_wait_time: 1\nrandom_reauth_delay: 1\n")
+	s.minion.Write(t, "/etc/salt/minion.d/lab.conf", "acceptance_wait_time: 1\nrandom_reauth_delay: 1\nenable_fqdns_grains: False\n")
 	install(t, s.master, "--method", "onedir", "--role", "master")
 	install(t, s.minion, append([]string{version, "--method", format.Method(), "--master", "127.0.0.1", "--id", "web1"}, more...)...)
 	s.wantAnswer(t, version)
@@ -95,14 +95,40 @@ func fromTheManual(t *testing.T, text string) string {
 	return ""
 }
 
+// keptFromSigningIn returns a release that imports and starts on the site's minion, and does not sign in. Real Salt has
+// no such release, so a grain stops its newest one. cure takes that away.
+func (s site) keptFromSigningIn(t *testing.T, salt lab.Salt, newest string) (release string, cure func()) {
+	if !salt.Real() {
+		return lab.NoSignIn, func() {}
+	}
+	const grain = "/var/cache/salt/minion/extmods/grains/trap.py"
+	s.minion.Write(t, grain, "import time, salt.version\ndef trap():\n    time.sleep(999 * (salt.version.__version__ == '"+newest+"'))\n")
+	return newest, func() { s.minion.Must(t, "rm", grain) }
+}
+
+// TestUpgradeThroughSalt takes a minion from 3006 to 3008 and back. It runs on real Salt too, as the scenarios do.
 func TestUpgradeThroughSalt(t *testing.T) {
 	t.Parallel()
+	salt, err := lab.ChosenSalt()
+	if err != nil {
+		t.Fatal(err)
+	}
 	for _, format := range []lab.Format{lab.Onedir, lab.Deb, lab.RPM} {
 		t.Run(string(format), func(t *testing.T) {
 			t.Parallel()
-			s := startSite(t, format, lab.OldLine, "--pip", "pymysql", "--index-url", lab.Index)
-			const noSignIn = "salt web1 cmd.run 'saltup install " + lab.NoSignIn + " --yes --detach --json --wait 5s'"
-			job, after := s.byJob(t, noSignIn, "undone", lab.OldLine, "")
+			newestOf := func(line string) string {
+				releases := salt.Releases(format)
+				i := slices.IndexFunc(releases, func(release string) bool { return strings.HasPrefix(release, line+".") })
+				if i < 0 {
+					t.Skipf("there is no %s of %s", format, line)
+				}
+				return releases[i]
+			}
+			old, newest := newestOf("3006"), newestOf("3008")
+			s := startSite(t, salt, format, old, "--pip", "pymysql", "--index-url", lab.Index)
+			bad, cure := s.keptFromSigningIn(t, salt, newest)
+			job, after := s.byJob(t, "salt web1 cmd.run 'saltup install "+bad+" --yes --detach --json --wait 5s'", "undone", old, "")
+			cure()
 			job.Want(t, 0, `"detached": true`)
 			if log := s.minion.Read(t, after.Runs[0].Log); !strings.Contains(log, "(undone)") || after.Runs[0].Error == "" {
 				t.Errorf("the log or the history lacks the failure: %+v\n%s", after, log)
@@ -112,22 +138,22 @@ func TestUpgradeThroughSalt(t *testing.T) {
 			switch format {
 			case lab.Onedir:
 				s.master.Write(t, "/srv/salt/upgrade.sls", fromTheManual(t, "upgrade-salt:"))
-				job, after = s.byJob(t, "salt web1 state.apply upgrade", "done", lab.Latest, lab.OldLine)
+				job, after = s.byJob(t, "salt web1 state.apply upgrade", "done", newest, old)
 				job.Want(t, 0)
 				s.master.Run(t, "salt", "web1", "state.apply", "upgrade").Want(t, 0, "unless condition is true")
 			case lab.Deb:
 				// Without --detach, the job is lost and the run is not.
-				_, after = s.byJob(t, "salt web1 cmd.run 'saltup install 3008 --yes'", "done", lab.Latest, lab.OldLine)
+				_, after = s.byJob(t, "salt web1 cmd.run 'saltup install 3008 --yes'", "done", newest, old)
 				wantDpkgFinished(t, s.minion)
 			case lab.RPM:
 				upgrade, ask, _ := strings.Cut(fromTheManual(t, "--batch 10%"), "\n")
-				job, after = s.byJob(t, upgrade, "done", lab.Latest, lab.OldLine)
+				job, after = s.byJob(t, upgrade, "done", newest, old)
 				job.Want(t, 0, "The run has started")
-				s.master.Run(t, "sh", "-c", ask).Want(t, 0, lab.Latest, "done", "undone")
+				s.master.Run(t, "sh", "-c", ask).Want(t, 0, newest, "done", "undone")
 			}
 
 			s.minion.Mirror.Requests()
-			job, after = s.byJob(t, "salt web1 cmd.run 'saltup rollback --yes --detach'", "done", lab.OldLine, "")
+			job, after = s.byJob(t, "salt web1 cmd.run 'saltup rollback --yes --detach'", "done", old, "")
 			if job.Want(t, 0); len(s.minion.Mirror.Requests()) > 0 || !slices.Equal(after.Pip, []string{"pymysql"}) {
 				t.Errorf("the rollback used the network, or forgot the library: %+v", after)
 			}
@@ -151,7 +177,7 @@ func wantUnchangedBeside(t *testing.T, r *lab.Root, run func()) {
 
 func TestWhatAnUpgradeDependsOn(t *testing.T) {
 	t.Parallel()
-	s := startSite(t, lab.Deb, lab.Older)
+	s := startSite(t, lab.Salt{}, lab.Deb, lab.Older)
 	t.Run("the old packages", func(t *testing.T) {
 		s.minion.Sh(t, "rm -f /var/cache/apt/archives/salt*.deb")
 		s.minion.Mirror.Wrap(func(next http.Handler) http.Handler {
