@@ -2,6 +2,7 @@ package lab
 
 import (
 	"bytes"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,14 +16,24 @@ import (
 func (r *Root) AwaitIdle(limit time.Duration) {
 	// Idle daemons wake now and then, so one busy sample only sets the count back a little.
 	const needed, setback = 12, 4
-	quiet := 0
+	quiet, used := 0, r.processorTime()
 	for deadline := time.Now().Add(limit); quiet < needed && time.Now().Before(deadline); time.Sleep(40 * time.Millisecond) {
-		if r.computing() {
+		// Looking at every process costs much more than reading one counter, and is needed only when the counter has hardly moved.
+		before := used
+		if used = r.processorTime(); used-before > 10*time.Millisecond || r.computing() {
 			quiet = max(0, quiet-setback)
 		} else {
 			quiet++
 		}
 	}
+}
+
+// processorTime returns how long all of the root's processes have computed so far.
+func (r *Root) processorTime() time.Duration {
+	var microseconds time.Duration
+	stat, _ := os.ReadFile(filepath.Join(r.cgroup, "cpu.stat"))
+	_, _ = fmt.Sscanf(string(stat), "usage_usec %d", &microseconds)
+	return microseconds * time.Microsecond
 }
 
 func (r *Root) computing() (busy bool) {
