@@ -68,7 +68,8 @@ func TestRetiringARole(t *testing.T) {
 			t.Parallel()
 			r := lab.Start(t, lab.Options{})
 			install(t, r, "--method", method, "--role", "master,minion", "--master", "127.0.0.1")
-			pid, keys := wantRunning(t, r, "salt-minion"), r.Snapshot(t, "/etc/salt/pki/master", "-name", "*.pem")
+			const masterKey = "/etc/salt/pki/master/master.pem"
+			pid, key := wantRunning(t, r, "salt-minion"), r.Read(t, masterKey)
 			saltup(t, r, 2, installArgs("--remove-role", "master,minion")...).Want(t, 2, "saltup uninstall")
 			saltup(t, r, 2, installArgs("--remove-role", "master", "--role", "api")...)
 
@@ -77,9 +78,8 @@ func TestRetiringARole(t *testing.T) {
 				r.PID(t, "salt-minion") != pid {
 				t.Error("want the master off, and the minion untouched")
 			}
-			if !slices.Equal(statusOf(t, r).Roles, []string{"minion"}) ||
-				!slices.Equal(keys, r.Snapshot(t, "/etc/salt/pki/master", "-name", "*.pem")) {
-				t.Error("want the role forgotten, and its keys kept")
+			if roles := statusOf(t, r).Roles; !slices.Equal(roles, []string{"minion"}) || r.Read(t, masterKey) != key {
+				t.Errorf("want the role forgotten, and its key kept. The roles are %q", roles)
 			}
 			if install(t, r, "--remove-role", "master").Changed || install(t, r).Changed {
 				t.Error("a later install changed something")
