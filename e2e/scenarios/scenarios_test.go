@@ -191,11 +191,6 @@ func TestTheTablesAreSound(t *testing.T) {
 		}
 		seen[sc.name] = true
 	}
-	for _, name := range notYet() {
-		if !seen[name] {
-			t.Errorf("notYet names %s, which is no scenario", name)
-		}
-	}
 	for _, f := range allFaults() {
 		if f.kinds == "" || f.names == "" {
 			t.Errorf("%s does not say what the doctor must find", f.name)

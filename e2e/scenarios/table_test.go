@@ -38,16 +38,11 @@ func (tb *table) add(name, first, verdict string) {
 }
 
 func (tb *table) judge(t *testing.T, name string, o outcome) {
-	excused := slices.Contains(notYet(), name)
 	switch {
 	case evidenceDir() != "":
 		tb.add(name, "", "proved")
-	case o.wrong == "" && excused:
-		tb.add(name, o.first, "ok: take it off notYet")
 	case o.wrong == "":
 		tb.add(name, o.first, "ok")
-	case excused:
-		tb.add(name, o.first, "not yet: "+o.wrong)
 	default:
 		tb.add(name, o.first, "FAILED: "+o.wrong)
 		t.Errorf("%s\n%s", o.wrong, o.output)
@@ -63,7 +58,7 @@ func (tb *table) print(t *testing.T) {
 	passed := 0
 	for _, row := range tb.rows {
 		fmt.Fprintf(w, "%s\t%.100s\t%s\n", row[0], row[1], row[2])
-		if strings.HasPrefix(row[2], "ok") || row[2] == "proved" {
+		if row[2] == "ok" || row[2] == "proved" {
 			passed++
 		}
 	}
