@@ -36,9 +36,10 @@ func TestDamagedFiles(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			s := newSandbox(t, "3.6", standIn())
+			record := fmt.Sprintf("salt/modules/pkg.py,sha256=x,%d\r\nsalt/tests/test_a.py,,5\r\n", len(whole))
 			s.write(t, changes{
 				file:                                c.content,
-				"site/salt-3008.1.dist-info/RECORD": fmt.Sprintf("salt/modules/pkg.py,sha256=x,%d\r\nsalt/tests/test_a.py,,5\r\n", len(whole)),
+				"site/salt-3008.1.dist-info/RECORD": record,
 			})
 			for _, importsOnly := range []bool{false, true} {
 				report := s.diagnose(t, Options{Program: s.path("bin/salt-call"), ImportsOnly: importsOnly})

@@ -55,8 +55,9 @@ func TestSiteCode(t *testing.T) {
 		{name: "a package, and a grain after it", changes: changes{
 			"cache/extmods/grains/a/__init__.py": "import json, nothing_here\n", "cache/extmods/grains/b.py": "(",
 		}, want: []string{"incompatible-dependency TOP/cache/extmods/grains/b.py", "optional-dependency TOP/cache/extmods/grains/a"}},
-		{name: "a directory in the configuration", changes: changes{"own/corp.py": "(", "etc/minion.d/dirs.conf": "module_dirs: [TOP/own]\n"},
-			want: []string{"incompatible-dependency TOP/own/corp.py"}, says: []string{"Mend the file"}},
+		{name: "a directory in the configuration",
+			changes: changes{"own/corp.py": "(", "etc/minion.d/dirs.conf": "module_dirs: [TOP/own]\n"},
+			want:    []string{"incompatible-dependency TOP/own/corp.py"}, says: []string{"Mend the file"}},
 		{name: "an extension for another Salt", changes: extension(changes{
 			"site/saltext_corp/__init__.py": "import salt.utils.gone\n", "site/saltext_corp/modules/corp.py": "import saltext_corp\n",
 		}), want: []string{"incompatible-dependency saltext-corp"}, says: []string{"The extension saltext-corp 1.0"}},

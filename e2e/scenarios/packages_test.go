@@ -41,7 +41,8 @@ func packageFaults() []fault {
 		},
 		{
 			name: "mirror-key-no-longer-fits", on: onDebs,
-			put:   `keep /etc/apt/keyrings; cp /usr/share/keyrings/debian-archive-bookworm-stable.gpg /etc/apt/keyrings/salt-archive-keyring.pgp`,
+			put: `keep /etc/apt/keyrings
+				cp /usr/share/keyrings/debian-archive-bookworm-stable.gpg /etc/apt/keyrings/salt-archive-keyring.pgp`,
 			proof: `apt-get update --error-on=any`,
 			kinds: "repository", names: `salt-archive-keyring\.pgp`, partly: true,
 		},

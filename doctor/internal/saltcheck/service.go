@@ -113,7 +113,8 @@ func stoppedService(ctx context.Context, setup *Setup, d saltDaemon) []check.Iss
 		if d.status.Exit != "" {
 			found.Summary += " with " + d.status.Exit
 		}
-		if end.reason != "" {
+		// A daemon that a signal has ended had no last words, and what it logged before that is unrelated.
+		if end.reason != "" && !strings.HasPrefix(d.status.Exit, "signal") {
 			found.Summary += ": " + end.reason
 		}
 		if end.rule != nil {
