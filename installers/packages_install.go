@@ -40,10 +40,10 @@ func (in *installer) packageInstall(set *packageSet) packageInstall {
 }
 
 func (p packageInstall) addStep() {
-	isUpgrade := len(p.installed) > 0 && !p.holdsTarget(p.base())
+	hasWayBack := (len(p.installed) > 0 && !p.holdsTarget(p.base())) || p.changesMethod || p.receipt.Noted(packagesUndoNote)
 	p.draft.addReplacement(plan.Step{
 		Title:        "Install " + text.List(p.wanted(), "and"),
-		Irreversible: !p.predecessor.canCopyPackages() || !(isUpgrade || p.changesMethod || p.receipt.Noted(packagesUndoNote)),
+		Irreversible: !p.predecessor.canCopyPackages() || !hasWayBack,
 		Commands:     [][]string{p.packages.Command(pkgmgr.Install, p.arguments()...)}, Details: p.flavourDetails(),
 		Done:  func(context.Context) bool { return p.upToDate() },
 		Apply: p.apply,
@@ -127,8 +127,9 @@ func (p packageInstall) apply(ctx context.Context, tx *plan.Tx) error {
 // There are none for a first install, or where the old packages could not be kept.
 func (p packageInstall) prepareUndo(ctx context.Context, tx *plan.Tx) (commands [][]string, err error) {
 	reinstall := p.predecessor.undoOfPackages()
+	canUndo := reinstall != nil || (p.changesMethod && p.predecessor.canCopyPackages())
 	// A killed run has registered its commands when the packages were still whole.
-	if p.receipt.Noted(packagesUndoNote) || (reinstall == nil && !(p.changesMethod && p.predecessor.canCopyPackages())) {
+	if p.receipt.Noted(packagesUndoNote) || !canUndo {
 		return nil, nil
 	}
 	if reinstall != nil {
