@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -109,13 +110,17 @@ func (o Observation) lacksAsServer(ctx context.Context) string {
 }
 
 func (o Observation) target(address netip.AddrPort) masterping.Target {
-	return o.targetAt(address.Addr().String(), int(address.Port()))
+	return PingTarget(o.Config, address.Addr().String(), int(address.Port()))
 }
 
-// targetAt returns a port of a master, to be spoken to as this daemon would.
-func (o Observation) targetAt(host string, port int) masterping.Target {
-	ssl, _ := o.Config.Get("ssl")
-	return masterping.Target{Host: host, Port: port, Transport: o.Config.String("transport"), TLS: ssl != nil && ssl != false}
+// PingTarget returns a port of a master, to be spoken to as a daemon with this configuration would.
+func PingTarget(config *saltconf.Config, host string, port int) masterping.Target {
+	ssl, _ := config.Get("ssl")
+	transport := cmp.Or(config.String("transport"), masterping.ZeroMQ)
+	if transport == "detect" {
+		transport = masterping.ZeroMQ
+	}
+	return masterping.Target{Host: host, Port: port, Transport: transport, TLS: ssl != nil && ssl != false}
 }
 
 // HasLocalMaster reports whether the daemon is set to sign in to a master on this machine that has one of these ports.

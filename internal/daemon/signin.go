@@ -74,7 +74,7 @@ func (o Observation) silentMasters(ctx context.Context) *SilentMaster {
 	masters, _ := o.Config.Masters()
 	var names, evidence []string
 	for _, master := range masters {
-		target := o.targetAt(master.Host, master.RequestPort)
+		target := PingTarget(o.Config, master.Host, master.RequestPort)
 		answer := masterping.Ping(ctx, target)
 		if answer.State == masterping.Answered || answer.State == masterping.Refused || answer.State == masterping.Open {
 			return nil

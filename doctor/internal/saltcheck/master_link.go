@@ -56,12 +56,14 @@ func (setup *Setup) probeMaster(ctx context.Context, d saltDaemon, master saltco
 			link.PublishPort = daemon.PortsOf(link.local.config)[0]
 		}
 	}
+	publish := link.publish
 	var pinging sync.WaitGroup
-	if !link.subscribed {
-		pinging.Go(func() { link.publish = masterping.PingPublisher(ctx, link.target(link.PublishPort)) })
+	if target := link.target(link.PublishPort); !link.subscribed {
+		pinging.Go(func() { publish = masterping.PingPublisher(ctx, target) })
 	}
 	link.request = link.askRequestPort(ctx)
 	pinging.Wait()
+	link.publish = publish
 	return link
 }
 
@@ -90,11 +92,8 @@ func (l masterLink) target(port int) masterping.Target { return pingTarget(l.d, 
 
 // pingTarget returns how to ping a port with a daemon's own transport.
 func pingTarget(d saltDaemon, host string, port int) masterping.Target {
-	ssl, _ := d.config.Get("ssl")
-	target := masterping.Target{Host: host, Port: port, Transport: transportOf(d), TLS: ssl != nil && ssl != false, Timeout: masterTimeout}
-	if target.Transport == "detect" {
-		target.Transport = masterping.ZeroMQ
-	}
+	target := daemon.PingTarget(d.config, host, port)
+	target.Timeout = masterTimeout
 	return target
 }
 
