@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/saltup/saltup/internal/lab"
@@ -40,31 +39,4 @@ func TestAdoptAOnedirUnpackedByHand(t *testing.T) {
 		t.Errorf("it downloaded %q", got)
 	}
 	wantServing(t, r, lab.Latest)
-}
-
-func TestChangeOfMethod(t *testing.T) {
-	t.Parallel()
-	r := lab.Start(t, lab.Options{})
-	install(t, r, "--method", "onedir", "--master", "127.0.0.1")
-	key := r.Read(t, minionKey)
-
-	for _, change := range []struct{ method, version, launcher string }{
-		{"package", lab.Older, "/usr/bin/salt-minion"},
-		{"onedir", lab.Latest, "/usr/local/bin/salt-minion"},
-	} {
-		pid := r.PID(t, "salt-minion")
-		saltup(t, r, 1, installArgs(change.version, "--method", change.method)...).Want(t, 1, "saltup uninstall")
-		if r.PID(t, "salt-minion") != pid {
-			t.Fatal("a refused change of method touched the minion")
-		}
-
-		saltup(t, r, 0, "uninstall", "--yes")
-		install(t, r, change.version, "--method", change.method)
-		wantServing(t, r, change.version)
-		launchers := r.Sh(t, "find /usr/bin /usr/local/bin -name salt-minion")
-		minions := strings.Fields(r.Must(t, "pgrep", "--full", "salt-minion$"))
-		if launchers != change.launcher || len(minions) != 1 || r.Read(t, minionKey) != key {
-			t.Fatalf("by %s: want one Salt with the old key, got launchers %q and processes %q", change.method, launchers, minions)
-		}
-	}
 }

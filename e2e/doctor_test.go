@@ -151,9 +151,10 @@ func TestDoctorMendsAOnedir(t *testing.T) {
 			want: []string{"shadowed-package msgpack"},
 		},
 		{
-			name:   "a library that the daemon's user cannot read",
-			script: "mkdir -p /etc/salt/master.d; echo 'user: user' >/etc/salt/master.d/user.conf; chmod 700 " + onedirSite + "/yaml",
-			want:   []string{"permissions " + onedirSite + "/yaml"},
+			name: "a library that the daemon's user cannot read",
+			script: "mkdir -p /etc/salt/master.d; echo 'user: user' >/etc/salt/master.d/user.conf; chmod 700 " + onedirSite + "/yaml\n" +
+				"chown -R user /etc/salt/pki/master /var/cache/salt/master /var/log/salt /run/salt",
+			want: []string{"permissions " + onedirSite + "/yaml"},
 		},
 	})
 

@@ -204,13 +204,13 @@ lock = open("/var/lib/dpkg/lock-frontend", "w"); fcntl.lockf(lock, fcntl.LOCK_EX
 		r.Must(t, "umount", "/tmp")
 	})
 
-	t.Run("SIGTERM lets dpkg finish", func(t *testing.T) {
+	t.Run("SIGTERM lets dpkg finish, and then the upgrade is undone", func(t *testing.T) {
 		upgrade := startInBackground(t, r, packages(lab.Latest)...)
 		upgrade.await(t, "Unpacking salt-")
 		upgrade.signal(syscall.SIGTERM, false)
 		upgrade.wait().Want(t, 1, "interrupted")
 		wantDpkgFinished(t, r)
-		wantVersion(t, r, lab.Latest)
+		wantServing(t, r, lab.Older)
 		r.Must(t, packages(lab.Latest)...)
 		wantRunning(t, r, "salt-minion")
 	})

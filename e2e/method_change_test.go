@@ -12,8 +12,8 @@ import (
 func TestChangingMethod(t *testing.T) {
 	t.Parallel()
 	for format, methods := range map[lab.Format][]string{
-		lab.Deb: {"package", "venv", "onedir"},
-		lab.RPM: {"package", "onedir"},
+		lab.Deb: {"package", "onedir"},
+		lab.RPM: {"package", "venv", "onedir"},
 	} {
 		t.Run(string(format), func(t *testing.T) {
 			t.Parallel()
@@ -32,8 +32,9 @@ func TestChangingMethod(t *testing.T) {
 					r.Read(t, usersConfig) != usersEdit {
 					t.Errorf("want the %s method, with the same key and configuration: %+v", method, s)
 				}
-				if problems := saltup(t, r, 0, "doctor").problems("master-connection"); len(problems) > 0 {
-					t.Errorf("by the %s method: %+v", method, problems)
+				launchers := strings.Fields(r.Sh(t, "find /usr/bin /usr/local/bin -name salt-minion"))
+				if minions := strings.Fields(r.Must(t, "pgrep", "--full", "salt-minion$")); len(launchers) != 1 || len(minions) != 1 {
+					t.Errorf("want one Salt by the %s method, got the launchers %q and the processes %q", method, launchers, minions)
 				}
 				wantTidy(t, r, "/")
 			}
@@ -52,6 +53,9 @@ func TestChangingMethod(t *testing.T) {
 					t.Errorf("work was left over: %s", again)
 				}
 				before = method
+			}
+			if problems := saltup(t, r, 0, "doctor").problems("master-connection"); len(problems) > 0 {
+				t.Errorf("the doctor finds %+v", problems)
 			}
 			left := r.Sh(t, "ls -A /opt/saltstack; find /etc/apt /etc/yum.repos.d -name 'salt*' 2>/dev/null || :")
 			if strings.TrimSpace(left) != "salt" {

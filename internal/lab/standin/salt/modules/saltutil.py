@@ -1,14 +1,23 @@
 """Copies the site's own modules from the master, and finds running jobs."""
 
+import os
 from pathlib import Path
 from typing import Any
+
+from salt import payload
 
 __opts__: dict[str, Any] = {}
 __files__: Any = None
 
 
 def find_job(jid: int | str) -> dict[str, Any]:
-    return {"jid": str(jid)} if Path(__opts__["cachedir"], "proc", str(jid)).exists() else {}
+    """Go by the job's process, as Salt does: a job that was killed has left its file behind."""
+    try:
+        job = payload.loads(Path(__opts__["cachedir"], "proc", str(jid)).read_bytes())
+        os.kill(job["pid"], 0)
+    except OSError:
+        return {}
+    return {"jid": str(jid)}
 
 
 def sync_modules() -> list[str]:
