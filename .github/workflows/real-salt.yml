@@ -15,7 +15,7 @@ jobs:
       matrix:
         line: ["3006", "3008"]
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 90
     env:
       # Some scenarios need a second release's packages, and some a release that speaks the old protocol.
       RELEASES: 3006.26 3008.2
@@ -39,3 +39,8 @@ jobs:
         run: >-
           sudo env "PATH=$PATH" CI=true "SALTUP_REAL_SALT=$RUNNER_TEMP/salt"
           go test -v -timeout 55m ./e2e/scenarios -run 'TestScenarios/^${{ matrix.line }}'
+      - name: Upgrade from 3006 to 3008 through Salt
+        if: ${{ !cancelled() && matrix.line == '3008' }}
+        run: >-
+          sudo env "PATH=$PATH" CI=true "SALTUP_REAL_SALT=$RUNNER_TEMP/salt"
+          go test -v -timeout 25m ./e2e -run TestUpgradeThroughSalt
