@@ -85,7 +85,9 @@ func (p *predecessor) addPackageCopy(c packageCopy) {
 	}
 	p.draft.add(plan.Step{
 		Title: fmt.Sprintf("Keep the packages of Salt %s, to go back to", p.found.version), Details: []string{previousPackages},
-		Done: func(context.Context) bool { return p.secured || p.isPending(packagesMark) || !c.isNeeded() },
+		Done: func(ctx context.Context) bool {
+			return p.secured || p.isPending(packagesMark) || !c.isNeeded() || p.hasUnfinishedPackage(ctx)
+		},
 		Apply: func(ctx context.Context, tx *plan.Tx) error {
 			err := p.copyPackages(ctx, tx, c)
 			switch {
@@ -103,6 +105,13 @@ func (p *predecessor) addPackageCopy(c packageCopy) {
 			return dropPrevious(tx, p.draft.record)
 		},
 	})
+}
+
+// hasUnfinishedPackage reports whether the package manager has left one of Salt's packages half done. That is no state to
+// go back to, and an undo would take that package for one that the run had added, and remove it.
+func (p *predecessor) hasUnfinishedPackage(ctx context.Context) bool {
+	records := p.packages.Records(ctx, p.packaging.names(salt.Roles()...)...)
+	return slices.ContainsFunc(records, func(r pkgmgr.Record) bool { return r.State != pkgmgr.Whole })
 }
 
 func (p *predecessor) copyPackages(ctx context.Context, tx *plan.Tx, c packageCopy) error {
