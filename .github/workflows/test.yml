@@ -25,6 +25,21 @@ jobs:
       - name: Lint and test
         run: sudo env "PATH=$PATH" .ci/run
 
+  scenarios:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-go@v5
+        with:
+          go-version-file: go.mod
+      - name: Install the lab's tools
+        run: sudo apt-get update && sudo apt-get install -y debian-archive-keyring mmdebstrap
+      - name: Run every scenario on the stand-in
+        run: sudo env "PATH=$PATH" CI=true go test -v -timeout 25m ./e2e/scenarios
+
   freebsd:
     runs-on: ubuntu-24.04
     timeout-minutes: 30

@@ -3,6 +3,7 @@ package scenarios
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"runtime"
 	"slices"
 	"sync"
@@ -92,9 +93,24 @@ func (s subject) crowd() (turns, onedirMachines int) {
 	return 4 * runtime.NumCPU(), min(8, 5*runtime.NumCPU()/2)
 }
 
+// partOf returns every Nth scenario, from the Kth on, for a part written as K/N. For an empty part it returns them all.
+func partOf(all []scenario, part string) (chosen []scenario, err error) {
+	var k, n int
+	if _, err := fmt.Sscanf(cmp.Or(part, "1/1"), "%d/%d", &k, &n); err != nil || k < 1 || k > n {
+		return nil, fmt.Errorf("SALTUP_SCENARIO_PART is %q: give a part such as 1/4", part)
+	}
+	for i := k - 1; i < len(all); i += n {
+		chosen = append(chosen, all[i])
+	}
+	return chosen, nil
+}
+
 func playAll(t *testing.T, s subject, results *table) {
 	queues := map[layout]chan scenario{}
-	all := allScenarios()
+	all, err := partOf(allScenarios(), os.Getenv("SALTUP_SCENARIO_PART"))
+	if err != nil {
+		t.Fatal(err)
+	}
 	slices.SortStableFunc(all, func(a, b scenario) int { return cmp.Compare(a.rank(), b.rank()) })
 	for _, sc := range all {
 		if queues[sc.layout] == nil {
@@ -194,6 +210,21 @@ func TestTheTablesAreSound(t *testing.T) {
 	for _, f := range allFaults() {
 		if f.kinds == "" || f.names == "" {
 			t.Errorf("%s does not say what the doctor must find", f.name)
+		}
+	}
+}
+
+func TestThePartsMakeUpTheWhole(t *testing.T) {
+	played := map[string]int{}
+	for _, part := range []string{"1/4", "2/4", "3/4", "4/4"} {
+		chosen, _ := partOf(allScenarios(), part)
+		for _, sc := range chosen {
+			played[sc.name]++
+		}
+	}
+	for _, sc := range allScenarios() {
+		if played[sc.name] != 1 {
+			t.Errorf("%s is in %d parts", sc.name, played[sc.name])
 		}
 	}
 }
