@@ -139,7 +139,11 @@ func TestHardConditionsForAOnedir(t *testing.T) {
 		r.Mirror.Downloads()
 		letGo()
 		first.wait().Want(t, 0)
-		second.wait().Want(t, 0)
+		if waited := second.wait(); waited.Exit != 0 {
+			// On a busy host the first run outlasts the second's patience, and the second must then say what to do.
+			waited.Want(t, 1, "holds the lock", "Run this again")
+			r.Must(t, onedir(lab.Latest)...)
+		}
 		if again := r.Mirror.Downloads(); len(again) > 0 {
 			t.Errorf("the second run did the work again: %q", again)
 		}
