@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/saltup/saltup/internal/lab"
 	"github.com/saltup/saltup/internal/schematest"
 )
@@ -38,7 +40,7 @@ func awaitRun(t *testing.T, r *lab.Root, earlierLog string) (s status) {
 			return s
 		}
 	}
-	t.Fatalf("no run has ended: %+v", s)
+	t.Fatalf("no run has ended: %+v\n%s\n%s", s, r.Read(t, s.Runs[0].Log), r.Run(t, "ps", "axf"))
 	return s
 }
 
@@ -49,7 +51,8 @@ func startSite(t *testing.T, salt lab.Salt, format lab.Format, version string, m
 	t.Helper()
 	s := site{master: lab.Start(t, lab.Options{Salt: salt})}
 	s.minion = lab.Start(t, lab.Options{Salt: salt, Flavour: format.Flavour(), Beside: s.master})
-	s.master.Write(t, "/etc/salt/master.d/lab.conf", "auto_accept: True\ngather_job_timeout: 1\nworker_threads: 1\n")
+	// A job that makes a plan may take long on a busy host, while a question to a minion that is down should end soon.
+	s.master.Write(t, "/etc/salt/master.d/lab.conf", "auto_accept: True\ntimeout: 180\ngather_job_timeout: 1\nworker_threads: 1\n")
 	s.minion.Write(t, "/etc/salt/minion.d/lab.conf", "acceptance_wait_time: 1\nrandom_reauth_delay: 1\nenable_fqdns_grains: False\n")
 	install(t, s.master, "--method", "onedir", "--role", "master")
 	install(t, s.minion, append([]string{version, "--method", format.Method(), "--master", "127.0.0.1", "--id", "web1"}, more...)...)
@@ -70,6 +73,7 @@ func (s site) byJob(t *testing.T, line, result, version, previous string) (job l
 	t.Helper()
 	earlier := statusOf(t, s.minion).Runs[0].Log
 	job = s.master.Run(t, "sh", "-c", line)
+	t.Logf("%s", job)
 	after = awaitRun(t, s.minion, earlier)
 	if after.Runs[0].Result != result || after.Version != version || after.Previous != previous {
 		t.Fatalf("want %s with %s, and %q kept: %+v\n%s\n%s", result, version, previous, after, job, s.minion.Read(t, after.Runs[0].Log))
@@ -143,7 +147,7 @@ func TestUpgradeThroughSalt(t *testing.T) {
 				s.master.Run(t, "salt", "web1", "state.apply", "upgrade").Want(t, 0, "unless condition is true")
 			case lab.Deb:
 				// Without --detach, the job is lost and the run is not.
-				_, after = s.byJob(t, "salt web1 cmd.run 'saltup install 3008 --yes'", "done", newest, old)
+				_, after = s.byJob(t, "salt --async web1 cmd.run 'saltup install 3008 --yes'", "done", newest, old)
 				wantDpkgFinished(t, s.minion)
 			case lab.RPM:
 				upgrade, ask, _ := strings.Cut(fromTheManual(t, "--batch 10%"), "\n")
@@ -169,9 +173,16 @@ func TestUpgradeThroughSalt(t *testing.T) {
 // wantUnchangedBeside is wantUnchanged for Salt's tree and saltup's state, on a machine whose daemons write elsewhere.
 func wantUnchangedBeside(t *testing.T, r *lab.Root, run func()) {
 	t.Helper()
-	before := r.Snapshot(t, "/opt", "/var/lib/saltup", "/etc")
-	if run(); !slices.Equal(before, r.Snapshot(t, "/opt", "/var/lib/saltup", "/etc")) {
-		t.Error("the machine changed")
+	// A daemon that has just started still writes bytecode, and its schedule.
+	snapshot := func() []string {
+		return slices.DeleteFunc(r.Snapshot(t, "/opt", "/var/lib/saltup", "/etc"), func(line string) bool {
+			return strings.Contains(line, "/__pycache__") || strings.Contains(line, "/_schedule.conf")
+		})
+	}
+	before := snapshot()
+	run()
+	if diff := cmp.Diff(before, snapshot()); diff != "" {
+		t.Errorf("the machine changed:\n%s", diff)
 	}
 }
 
