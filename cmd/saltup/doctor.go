@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/saltup/saltup/doctor"
-	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/text"
 	"github.com/saltup/saltup/internal/ui"
@@ -31,7 +30,7 @@ type doctorRun struct {
 func (a *app) doctorCommand() *cobra.Command {
 	d := &doctorRun{app: a}
 	cmd := &cobra.Command{
-		Use:   "doctor",
+		Use:   "doctor [flags] [-- COMMAND...]",
 		Short: "Find out why Salt, or another Python program, does not run, and repair it",
 		Long: `Examine Salt on this machine, or the Python program or interpreter that you
 name, and list each fault with its cause and what to type, the root cause first.
@@ -40,21 +39,35 @@ On a terminal it opens a screen on which you can also repair them: press ? there
 for the keys. It changes nothing until you accept a plan. Without root it does
 what it can, and lists the checks that it skipped.
 
+After --, give a command that fails. The doctor runs it, as you, and looks for
+the cause of that failure. After a repair it runs it again, as proof. Under sudo
+it also examines the program as the user who ran sudo, and runs the command as
+that user: add --as root for a command that needs root.
+
 Exit status: 0 healthy, 1 a finding at or above --fail-on, 2 wrong usage.`,
 		Example: `  saltup doctor
   sudo saltup doctor --fix
   saltup doctor --program certbot
+  saltup doctor -- meson setup build
+  sudo saltup doctor --as www-data --fix -- /srv/app/bin/manage check
   saltup doctor --python /srv/app/bin/python --module yaml
   saltup doctor --states /srv/salt/app.sls
   saltup doctor --format junit --fail-on warning --ignore unsupported-version`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 0 {
+		Args: func(cmd *cobra.Command, args []string) error {
+			switch dash := cmd.ArgsLenAtDash(); {
+			case dash == 0 && len(args) == 0:
+				return errors.New("give the command that fails after --, as in: saltup doctor -- certbot renew --dry-run")
+			case dash != 0 && len(args) > 0:
 				suggestion := text.Command("saltup", "doctor", "--program", args[0])
-				return fmt.Errorf("doctor takes no arguments. To examine a program: %s", suggestion)
+				return fmt.Errorf("doctor takes no arguments. To examine a program: %s. To run a command that fails, put -- before it",
+					suggestion)
 			}
 			return nil
 		},
-		RunE: func(cmd *cobra.Command, _ []string) error { return d.run(cmd.Context()) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			d.examine.Command, d.examine.SudoUser = args, sudoUser(d.host)
+			return d.run(cmd.Context())
+		},
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
@@ -63,6 +76,7 @@ Exit status: 0 healthy, 1 a finding at or above --fail-on, 2 wrong usage.`,
 	flags.StringSliceVar(&d.examine.Modules, "module", nil, "also check that the module `NAME` imports, or loads in Salt (repeatable)")
 	flags.StringArrayVar(&d.examine.States, "states", nil,
 		"also check the states in `FILE`: SLS, or the JSON of state.show_sls (repeatable)")
+	flags.StringVar(&d.examine.As, "as", "", "examine the program, and run COMMAND, as `USER` (needs root)")
 	flags.BoolVar(&d.fix, "fix", false, "repair what can safely be repaired, after showing the plan")
 	flags.BoolVar(&d.opts.dryRun, "dry-run", false, "show the plan of --fix, and change nothing")
 	flags.BoolVarP(&d.opts.yes, "yes", "y", false, "with --fix, do not ask")
@@ -100,7 +114,7 @@ func (d *doctorRun) diagnose(ctx context.Context, progress func(doctor.Check)) (
 	}
 	if _, wrong := errors.AsType[*doctor.InputError](err); wrong {
 		// The library names its options as a Go program sets them. A user knows them as flags.
-		flags := flagNames{"Options.Program": "--program", "Options.Python": "--python", "Options.States": "--states"}
+		flags := flagNames{"Options.Program": "--program", "Options.Python": "--python", "Options.States": "--states", "Options.As": "--as"}
 		err = &doctor.InputError{Err: flags.inError(err)}
 	}
 	return d.output.judge(ui.Report{Report: found, FixCommand: d.fixCommand()}), err
@@ -166,7 +180,7 @@ func (d *doctorRun) interactive() tui.Doctor {
 // fixCommand returns the command line that would repair what this run examines.
 func (d *doctorRun) fixCommand() string {
 	args, program := []string{"saltup", "doctor"}, d.examine.Program
-	if !d.host.IsRoot() {
+	if !d.host.IsRoot() || d.examine.SudoUser != "" {
 		self, _ := os.Executable()
 		args = []string{"sudo", forSudo("saltup", self), "doctor"}
 		program = forSudo(program, d.host.LookPath(program))
@@ -183,16 +197,17 @@ func (d *doctorRun) fixCommand() string {
 	add("--module", d.examine.Modules...)
 	add("--states", d.examine.States...)
 	add("--ignore", d.output.ignore.String())
-	return text.Command(append(args, "--fix")...)
-}
-
-// forSudo returns the name or path by which sudo will find the same program. sudo resets PATH, so the bare name may
-// not do.
-func forSudo(name, path string) string {
-	if path == "" || filepath.Base(path) == name && slices.Contains(filepath.SplitList(host.SystemPath), filepath.Dir(path)) {
-		return name
+	if d.host.IsRoot() {
+		add("--as", d.examine.As)
 	}
-	return path
+	args = append(args, "--fix")
+	if command := slices.Clone(d.examine.Command); len(command) > 0 {
+		if !d.host.IsRoot() {
+			command[0] = forSudo(command[0], d.host.LookPath(command[0]))
+		}
+		args = slices.Concat(args, []string{"--"}, command)
+	}
+	return text.Command(args...)
 }
 
 // saveReport writes a Markdown report under a file name that is not in use. It writes to the working directory, or to

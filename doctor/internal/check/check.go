@@ -31,6 +31,8 @@ type Issue struct {
 	// Symptom marks an issue that says only that something does not work. It follows the other issues of its severity,
 	// one of which may be its cause.
 	Symptom bool
+	// ByUser marks a repair that runs wholly as the ordinary user whose files it changes.
+	ByUser bool
 }
 
 // Skip is the reason that a check did not run, such as "needs root to read /etc/shadow".

@@ -124,7 +124,7 @@ func (p *ProbedProgram) holdsLibraries(path string) bool {
 	interpreter, _ := p.host.Resolve(p.Python())
 	prefixes := []string{filepath.Dir(filepath.Dir(p.Python())), filepath.Dir(filepath.Dir(interpreter))}
 	holds := func(prefix string) bool { return prefix != "/" && python.Within(path, prefix) }
-	if !slices.ContainsFunc(append(prefixes, "/usr", p.program.Profile.Bundle.Dir), holds) {
+	if !slices.ContainsFunc(append(prefixes, "/usr", p.program.Profile.Bundle.Dir), holds) || !p.mayTouch(path) {
 		return false
 	}
 	return python.Within(path, p.Target.Root) || slices.ContainsFunc(p.Site.Path, func(dir string) bool {

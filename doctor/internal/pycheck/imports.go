@@ -55,6 +55,8 @@ func forEachInvocation(ctx context.Context, prog *Program, invocations []invocat
 			if inv := invocations[i]; inv.service != "" {
 				found.Evidence = append(slices.Clone(found.Evidence),
 					fmt.Sprintf("Seen with the environment of the %s service, as %s.", inv.service, inv.account().Name))
+			} else if inv.ranSudo {
+				found = prog.seenBySudoUser(found)
 			}
 			all.issues = append(all.issues, found)
 		}

@@ -21,6 +21,8 @@ type invocation struct {
 	probe   python.Probe
 	// untrusted is true when the doctor came upon this code by itself: the user neither named it nor has it on PATH.
 	untrusted bool
+	// ranSudo marks the shell of the user who ran sudo, which is examined besides root's.
+	ranSudo bool
 }
 
 // installCheckTimeout is how long an import may take when the caller wants proof of an install. It is long, because a tree
@@ -31,6 +33,9 @@ const installCheckTimeout = 3 * time.Minute
 // is started as its service starts it, or else as the account that can change it.
 func (prog *Program) shellInvocation() invocation {
 	return prog.knownInvocations.Get("", func() invocation {
+		if prog.Request.As != nil {
+			return prog.seenBy(prog.Request.As)
+		}
 		inv := invocation{probe: python.Probe{Host: prog.host, Launcher: prog.Launcher}, untrusted: prog.untrusted}
 		if prog.Request.ImportsOnly {
 			inv.probe.Patience = installCheckTimeout
@@ -68,6 +73,7 @@ func (prog *Program) invocations(ctx context.Context) (invocations []invocation,
 			}
 		}
 	}
+	invocations = append(invocations, prog.sudoUsersInvocations()...)
 	slices.Sort(usersNeedingRoot)
 	return invocations, slices.Compact(usersNeedingRoot)
 }

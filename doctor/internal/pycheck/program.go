@@ -19,6 +19,11 @@ type Request struct {
 	ImportsOnly     bool
 	// CanRebuild is true when the caller has given a way to make saltup's own install again.
 	CanRebuild bool
+	// As is the account that examines the program in the place of root, and AlsoAs the one that does so besides root.
+	As, AlsoAs *check.Viewer
+	// Launcher is the program, if the caller has followed it already. Inferred is true when the user did not name it.
+	Launcher *python.Launcher
+	Inferred bool
 }
 
 // Program is the program under examination, with what the checks have learnt about it and about the other Pythons.
@@ -70,6 +75,10 @@ func (prog *Program) IsWanted() bool {
 }
 
 func (prog *Program) findLauncher(ctx context.Context) error {
+	if l := prog.Request.Launcher; l != nil && l.Python != "" {
+		prog.Launcher, prog.untrusted = *l, (prog.Request.As != nil || prog.Request.Inferred) && !onSearchPath(prog.host, l.Path)
+		return nil
+	}
 	name := prog.Request.Program
 	var path string
 	switch {
@@ -96,7 +105,9 @@ func (prog *Program) findLauncher(ctx context.Context) error {
 		return check.BadInput("%s is not a file. Give the path of a Python program", path)
 	}
 	h := prog.host
-	if prog.untrusted {
+	if as := prog.Request.As; as != nil {
+		h, prog.untrusted = as.On(h), !onSearchPath(h, path)
+	} else if prog.untrusted {
 		h = check.GuardedHost(h, prog.serviceRunning(path).User)
 	}
 	prog.Launcher, prog.launcherErr = prog.follow(ctx, h, path)
@@ -157,6 +168,7 @@ func (prog *Program) choosePython() error {
 		return check.BadInput("%s is not a Python interpreter. To examine a program, name it with Options.Program", name)
 	}
 	prog.Launcher.Python, prog.launcherErr = path, nil
+	prog.untrusted = prog.untrusted || (prog.Request.As != nil && !onSearchPath(prog.host, path))
 	return nil
 }
 

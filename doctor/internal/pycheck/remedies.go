@@ -27,6 +27,9 @@ func (p *ProbedProgram) WithRemedy(f finding.Finding, r remedy.Remedy) check.Iss
 	// A running daemon keeps the old modules in memory.
 	repair := check.Repair{Restart: true}
 	for _, action := range r.Actions {
+		if !p.mayMove(action) {
+			return check.Issue{Finding: f}
+		}
 		repair = repair.With(p.repairFor(action))
 	}
 	return check.Issue{Finding: f, Repair: repair}

@@ -127,9 +127,8 @@ func (d *ImportDiagnosis) shadowed(ctx context.Context, shadow, hidden python.Co
 	case place == python.Other:
 		f.Advice += "Rename it, or take its directory off the module path: it lies beside the launcher, " +
 			"or a .pth file or the launcher adds it."
-	case place == python.User && !d.host.IsRoot():
-		// A repair runs as root, whose user site is another directory.
-		return d.probed.WithRemedy(f, moveAway.LeftToUser())
+	case place == python.User && d.probed.invocation.account().UID != 0:
+		return d.probed.movedByUser(f, filesOf(d.site, shadow))
 	default:
 		return d.probed.WithRemedy(f, moveAway)
 	}
