@@ -36,8 +36,8 @@ func TestACommandThatFails(t *testing.T) {
 		{name: "behind a shell script", command: "TOP/path/wrapper",
 			changes: changes{"site/yaml": "gone", "path/wrapper": "#!/bin/sh\nif true; then TOP/bin/tool build; fi\n"},
 			want:    []string{"missing-module yaml"}, fixable: true},
-		{name: "through env and an interpreter", command: "env A=b TOP/bin/python TOP/bin/tool build", changes: changes{"site/yaml": "gone"},
-			want: []string{"missing-module yaml"}, fixable: true},
+		{name: "through env and an interpreter", command: "env A=b TOP/bin/python TOP/bin/tool build",
+			changes: changes{"site/yaml": "gone"}, want: []string{"missing-module yaml"}, fixable: true},
 		{name: "a name that a copy in front lacks", command: "TOP/bin/tool late", changes: changes{"pythonpath/jinja2.py": ""},
 			want: []string{"shadowed-package jinja2"}, says: []string{"unset PYTHONPATH"}},
 		{name: "a refusal", command: "TOP/bin/tool refuse", want: []string{"unexplained tool"}, says: []string{"no such target"}},
@@ -79,7 +79,7 @@ func TestNothingRunsWithoutACommand(t *testing.T) {
 func TestAFaultThatAVariableCausesHasNoRepair(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t, "3.6", lazyTool())
-	s.write(t, changes{"site/tool/__init__.py": "import os\nif os.environ.get('PYTHONPATH'):\n    import requests\ndef main():\n    pass\n"})
+	s.write(t, changes{"site/tool/__init__.py": "import os\nif os.getenv('PYTHONPATH'):\n  import requests\nmain = 0\n"})
 	report := s.diagnose(t, Options{Program: s.path("bin/tool")})
 	s.wantProblems(t, report, []string{"configuration PYTHONPATH", "missing-module requests"}, "unset PYTHONPATH")
 	if effect := report.Findings[1]; effect.Fixable || len(effect.Commands) > 0 {
