@@ -35,6 +35,8 @@ type Options struct {
 	// ImportsOnly proves that Program imports, and checks nothing else. When it
 	// does, that takes one start of its interpreter.
 	ImportsOnly bool
+	// KeepBytecode lets the Python of Program save what it compiles, which is the only change that Diagnose then makes.
+	KeepBytecode bool
 	// MasterOnly checks the way to Salt's master, and nothing else.
 	MasterOnly bool
 	// Progress is told of each check as it starts and ends, never from two goroutines at once.
@@ -94,7 +96,7 @@ func examine(ctx context.Context, machine *check.Machine, opts Options, list che
 	opts = v.withViewersPaths(machine.Host, opts)
 	request := pycheck.Request{
 		Program: opts.Program, Python: opts.Python, Modules: opts.Modules, ImportsOnly: opts.ImportsOnly,
-		CanRebuild: opts.Reinstall != nil, As: v.as, AlsoAs: v.alsoAs,
+		KeepBytecode: opts.KeepBytecode, CanRebuild: opts.Reinstall != nil, As: v.as, AlsoAs: v.alsoAs,
 	}
 	named := opts.Program
 	if run != nil && named == "" {

@@ -32,8 +32,8 @@ func (c *importCheck) canRun() bool {
 
 func (c *importCheck) mainLauncher() string { return c.method.launcher(c.roles.mainProgram()) }
 
-func (c *importCheck) diagnose(ctx context.Context, launcher string) (doctor.Report, error) {
-	opts := doctor.Options{Program: launcher, ImportsOnly: true, Roles: salt.OnlyDaemons(c.roles.all), Host: c.h}
+func (c *importCheck) diagnose(ctx context.Context, launcher string, keepBytecode bool) (doctor.Report, error) {
+	opts := doctor.Options{Program: launcher, ImportsOnly: true, KeepBytecode: keepBytecode, Roles: salt.OnlyDaemons(c.roles.all), Host: c.h}
 	if c.image {
 		opts.Program, opts.Host = c.h.Path(launcher), nil
 	}
@@ -42,7 +42,7 @@ func (c *importCheck) diagnose(ctx context.Context, launcher string) (doctor.Rep
 
 // verify returns nil if the live Salt imports. It passes on none of the doctor's findings.
 func (c *importCheck) verify(ctx context.Context) error {
-	report, err := c.diagnose(ctx, c.mainLauncher())
+	report, err := c.diagnose(ctx, c.mainLauncher(), false)
 	if err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func (c *importCheck) startProbe(ctx context.Context) {
 // addLiveCheck adds a step that fails, with the doctor's findings, unless the Salt that is in place imports.
 func (c *importCheck) addLiveCheck() {
 	c.draft.add(plan.Step{Title: importsTitle, Check: true, Apply: func(ctx context.Context, _ *plan.Tx) error {
-		report, err := c.diagnose(ctx, c.mainLauncher())
+		report, err := c.diagnose(ctx, c.mainLauncher(), false)
 		if err != nil {
 			return err
 		}
@@ -67,9 +67,9 @@ func (c *importCheck) addLiveCheck() {
 }
 
 // checkStaged fails, with the doctor's findings, unless the release in a staged tree imports.
-func (c *importCheck) checkStaged(ctx context.Context, staged, releaseName string) error {
+func (c *importCheck) checkStaged(ctx context.Context, staged, releaseName string, keepBytecode bool) error {
 	live := c.method.layout()
-	report, err := c.diagnose(ctx, live.python.At(staged).BinDir()+"/"+c.roles.mainProgram())
+	report, err := c.diagnose(ctx, live.python.At(staged).BinDir()+"/"+c.roles.mainProgram(), keepBytecode)
 	if _, cannotRun := errors.AsType[*doctor.InputError](err); cannotRun && c.image {
 		c.draft.report(doctor.Finding{
 			Kind: doctor.InterpreterMismatch, Severity: doctor.Warning, Subject: c.mainLauncher(),

@@ -18,7 +18,7 @@ func (c *importCheck) addPackageSteps(alreadyWorks func() bool, mayInstall bool)
 		Title: importsTitle, Check: true,
 		Done: func(context.Context) bool { return alreadyWorks() },
 		Apply: func(ctx context.Context, _ *plan.Tx) error {
-			first, err := c.diagnose(ctx, c.mainLauncher())
+			first, err := c.diagnose(ctx, c.mainLauncher(), false)
 			if err != nil {
 				return fmt.Errorf("Salt's package is installed, but cannot be started: %w", err) //nolint:staticcheck // Salt is a name.
 			}
@@ -56,7 +56,7 @@ func (c *importCheck) installUntilItImports(ctx context.Context, tx *plan.Tx, re
 			c.draft.report(report.Findings...)
 			return err
 		}
-		if report, err = c.diagnose(ctx, c.mainLauncher()); err != nil {
+		if report, err = c.diagnose(ctx, c.mainLauncher(), false); err != nil {
 			return err
 		}
 	}

@@ -68,7 +68,7 @@ func (m onedirMethod) addInstall(ctx context.Context, in *installer) error {
 		}
 		return in.release.target.String() + " " + source.sha256, m.carryExtras(staging)
 	}
-	return in.addTree(ctx, treeBuild{isCurrent: isCurrent, step: source.describe(), build: build})
+	return in.addTree(ctx, treeBuild{isCurrent: isCurrent, step: source.describe(), build: build, lacksBytecode: true})
 }
 
 func (m onedirMethod) unpack(ctx context.Context, tx *plan.Tx, client *fetch.Client, a archive, staged string) error {

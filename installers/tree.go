@@ -22,6 +22,8 @@ type treeBuild struct {
 	step plan.Step
 	// build fills the staging directory. It returns the label that tells later runs what the tree holds.
 	build func(ctx context.Context, tx *plan.Tx, staging *plan.Staging) (label string, err error)
+	// lacksBytecode is true for a tree that comes without Python's caches.
+	lacksBytecode bool
 	// beforeSwitch, if set, makes the last changes to the staged tree, after it has been checked.
 	beforeSwitch func(tx *plan.Tx, staged string) error
 }
@@ -41,13 +43,18 @@ func (in *installer) addTree(ctx context.Context, tree treeBuild) error {
 	in.draft.add(tree.step)
 	if in.imports.canRun() {
 		in.draft.add(plan.Step{Title: importsTitle, Check: true, Done: done, Apply: func(ctx context.Context, _ *plan.Tx) error {
-			var recording sync.WaitGroup
-			defer recording.Wait()
+			var beside sync.WaitGroup
+			defer beside.Wait()
 			if tree.beforeSwitch == nil {
-				// Nothing changes the tree any more, so its record is made while the other core waits for Python.
-				recording.Go(func() { _ = staging.Record() }) // Switch tries again, and reports a failure.
+				// Nothing that is recorded changes any more, so the record is made while the other core waits for Python.
+				beside.Go(func() { _ = staging.Record() }) // Switch tries again, and reports a failure.
 			}
-			return in.imports.checkStaged(ctx, staging.Dir, in.release.name())
+			// What the check compiles is what the daemons would compile again as they start.
+			keepBytecode := tree.lacksBytecode && !in.image
+			if keepBytecode {
+				beside.Go(func() { compilePip(ctx, in.h, staging.Dir) })
+			}
+			return in.imports.checkStaged(ctx, staging.Dir, in.release.name(), keepBytecode)
 		}})
 	} else {
 		in.draft.warn("The image is for %s and cannot run here, so its imports are not checked.", in.platform.Arch)

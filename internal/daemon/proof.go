@@ -99,8 +99,7 @@ func (o Observation) lacksAsServer(ctx context.Context) string {
 	}
 	// A master opens its ports before its workers have started.
 	publish, request := o.target(addresses[0]), o.target(addresses[1])
-	// A port that is only Open is one of a transport, or with TLS, that takes no ping.
-	if !slices.Contains([]masterping.State{masterping.Answered, masterping.Refused, masterping.Open}, masterping.Ping(ctx, request).State) {
+	if !masterping.Ping(ctx, request).State.MayServe() {
 		return fmt.Sprint("does not answer on port ", request.Port)
 	}
 	if !slices.Contains([]masterping.State{masterping.Publisher, masterping.Open}, masterping.PingPublisher(ctx, publish).State) {

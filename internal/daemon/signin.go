@@ -76,7 +76,7 @@ func (o Observation) silentMasters(ctx context.Context) *SilentMaster {
 	for _, master := range masters {
 		target := PingTarget(o.Config, master.Host, master.RequestPort)
 		answer := masterping.Ping(ctx, target)
-		if answer.State == masterping.Answered || answer.State == masterping.Refused || answer.State == masterping.Open {
+		if answer.State.MayServe() {
 			return nil
 		}
 		names = append(names, master.Host)

@@ -81,6 +81,10 @@ func (s State) String() string {
 	}[s]
 }
 
+// MayServe reports whether a request port in this state shows a master at work, as far as it can be asked. A port that
+// is only Open is one of a transport, or with TLS, that takes no ping.
+func (s State) MayServe() bool { return s == Answered || s == Refused || s == Open }
+
 // Answer is what a port has shown of itself.
 type Answer struct {
 	State State

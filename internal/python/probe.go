@@ -46,6 +46,11 @@ func Imports(modules ...string) []Task {
 	return tasks
 }
 
+// PipImports imports the parts of pip that other programs use, and the part that installs. An older pip has only the first.
+func PipImports() []Task {
+	return Imports("pip", "pip._internal.req.constructors", "pip._internal.commands.install")
+}
+
 // Compile compiles a file of source, and runs none of it.
 func Compile(file string) Task { return Task{"compile", file} }
 
@@ -72,6 +77,8 @@ type Probe struct {
 	MorePath []string
 	// Patience is how long one import may take. Zero means defaultPatience.
 	Patience time.Duration
+	// KeepsBytecode lets Python save what it compiles. Otherwise a probe writes nothing.
+	KeepsBytecode bool
 }
 
 // Outcome is what a probe saw.
@@ -196,7 +203,12 @@ func (p Probe) patience() time.Duration {
 }
 
 func (p Probe) execute(ctx context.Context, home string, tasks []Task) (host.Result, error) {
-	args := slices.Concat([]string{p.Launcher.Python}, p.Launcher.Flags, []string{"-B", "-"})
+	// -B does not reach a Python that a module starts, but the variable does.
+	flags, noBytecode := []string{"-B", "-"}, "1"
+	if p.KeepsBytecode {
+		flags, noBytecode = []string{"-"}, ""
+	}
+	args := slices.Concat([]string{p.Launcher.Python}, p.Launcher.Flags, flags)
 	for _, task := range tasks {
 		args = append(args, task.verb, task.argument)
 	}
@@ -206,8 +218,8 @@ func (p Probe) execute(ctx context.Context, home string, tasks []Task) (host.Res
 	go func() { cancel(dog.watch(ctx)) }()
 	return p.Host.Run(ctx, host.Cmd{
 		Args: args, Stdin: []byte(skimSource + probeSource), Dir: "/", User: p.User, CleanEnv: p.Env != nil,
-		// -B does not reach a Python that a module starts. A onedir's runtime makes ~/.local/relenv before the probe begins.
-		Env:     slices.Concat(p.Env, p.Launcher.Env, []string{"PYTHONDONTWRITEBYTECODE=1"}, relenvData(home)),
+		// A onedir's runtime makes ~/.local/relenv before the probe begins.
+		Env:     slices.Concat(p.Env, p.Launcher.Env, []string{"PYTHONDONTWRITEBYTECODE=" + noBytecode}, relenvData(home)),
 		OnStart: func(pid int) { dog.started <- pid },
 		OnLine: func(line string) {
 			if strings.HasPrefix(line, mark) {

@@ -37,7 +37,7 @@ func (prog *Program) shellInvocation() invocation {
 			return prog.seenBy(prog.Request.As)
 		}
 		inv := invocation{probe: python.Probe{Host: prog.host, Launcher: prog.Launcher}, untrusted: prog.untrusted}
-		if prog.Request.ImportsOnly {
+		if inv.probe.KeepsBytecode = prog.Request.KeepBytecode; prog.Request.ImportsOnly {
 			inv.probe.Patience = installCheckTimeout
 		}
 		if !inv.untrusted {

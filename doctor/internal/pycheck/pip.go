@@ -26,7 +26,7 @@ func (prog *Program) CheckPip(ctx context.Context) ([]check.Issue, error) {
 		return slices.ContainsFunc(prog.Profile.Services, func(s Service) bool { return s.Name == inv.service && !s.ImportsPip })
 	})
 	// pip is slow to import, so this does not wait for the probe of the program.
-	tasks := python.Imports("pip", "pip._internal.req.constructors", "pip._internal.commands.install")
+	tasks := python.PipImports()
 	outcomes, errs := map[string]python.Outcome{}, map[string]error{}
 	for _, inv := range invocations {
 		key := prog.keyOf(inv)

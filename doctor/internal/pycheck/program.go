@@ -17,6 +17,7 @@ type Request struct {
 	Program, Python string
 	Modules         []string
 	ImportsOnly     bool
+	KeepBytecode    bool
 	// CanRebuild is true when the caller has given a way to make saltup's own install again.
 	CanRebuild bool
 	// As is the account that examines the program in the place of root, and AlsoAs the one that does so besides root.

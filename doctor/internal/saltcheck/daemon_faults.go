@@ -18,11 +18,7 @@ import (
 // CheckLogs reports what the running daemons have logged since they started, and have not recovered from. A log says
 // less than the file or the disk at fault does, so its findings give way to those of the other checks.
 func (setup *Setup) CheckLogs(ctx context.Context) (issues []check.Issue, skipped error) {
-	for _, d := range setup.daemons() {
-		seen := setup.observe(ctx, d)
-		if seen.Stage == daemon.Stopped {
-			continue
-		}
+	for d, seen := range setup.running(ctx) {
 		if !setup.canReadLog(d) && len(seen.Lines) == 0 {
 			skipped = check.Skip("needs root to read " + d.config.LogFile())
 		}

@@ -24,11 +24,7 @@ import (
 
 // CheckProcesses finds daemons that their init system calls running, and that are frozen, stuck or there twice.
 func (setup *Setup) CheckProcesses(ctx context.Context) (issues []check.Issue, err error) {
-	for _, d := range setup.daemons() {
-		seen := setup.observe(ctx, d)
-		if seen.Stage == daemon.Stopped {
-			continue
-		}
+	for d, seen := range setup.running(ctx) {
 		if frozen := frozenProcesses(setup.host, seen); len(frozen) > 0 {
 			issues = append(issues, setup.frozenDaemon(d, frozen))
 		} else if found, hangs := setup.hangsAsItStarts(ctx, d); hangs {

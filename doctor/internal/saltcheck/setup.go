@@ -4,6 +4,7 @@ package saltcheck
 
 import (
 	"context"
+	"iter"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -171,6 +172,17 @@ func (setup *Setup) observe(ctx context.Context, d saltDaemon) daemon.Observatio
 	return setup.observations.Get(d.unit.ID(), func() daemon.Observation {
 		return daemon.Observe(ctx, setup.host, setup.init, d.unit, d.status)
 	})
+}
+
+// running yields the daemons that run, each with how far it has come.
+func (setup *Setup) running(ctx context.Context) iter.Seq2[saltDaemon, daemon.Observation] {
+	return func(yield func(saltDaemon, daemon.Observation) bool) {
+		for _, d := range setup.daemons() {
+			if seen := setup.observe(ctx, d); seen.Stage != daemon.Stopped && !yield(d, seen) {
+				return
+			}
+		}
+	}
 }
 
 // minionHost returns the machine with the environment in which states run: that of the minion's service, or else the
