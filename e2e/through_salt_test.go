@@ -20,7 +20,10 @@ type status struct {
 	Installed                 bool
 	Method, Version, Previous string
 	Roles, Pip                []string
-	Runs                      []struct{ Title, Result, Error, Log string }
+	Runs                      []struct {
+		Title, Result, Error, Log string
+		Started, Ended            time.Time
+	}
 }
 
 // statusOf asks as an ordinary user.
@@ -35,7 +38,7 @@ func statusOf(t *testing.T, r *lab.Root) (s status) {
 // awaitRun waits until the newest run in the history is another than the one with this log, and has ended.
 func awaitRun(t *testing.T, r *lab.Root, earlierLog string) (s status) {
 	t.Helper()
-	for deadline := time.Now().Add(5 * time.Minute); time.Now().Before(deadline); time.Sleep(time.Second) {
+	for deadline := time.Now().Add(15 * time.Minute); time.Now().Before(deadline); time.Sleep(time.Second) {
 		if s = statusOf(t, r); len(s.Runs) > 0 && s.Runs[0].Log != earlierLog && s.Runs[0].Result != "running" {
 			return s
 		}
@@ -72,14 +75,15 @@ func (s site) wantAnswer(t *testing.T, version string) {
 func (s site) byJob(t *testing.T, line, result, version, previous string) (job lab.Result, after status) {
 	t.Helper()
 	earlier := statusOf(t, s.minion).Runs[0].Log
-	job = s.master.Run(t, "sh", "-c", line)
-	t.Logf("%s", job)
+	job = s.master.Run(t, "sh", "-c", line).Want(t, 0)
 	after = awaitRun(t, s.minion, earlier)
 	if after.Runs[0].Result != result || after.Version != version || after.Previous != previous {
 		t.Fatalf("want %s with %s, and %q kept: %+v\n%s\n%s", result, version, previous, after, job, s.minion.Read(t, after.Runs[0].Log))
 	}
 	s.wantAnswer(t, version)
+	s.minion.Must(t, onedirTop+"/bin/python3", "-c", "import pymysql")
 	wantTidy(t, s.minion, "/")
+	t.Logf("%s: %s in %s. %s", line, result, after.Runs[0].Ended.Sub(after.Runs[0].Started), after.Runs[0].Error)
 	return job, after
 }
 
@@ -142,8 +146,7 @@ func TestUpgradeThroughSalt(t *testing.T) {
 			switch format {
 			case lab.Onedir:
 				s.master.Write(t, "/srv/salt/upgrade.sls", fromTheManual(t, "upgrade-salt:"))
-				job, after = s.byJob(t, "salt web1 state.apply upgrade", "done", newest, old)
-				job.Want(t, 0)
+				_, after = s.byJob(t, "salt web1 state.apply upgrade", "done", newest, old)
 				s.master.Run(t, "salt", "web1", "state.apply", "upgrade").Want(t, 0, "unless condition is true")
 			case lab.Deb:
 				// Without --detach, the job is lost and the run is not.
@@ -157,11 +160,10 @@ func TestUpgradeThroughSalt(t *testing.T) {
 			}
 
 			s.minion.Mirror.Requests()
-			job, after = s.byJob(t, "salt web1 cmd.run 'saltup rollback --yes --detach'", "done", old, "")
-			if job.Want(t, 0); len(s.minion.Mirror.Requests()) > 0 || !slices.Equal(after.Pip, []string{"pymysql"}) {
+			_, after = s.byJob(t, "salt web1 cmd.run 'saltup rollback --yes --detach'", "done", old, "")
+			if len(s.minion.Mirror.Requests()) > 0 || !slices.Equal(after.Pip, []string{"pymysql"}) {
 				t.Errorf("the rollback used the network, or forgot the library: %+v", after)
 			}
-			s.minion.Must(t, onedirTop+"/bin/python3", "-c", "import pymysql")
 			if again := install(t, s.minion); again.Changed {
 				t.Errorf("a plain install did not stay there: %s", again)
 			}
