@@ -12,8 +12,6 @@ builds:
   - main: ./cmd/saltup
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
-    # saltup does not speak HTTP/2, so that code is left out.
-    tags: [nethttpomithttp2]
     ldflags: ["-s -w -X main.version={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
     goos: [linux, freebsd]

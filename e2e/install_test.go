@@ -61,6 +61,14 @@ func TestInstallMinion(t *testing.T) {
 				}
 			})
 
+			t.Run("an exact release that is there needs no repository", func(t *testing.T) {
+				install(t, r, lab.Latest)
+				r.Mirror.Requests()
+				if again, asked := install(t, r, lab.Latest), r.Mirror.Requests(); again.Changed || len(asked) > 0 {
+					t.Errorf("it asked for %q: %s", asked, again)
+				}
+			})
+
 			t.Run("a new role leaves the minion alone", func(t *testing.T) {
 				install(t, r, "--role", "master")
 				wantRunning(t, r, "salt-master")

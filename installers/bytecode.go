@@ -2,11 +2,56 @@ package installers
 
 import (
 	"context"
+	"os"
 	"path/filepath"
+	"regexp"
+	"runtime"
+	"time"
 
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/python"
+	"github.com/saltup/saltup/internal/salt"
+	"github.com/saltup/saltup/internal/service"
 )
+
+// maxCompilers bounds the processes that compile at once. With more, their starts cost about as much as they save.
+const maxCompilers = 8
+
+// compileScript matches the command with which Salt's deb and rpm compile their onedir, on one core.
+var compileScript = regexp.MustCompile(`^(` + salt.OnedirDir + `/bin/python[\d.]*) -m compileall -qq (` + salt.OnedirDir + `/lib\S*)$`)
+
+// helpingToCompile runs the package manager, and puts the other cores to work while a package's script compiles Salt.
+// That is two thirds of an install. The script itself is left as it is, and passes over the files that are done.
+func helpingToCompile(ctx context.Context, h *host.Host, runManager func() error) error {
+	helpers := min(runtime.GOMAXPROCS(0), maxCompilers) - 1
+	if runtime.GOOS != "linux" || h.Root != "" || helpers == 0 {
+		return runManager()
+	}
+	managerEnded, watchEnded := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(watchEnded)
+		// A busy machine has many processes to look through, so the pause grows with the time that a look takes.
+		for pause := time.Duration(0); ; {
+			select {
+			case <-managerEnded:
+				return
+			case <-time.After(max(100*time.Millisecond, 20*pause)):
+			}
+			began := time.Now()
+			family := service.Family(ctx, h, runtime.GOOS, os.Getpid())
+			pause = time.Since(began)
+			for _, process := range family {
+				if match := compileScript.FindStringSubmatch(process.Title); match != nil {
+					python.Precompilation{Python: match[1], Dir: match[2], Workers: helpers, Partner: process.PID}.Run(ctx, h)
+					return
+				}
+			}
+		}
+	}()
+	defer func() { <-watchEnded }()
+	defer close(managerEnded)
+	return runManager()
+}
 
 // compilePip gives the pip of a onedir its bytecode. No daemon imports pip as it starts, and the doctor writes nothing,
 // so without this every run of the doctor would compile pip again. A failure costs only that time.

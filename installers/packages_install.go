@@ -92,7 +92,7 @@ func (p packageInstall) apply(ctx context.Context, tx *plan.Tx) error {
 	if err := tx.AddPackages(p.newPackages()...); err != nil {
 		return err
 	}
-	err = p.runManager(ctx, tx)
+	err = helpingToCompile(ctx, p.h, func() error { return p.runManager(ctx, tx) })
 	// What the package manager has done stays, so the records must be brought up to date even after a cancellation.
 	ctx = context.WithoutCancel(ctx)
 	if err != nil && p.nothingChanged(ctx) {

@@ -33,6 +33,11 @@ type repositoryFiles struct {
 func addSaltRepository(ctx context.Context, set *packageSet, d *draft, fingerprint string) error {
 	r := saltRepository{set, d, &repositoryFiles{}}
 	r.release.noteRepository()
+	if key, ok := r.settledKey(fingerprint); ok {
+		r.chosen = offer{r.installedBase(), r.installed[r.installedBase()]}
+		r.packaging.addRepository(r, key)
+		return nil
+	}
 	var key repo.Key
 	var keyErr error
 	var fetching sync.WaitGroup
@@ -56,6 +61,44 @@ func addSaltRepository(ctx context.Context, set *packageSet, d *draft, fingerpri
 	}
 	r.packaging.addRepository(r, key)
 	return nil
+}
+
+// settledKey returns the key that the machine already trusts, if the run has no need of the repository. That is so when
+// an exact release is wanted and installed, and the package manager is already set up for this repository and key.
+func (r saltRepository) settledKey(expected string) (repo.Key, bool) {
+	want := r.release.want
+	if !want.IsExact() || !provides(r.installedRelease, want.Exact) {
+		return repo.Key{}, false
+	}
+	data, _ := r.h.ReadFile(r.packaging.keyPath)
+	key, err := repo.ParseKey(data)
+	if expected = r.expectedFingerprint(expected); err == nil && expected != "" {
+		key, err = key.Only(expected)
+	}
+	isOurs := func(s sources.Source) bool {
+		return (s.Path == sources.AptSource && sameURL(s.URL, r.release.repo.DebURL())) ||
+			(s.Path == sources.RPMSource && sameURL(s.URL, r.release.repo.RPMURL()))
+	}
+	if err != nil || !slices.ContainsFunc(sources.Find(r.h, r.packages.Name()), isOurs) {
+		return repo.Key{}, false
+	}
+	if r.release.setTarget(want.Exact); !r.upToDate() {
+		return repo.Key{}, false
+	}
+	// The file of a mirror that holds only some releases offers just the installed one, and stays so.
+	installed := r.installed[r.installedBase()]
+	if file := r.h.ReadText(sources.RPMSource); file != "" && string(sources.RPMSourceHeldTo(file, installed)) == file {
+		r.mirrored = installed
+	}
+	return key, true
+}
+
+// expectedFingerprint returns the fingerprint that the repository's key must have, or "" for a mirror's that may have any.
+func (r saltRepository) expectedFingerprint(asked string) string {
+	if r.release.repo.IsDefault() {
+		return cmp.Or(asked, repo.DefaultFingerprint)
+	}
+	return asked
 }
 
 // resolveRelease reads the repository's listing of onedirs, so that a run with nothing to do
@@ -85,10 +128,7 @@ func (r saltRepository) resolveRelease(ctx context.Context) error {
 
 // trustedKey keeps only the key with the expected fingerprint. A mirror for which none is expected is trusted as it comes.
 func (r saltRepository) trustedKey(key repo.Key, expected string) (repo.Key, error) {
-	if r.release.repo.IsDefault() {
-		expected = cmp.Or(expected, repo.DefaultFingerprint)
-	}
-	if expected != "" {
+	if expected = r.expectedFingerprint(expected); expected != "" {
 		return key.Only(expected)
 	}
 	data, _ := r.h.ReadFile(r.packaging.keyPath)

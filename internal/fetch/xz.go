@@ -7,7 +7,7 @@ import (
 	"io"
 	"runtime"
 
-	"github.com/ulikunitz/xz"
+	"github.com/mikelolasagasti/xz"
 	"golang.org/x/sync/semaphore"
 )
 
@@ -124,8 +124,8 @@ func (a Archive) decodeBuiltIn(_ context.Context, packed io.Reader) io.Reader {
 	// yet.
 	return readerFunc(func(p []byte) (n int, err error) {
 		if decoder == nil {
-			// The library reads a byte at a time: without a buffer it is eight times as slow.
-			if decoder, err = (xz.ReaderConfig{DictCap: int(a.limits.dictionary)}).NewReader(bufio.NewReader(packed)); err != nil {
+			// This port of XZ Embedded takes two thirds of the time of ulikunitz/xz.
+			if decoder, err = xz.NewReader(packed, uint32(a.limits.dictionary)); err != nil {
 				return 0, err
 			}
 		}

@@ -63,12 +63,18 @@ var chosenSalt = sync.OnceValues(func() (Salt, error) {
 	if folder == "" {
 		return Salt{}, nil
 	}
-	found, err := readRealSalt(folder)
+	found, err := SaltIn(folder)
 	if err != nil {
 		return Salt{}, fmt.Errorf("%s: %w", RealSaltVariable, err)
 	}
-	return Salt{found}, nil
+	return found, nil
 })
+
+// SaltIn returns the Salt in a folder of onedirs, debs and rpms that have the official file names.
+func SaltIn(folder string) (Salt, error) {
+	found, err := readRealSalt(folder)
+	return Salt{found}, err
+}
 
 // ChosenSalt returns real Salt if RealSaltVariable is set, and otherwise the stand-in.
 // A test that runs on both passes it in Options, and asks it for its releases.

@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
-	"github.com/ulikunitz/xz"
+	"github.com/mikelolasagasti/xz"
 
 	"github.com/saltup/saltup/internal/repo"
 )
@@ -45,7 +45,7 @@ func decompress(packed io.Reader, use func(io.Reader) error) (err error) {
 	case starts("\x1f\x8b"):
 		plain, err = gzip.NewReader(buffered)
 	case starts("\xfd7zXZ\x00"):
-		plain, err = xz.NewReader(buffered)
+		plain, err = xz.NewReader(buffered, xz.DefaultDictMax)
 	case starts("BZh"):
 		plain = bzip2.NewReader(buffered)
 	case starts("\x28\xb5\x2f\xfd"):

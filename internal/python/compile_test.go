@@ -1,8 +1,11 @@
 package python
 
 import (
+	"errors"
+	"math"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/saltup/saltup/internal/host"
@@ -26,5 +29,34 @@ func TestCompileCheckNamesWhatDoesNotCompile(t *testing.T) {
 	}
 	if h.Exists(filepath.Join(dir, "__pycache__")) {
 		t.Error("it wrote bytecode")
+	}
+}
+
+func TestPrecompilationWritesWhatCompileallWould(t *testing.T) {
+	h, dir := host.New(""), t.TempDir()
+	interpreter := h.LookPath("python3")
+	if interpreter == "" {
+		t.Skip("needs python3")
+	}
+	for _, name := range []string{"a.py", "b/c.py", "b/d/e.py", "f.py", "g.py", "bad.py"} {
+		source := "raise SystemExit(3)\n"
+		if name == "bad.py" {
+			source = "("
+		}
+		path := filepath.Join(dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(source), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	// No process has this id, so the partner counts as ended.
+	Precompilation{Python: interpreter, Dir: dir, Workers: 1, Partner: math.MaxInt32}.Run(t.Context(), h)
+	if h.Exists(filepath.Join(dir, "__pycache__")) {
+		t.Error("it worked on after its partner had ended")
+	}
+	Precompilation{Python: interpreter, Dir: dir, Workers: 3}.Run(t.Context(), h)
+	// compileall names each file that it has to compile.
+	result, _ := h.Run(t.Context(), host.Cmd{Args: []string{interpreter, "-m", "compileall", dir}})
+	if strings.Count(result.Stdout, "Compiling") != 1 || !strings.Contains(result.Stdout, "bad.py") {
+		t.Errorf("compileall had more left than bad.py:\n%s", result.Stdout)
 	}
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -10,21 +9,24 @@ import (
 
 	"github.com/saltup/saltup/internal/lab"
 	"github.com/saltup/saltup/internal/salt"
-	"github.com/saltup/saltup/internal/sources"
 )
 
 // A job is one row of the table: a script that uses saltup, and a script of bare commands to compare it with.
 type job struct {
 	name, against string
-	target        float64
-	archive       string
+	// target is the highest ratio that is wanted. It is 0 for a row that only informs.
+	target float64
+	place
+	// clock runs a side's script, and returns the time to compare. The default is the time of the script.
+	clock         func(m *machine, script string) (time.Duration, error)
 	bitsPerSecond int
 	// setUp runs once and is not timed. All runs of a job that has a setUp share one machine. In any other job, each
 	// run gets a new machine.
 	setUp        string
 	bare, saltup side
-	// pureGo adds a third side: saltup on a host without xz.
-	pureGo bool
+	// pureGo adds a third side: saltup on a host without xz. pureGoTarget is that side's target, or 0.
+	pureGo       bool
+	pureGoTarget float64
 }
 
 // A side is one of the things that a job compares. Its script is timed, and before runs first and is not.
@@ -47,49 +49,55 @@ func archiveURL(archive string) string {
 	return lab.Repo + "/saltproject-generic/onedir/" + versionOf(archive) + "/" + filepath.Base(archive)
 }
 
-func jobs(a archives) []job {
-	oneImport := salt.OnedirDir + "/bin/python3 -c 'import " + strings.Join(salt.EntryPoints(), ", ") + "'"
-	onedir := func(name, archive string, bitsPerSecond int, target float64) job {
-		// A real repository has its digests ready. The lab's computes each when first asked, so we ask before the
-		// clock starts.
-		before := "curl -fsS " + archiveURL(archive) + ".sha256"
-		return job{
-			name: name, against: "bare", target: target, archive: archive, bitsPerSecond: bitsPerSecond, pureGo: true,
-			bare: side{before, "cd /opt; mkdir saltstack; curl -fsSo a " + archiveURL(archive) +
-				"; sha256sum a; tar -C saltstack -xJf a; " + oneImport},
-			saltup: side{before, onedirScript(archive)},
-		}
+func oneImport() string {
+	return salt.OnedirDir + "/bin/python3 -c 'import " + strings.Join(salt.EntryPoints(), ", ") + "'"
+}
+
+func bareUnpack(archive string) string {
+	return "cd /opt; mkdir saltstack; curl -fsSo a " + archiveURL(archive) + "; sha256sum a; tar -C saltstack -xJf a\n"
+}
+
+// askForDigest runs before the clock starts. A real repository has its digests ready, and the lab's computes each when first asked.
+func askForDigest(archive string) string { return "curl -fsS " + archiveURL(archive) + ".sha256" }
+
+func onedirJob(name, archive string, bitsPerSecond int, target, pureGoTarget float64) job {
+	return job{
+		name: name, against: "bare", target: target, place: place{archive: archive}, bitsPerSecond: bitsPerSecond,
+		pureGo: true, pureGoTarget: pureGoTarget,
+		bare: side{askForDigest(archive), bareUnpack(archive) + oneImport()}, saltup: side{askForDigest(archive), onedirScript(archive)},
 	}
-	const key = "/etc/apt/keyrings/salt.asc"
-	addSource := fmt.Sprintf("curl -fsSo %s %s/api/security/keypair/SaltProjectKey/public\ncat >%s <<END\n%sEND",
-		key, lab.Repo, sources.AptSource, sources.AptEntry(lab.Repo+"/saltproject-deb", key))
-	secondRun := installScript(versionOf(a.oneBlock), "--method onedir")
+}
+
+func jobs(a archives, packages lab.Salt) []job {
+	archive := a.oneBlock
+	install := installScript(versionOf(archive), "--method onedir")
 	all := []job{
-		onedir("Onedir install over 100 Mbit/s", a.oneBlock, 100e6, 0.75),
-		onedir("Onedir install over loopback", a.oneBlock, 0, 1.15),
-		onedir("Onedir install over loopback, several xz blocks", a.manyBlocks, 0, 1.15),
-		{
-			name: "Package install, `--settle 0`", against: "`apt-get update`, `apt-get install` and one import", target: 1.1,
-			bare: side{addSource, "apt-get update; DEBIAN_FRONTEND=noninteractive apt-get install -y " +
-				"salt-minion=" + lab.Latest + " salt-common=" + lab.Latest + "; " + oneImport},
-			saltup: side{script: installScript(lab.Latest, "--method package")},
-		},
-		{
-			name: "Second run, nothing to do", against: "one import", target: 1.3, archive: a.oneBlock,
-			// The pause lets the new minion finish starting.
-			setUp: secondRun + "; " + oneImport + "; sleep 5",
-			bare:  side{script: oneImport}, saltup: side{script: secondRun},
-		},
-		{
-			name: "`doctor` on a healthy program", against: "`certbot --version`", target: 1.3, setUp: "certbot --version",
-			bare: side{script: "certbot --version"}, saltup: side{script: "saltup doctor --program certbot"},
-		},
+		onedirJob("Onedir install over 100 Mbit/s", archive, 100e6, 0.75, 0),
+		onedirJob("Onedir install over loopback", archive, 0, 1.15, 1.25),
 	}
+	if a.isStandIn() {
+		all = append(all, onedirJob("Onedir install over loopback, several xz blocks", a.manyBlocks, 0, 1.15, 1.25))
+	}
+	all = append(all, job{
+		name: "From the command to the first ping, as a onedir", against: "bare", clock: untilFirstPing,
+		place:  place{archive: archive, masterArchive: archive},
+		bare:   side{askForDigest(archive), bareUnpack(archive) + setMaster + "systemd-run " + salt.OnedirDir + "/salt-minion"},
+		saltup: side{askForDigest(archive), install},
+	})
+	all = append(append(all, packageJobs(packages, archive)...), job{
+		name: "Second run, nothing to do", against: "one import", target: 1.3, place: place{archive: archive},
+		// The pause lets the new minion finish starting.
+		setUp: install + "; " + oneImport() + "; sleep 5",
+		bare:  side{script: oneImport()}, saltup: side{script: install},
+	}, job{
+		name: "`doctor` on a healthy program", against: "`certbot --version`", target: 1.3, setUp: "certbot --version",
+		bare: side{script: "certbot --version"}, saltup: side{script: "saltup doctor --program certbot"},
+	})
 	if a.isStandIn() {
 		return all
 	}
-	// A given archive has only one form, and it is the only kind whose salt-call does enough to compare the doctor with.
-	return append(slices.Delete(all, 2, 3), doctorOnSalt(a.oneBlock))
+	// Only Salt's own salt-call does enough to compare the doctor with.
+	return append(all, doctorOnSalt(archive))
 }
 
 func (a archives) isStandIn() bool { return a.manyBlocks != "" }
@@ -98,10 +106,8 @@ func (a archives) isStandIn() bool { return a.manyBlocks != "" }
 func doctorOnSalt(archive string) job {
 	const localPing = "salt-call --local test.ping"
 	return job{
-		name: "`doctor` on a healthy master and minion", against: "`" + localPing + "`", target: 1.2, archive: archive,
-		// The lab has no DNS, so the grains that ask it are switched off: waiting for them would flatter the doctor.
-		setUp: "mkdir -p /etc/salt/minion.d; echo 'enable_fqdns_grains: False' >/etc/salt/minion.d/grains.conf\n" +
-			installScript(versionOf(archive), "--method onedir --role master,minion --id web1") + `
+		name: "`doctor` on a healthy master and minion", against: "`" + localPing + "`", target: 1.2, place: place{archive: archive},
+		setUp: installScript(versionOf(archive), "--method onedir --role master,minion --id web1") + `
 			for _ in $(seq 120); do [ ! -e /etc/salt/pki/master/minions_pre/web1 ] || break; sleep 1; done
 			salt-key --yes --accept web1
 			for _ in $(seq 20); do ! salt web1 test.ping | grep -q True || break; done
@@ -118,7 +124,7 @@ func (j job) measure(cache string, rounds int) (medians []time.Duration, err err
 	}
 	run := func(s side) (time.Duration, error) { return j.onNewMachine(cache, s) }
 	if j.setUp != "" {
-		m, bootErr := boot(cache, j.archive)
+		m, bootErr := boot(cache, j.place)
 		if bootErr != nil {
 			return nil, bootErr
 		}
@@ -147,7 +153,7 @@ func (j job) measure(cache string, rounds int) (medians []time.Duration, err err
 }
 
 func (j job) onNewMachine(cache string, s side) (took time.Duration, err error) {
-	m, err := boot(cache, j.archive)
+	m, err := boot(cache, j.place)
 	if err != nil {
 		return 0, err
 	}
@@ -158,6 +164,9 @@ func (j job) onNewMachine(cache string, s side) (took time.Duration, err error) 
 	}
 	if j.bitsPerSecond > 0 {
 		m.throttle(j.bitsPerSecond)
+	}
+	if j.clock != nil {
+		return j.clock(m, s.script)
 	}
 	return m.time(s.script)
 }

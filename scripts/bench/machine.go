@@ -16,25 +16,44 @@ import (
 type machine struct {
 	*lab.Root
 	disk string
+	// master is another root on the same loopback, or nil.
+	master *lab.Root
 }
 
-func boot(cache, archive string) (*machine, error) {
+// A place says what a machine is, and what its mirror serves.
+type place struct {
+	flavour lab.Flavour
+	// archive is a onedir. packages take the place of the stand-in's.
+	archive  string
+	packages lab.Salt
+	// masterArchive, if set, is the onedir of a master beside the machine.
+	masterArchive string
+}
+
+func boot(cache string, p place) (*machine, error) {
 	disk, err := os.MkdirTemp(cache, "disk")
 	if err != nil {
 		return nil, err
 	}
 	m := &machine{disk: disk}
-	opts := lab.Options{Binds: map[string]string{"/opt": disk + "/opt", "/var/lib/saltup": disk + "/state"}}
-	if archive != "" {
-		opts.Onedirs = []string{archive}
+	opts := lab.Options{
+		Flavour: p.flavour, Salt: p.packages, Binds: map[string]string{"/opt": disk + "/opt", "/var/lib/saltup": disk + "/state"},
 	}
-	if err = errors.Join(os.Mkdir(disk+"/opt", 0o755), os.Mkdir(disk+"/state", 0o755)); err == nil {
+	if p.archive != "" {
+		opts.Onedirs = []string{p.archive}
+	}
+	err = errors.Join(os.Mkdir(disk+"/opt", 0o755), os.Mkdir(disk+"/state", 0o755))
+	if err == nil && p.masterArchive != "" {
+		m.master, err = startMaster(p.masterArchive)
+		opts.Beside = m.master
+	}
+	if err == nil {
 		m.Root, err = lab.Boot(opts)
 	}
 	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(disk))
+		return nil, errors.Join(err, m.close())
 	}
-	_, err = m.time(`mount -o remount,bind,rw /opt; mount -o remount,bind,rw /var/lib/saltup
+	_, err = m.time(quickGrains + `mount -o remount,bind,rw /opt; mount -o remount,bind,rw /var/lib/saltup
 		mkdir /srv/no-xz; ln -s /bin/false /srv/no-xz/xz`)
 	if err != nil {
 		return nil, errors.Join(err, m.close())
@@ -45,7 +64,14 @@ func boot(cache, archive string) (*machine, error) {
 // withoutXZ is a prefix for a command. It puts a broken xz first on PATH, so that saltup uses its built-in decoder.
 const withoutXZ = "PATH=/srv/no-xz:$PATH "
 
-func (m *machine) close() error { return errors.Join(m.Close(), os.RemoveAll(m.disk)) }
+func (m *machine) close() (err error) {
+	for _, root := range []*lab.Root{m.Root, m.master} {
+		if root != nil {
+			err = errors.Join(err, root.Close())
+		}
+	}
+	return errors.Join(err, os.RemoveAll(m.disk))
+}
 
 // time runs a shell script and returns how long it took. It reads the clock inside the root, so that the time to enter
 // the root is not counted.

@@ -16,8 +16,8 @@ import (
 const memoryTarget = 64e6
 
 type options struct {
-	rounds       int
-	only, onedir string
+	rounds                 int
+	only, onedir, packages string
 }
 
 func main() {
@@ -25,6 +25,7 @@ func main() {
 	flag.IntVar(&o.rounds, "rounds", 3, "how often to time each side")
 	flag.StringVar(&o.only, "only", "", "measure only the rows whose name holds this `text`")
 	flag.StringVar(&o.onedir, "onedir", "", "measure this `archive`, named salt-VERSION-onedir-linux-ARCH.tar.xz, and not the stand-in")
+	flag.StringVar(&o.packages, "packages", "", "measure the debs and rpms in this `folder`, and not the stand-in's")
 	flag.Parse()
 	if o.rounds < 1 || flag.NArg() > 0 {
 		flag.Usage()
@@ -61,9 +62,18 @@ func (o options) run() error {
 			return err
 		}
 	}
+	if o.packages == "" {
+		if o.packages, err = buildPackages(cache); err != nil {
+			return err
+		}
+	}
+	packages, err := lab.SaltIn(o.packages)
+	if err != nil {
+		return err
+	}
 	row("Job", "Against", "At most", "saltup", "Without `xz`")
 	row("---", "---", "---", "---", "---")
-	if err := o.printTimes(cache, a); err != nil {
+	if err := o.printTimes(cache, jobs(a, packages)); err != nil {
 		return err
 	}
 	return o.printMemory(cache, a)
@@ -73,8 +83,8 @@ func (o options) wants(name string) bool {
 	return strings.Contains(strings.ToLower(name), strings.ToLower(o.only))
 }
 
-func (o options) printTimes(cache string, a archives) error {
-	for _, j := range jobs(a) {
+func (o options) printTimes(cache string, jobs []job) error {
+	for _, j := range jobs {
 		if !o.wants(j.name) {
 			continue
 		}
@@ -82,13 +92,18 @@ func (o options) printTimes(cache string, a archives) error {
 		if err != nil {
 			return err
 		}
-		ratio := func(took time.Duration) float64 { return took.Seconds() / medians[0].Seconds() }
-		pureGo := ""
-		if j.pureGo {
-			pureGo = fmt.Sprintf("%.2f×", ratio(medians[2]))
+		ratio := func(took time.Duration, target float64) string {
+			ratio := took.Seconds() / medians[0].Seconds()
+			return fmt.Sprintf("%.2f×", ratio) + missed(target > 0 && ratio > target)
 		}
-		row(j.name, fmt.Sprintf("%s, %.2f s", j.against, medians[0].Seconds()), fmt.Sprintf("%v×", j.target),
-			fmt.Sprintf("%.2f×", ratio(medians[1]))+missed(ratio(medians[1]) > j.target), pureGo)
+		var target, pureGo string
+		if j.target > 0 {
+			target = fmt.Sprintf("%v×", j.target)
+		}
+		if j.pureGo {
+			pureGo = ratio(medians[2], j.pureGoTarget)
+		}
+		row(j.name, fmt.Sprintf("%s, %.2f s", j.against, medians[0].Seconds()), target, ratio(medians[1], j.target), pureGo)
 	}
 	return nil
 }

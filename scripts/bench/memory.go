@@ -13,7 +13,7 @@ import (
 // peakMemory installs an archive, and returns the peak memory of saltup and its xz processes together, minus the size
 // of one xz dictionary. Salt's Python is not counted.
 func peakMemory(cache, archive, prefix string) (peak int64, err error) {
-	m, err := boot(cache, archive)
+	m, err := boot(cache, place{archive: archive})
 	if err != nil {
 		return 0, err
 	}
