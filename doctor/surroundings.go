@@ -14,7 +14,7 @@ import (
 )
 
 // This file withdraws a repair whose reason lies in the user's own surroundings: their variables, or their ~/.local. It finds
-// that out by examining the program again without them, which it does only when there is a repair to offer.
+// that out by examining the program again without them, which it does only when it has found a fault.
 
 // importVariables change what a Python loads, and sudo drops them.
 var importVariables = []string{
@@ -29,7 +29,15 @@ func sameFault(a check.Issue) func(check.Issue) bool {
 	return func(b check.Issue) bool { return a.Kind == b.Kind && a.Subject == b.Subject }
 }
 
-func isFixable(issue check.Issue) bool { return issue.Fixable }
+func blamesVariable(issue check.Issue) bool {
+	return slices.ContainsFunc(issue.Commands, func(command string) bool { return strings.HasPrefix(command, "unset ") })
+}
+
+// mayComeFromVariable leaves out the kinds of fault that can also come and go between two examinations.
+func mayComeFromVariable(issue check.Issue) bool {
+	return (issue.Fixable || issue.Severity == Error) && !blamesVariable(issue) &&
+		!slices.Contains([]Kind{Service, MasterConnection, IndexUnreachable, Resources, Unexplained}, issue.Kind)
+}
 
 func withdraw(issue *check.Issue, why string) {
 	issue.Repair, issue.Fixable, issue.Advice = check.Repair{}, false, strings.TrimSpace(issue.Advice+" "+why)
@@ -38,7 +46,7 @@ func withdraw(issue *check.Issue, why string) {
 // judgeVariables handles the faults that are there only with the user's variables. If the program is better off without
 // those, they are the cause, and nothing is to be repaired. Otherwise the program needs them, and sudo would hide the fault.
 func judgeVariables(ctx context.Context, h *host.Host, l python.Launcher, issues []check.Issue, again reexamine) []check.Issue {
-	if !slices.ContainsFunc(issues, isFixable) {
+	if !slices.ContainsFunc(issues, mayComeFromVariable) {
 		return issues
 	}
 	set := slices.DeleteFunc(slices.Clone(importVariables), func(name string) bool { return h.Getenv(name) == "" })
@@ -64,18 +72,15 @@ func judgeVariables(ctx context.Context, h *host.Host, l python.Launcher, issues
 	names, unset, cured := text.List(set, "and"), "unset "+strings.Join(set, " "), false
 	for i, issue := range issues {
 		switch {
-		case !issue.Fixable || slices.ContainsFunc(without, sameFault(issue)):
+		case !mayComeFromVariable(issue) || slices.ContainsFunc(without, sameFault(issue)):
 		case !needed:
 			withdraw(&issues[i], "This is an effect of "+names+".")
 			issues[i].Commands, cured = []string{}, cured || issue.Severity == Error
-		case !h.IsRoot():
+		case !h.IsRoot() && issue.Fixable:
 			withdraw(&issues[i], "A repair under sudo would not see this, because sudo does not pass on your "+names+".")
 		}
 	}
-	named := slices.ContainsFunc(issues, func(issue check.Issue) bool {
-		return slices.ContainsFunc(issue.Commands, func(command string) bool { return strings.HasPrefix(command, "unset ") })
-	})
-	if !cured || named {
+	if !cured || slices.ContainsFunc(issues, blamesVariable) {
 		return issues
 	}
 	f := Finding{
