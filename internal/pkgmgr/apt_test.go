@@ -55,11 +55,6 @@ func TestAptAvailable(t *testing.T) {
 	}
 }
 
-func TestDebDepends(t *testing.T) {
-	m := newMachine(t, map[string][]host.Result{"dpkg-query -W": {out("python3-yaml (>= 5), python3-a | python3-b, python3:any,")}})
-	equal(t, DebDepends(t.Context(), m.Host, "tool"), []string{"python3-yaml", "python3"})
-}
-
 func TestAptOwner(t *testing.T) {
 	const diverted = "diversion by wrapper from: /opt/tool\ndiversion by wrapper to: /opt/tool.real\n"
 	m := newMachine(t, map[string][]host.Result{

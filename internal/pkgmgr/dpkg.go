@@ -96,21 +96,6 @@ func (a apt) configurePending(ctx context.Context, s session) error {
 	return err
 }
 
-// DebDepends returns the packages that an installed one needs, but for those
-// that have an alternative.
-func DebDepends(ctx context.Context, h *host.Host, name string) (names []string) {
-	if CheckName(name) != nil {
-		return nil
-	}
-	list := ask(ctx, h, inRoot(h, "--admindir=", dpkgDir, "dpkg-query", "-W", "-f=${Depends},", name)).Stdout
-	for item := range strings.SplitSeq(list, ",") {
-		if words := strings.Fields(item); len(words) > 0 && !strings.Contains(item, "|") {
-			names = append(names, bareNames(words[:1])...)
-		}
-	}
-	return names
-}
-
 // interrupted reports whether dpkg left a journal, which makes apt refuse to run.
 func (a apt) interrupted() bool { return len(a.h.Glob(dpkgDir+"/updates/[0-9]*")) > 0 }
 

@@ -1,7 +1,10 @@
 package python
 
 import (
+	"crypto/sha256"
+	"encoding/base64"
 	"encoding/csv"
+	"encoding/hex"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -9,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/saltup/saltup/internal/lists"
+	"github.com/saltup/saltup/internal/record"
 	"github.com/saltup/saltup/internal/text"
 )
 
@@ -19,13 +23,16 @@ type Dist struct {
 	Dir, Path string
 }
 
-var (
-	metadataName = regexp.MustCompile(`^(.+?)(?:-(\d[^-]*)(?:-.*)?)?\.(?:dist|egg)-info$`)
-	separators   = regexp.MustCompile(`[-_.]+`)
-)
+var metadataName = regexp.MustCompile(`^(.+?)(?:-(\d[^-]*)(?:-.*)?)?\.(?:dist|egg)-info$`)
 
 // Normalize returns a distribution's name as PEP 503 compares it.
-func Normalize(name string) string { return separators.ReplaceAllString(strings.ToLower(name), "-") }
+func Normalize(name string) string {
+	name = strings.ReplaceAll(strings.ReplaceAll(strings.ToLower(name), "_", "-"), ".", "-")
+	for strings.Contains(name, "--") {
+		name = strings.ReplaceAll(name, "--", "-")
+	}
+	return name
+}
 
 // Dists returns the distributions on the module path, in its order.
 func (s *Site) Dists() []Dist { return s.dists() }
@@ -91,34 +98,50 @@ func (s *Site) Modules(d Dist) []string {
 	return modules
 }
 
-// RecordedFile is a line of a distribution's RECORD.
-type RecordedFile struct {
-	Path string
-	Size int64
+// Record returns the modules' files that a distribution's RECORD lists.
+func (s *Site) Record(d Dist) []record.File {
+	return slices.DeleteFunc(s.WholeRecord(d).Files, func(file record.File) bool {
+		return !strings.HasSuffix(file.Path, ".py") && !strings.HasSuffix(file.Path, ".so")
+	})
 }
 
-// UnknownSize is the Size of a file whose line gives none.
-const UnknownSize = -1
-
-// Record returns the modules' files that a distribution's RECORD lists.
-func (s *Site) Record(d Dist) []RecordedFile {
-	if d.Path == "" {
-		return nil
+// WholeRecord returns all that a distribution's RECORD lists in its directory of the module path, except for bytecode.
+func (s *Site) WholeRecord(d Dist) record.Set {
+	known, ok := s.records.Load(d)
+	if !ok {
+		known, _ = s.records.LoadOrStore(d, s.readRecord(d))
 	}
-	reader := csv.NewReader(strings.NewReader(s.host.ReadText(filepath.Join(d.Path, "RECORD"))))
+	set, _ := known.(record.Set)
+	set.Files = slices.Clone(set.Files)
+	return set
+}
+
+func (s *Site) readRecord(d Dist) (set record.Set) {
+	path := filepath.Join(d.Path, "RECORD")
+	info, err := s.host.Stat(path)
+	if d.Path == "" || err != nil {
+		return set
+	}
+	set.Written = info.ModTime()
+	reader := csv.NewReader(strings.NewReader(s.host.ReadText(path)))
 	reader.FieldsPerRecord, reader.LazyQuotes = -1, true
 	rows, _ := reader.ReadAll()
-	var files []RecordedFile
 	for _, row := range rows {
-		if filepath.IsLocal(row[0]) && (strings.HasSuffix(row[0], ".py") || strings.HasSuffix(row[0], ".so")) {
-			size, err := strconv.ParseInt(row[len(row)-1], 10, 64)
-			if err != nil {
-				size = UnknownSize
-			}
-			files = append(files, RecordedFile{filepath.Join(d.Dir, row[0]), size})
+		if strings.HasSuffix(row[0], ".pyc") || !filepath.IsLocal(row[0]) {
+			continue
 		}
+		file := record.File{Path: filepath.Join(d.Dir, row[0])}
+		if file.Size, err = strconv.ParseInt(row[len(row)-1], 10, 64); err != nil {
+			file.Size = record.UnknownSize
+		}
+		if algorithm, encoded, _ := strings.Cut(row[min(1, len(row)-1)], "="); algorithm == "sha256" {
+			if digest, _ := base64.RawURLEncoding.DecodeString(encoded); len(digest) == sha256.Size {
+				file.Digest = hex.EncodeToString(digest)
+			}
+		}
+		set.Files = append(set.Files, file)
 	}
-	return files
+	return set
 }
 
 // Files returns the paths in a distribution's Record.

@@ -27,6 +27,8 @@ type Failure struct {
 	Name string `json:"name"`
 	// Path is the file that the exception names.
 	Path string `json:"path"`
+	// Bytecode is the .pyc that Python could not read, if that is the failure.
+	Bytecode string `json:"bytecode"`
 	// Frames are the lines of the traceback, with the innermost last.
 	Frames []Frame `json:"frames"`
 	// Cause is the exception that was being handled when this one was raised.
@@ -54,7 +56,21 @@ func (f *Failure) String() string {
 // IsBadSource reports whether the failure is how Python refuses to compile a file. Before 3.12, a NUL in the source
 // raises a ValueError or a TypeError.
 func (f *Failure) IsBadSource() bool {
-	return slices.Contains([]string{"SyntaxError", "IndentationError", "TabError"}, f.Type) || strings.Contains(f.Message, "null bytes")
+	return slices.Contains([]string{"SyntaxError", "IndentationError", "TabError"}, f.Type) || f.MetNULs()
+}
+
+// MetNULs reports whether Python refused a file of source for the NUL bytes in it. It does not say which file.
+func (f *Failure) MetNULs() bool { return strings.Contains(f.Message, "null bytes") }
+
+// IsNative reports whether the interpreter crashed, or the dynamic linker refused a file.
+func (f *Failure) IsNative() bool { return f.Type == Crashed || cause.OfLinker(f.Message).FromLinker() }
+
+// Lacking returns the dotted name of the module, or of the name in a module, that was not found, or "".
+func (f *Failure) Lacking() string {
+	if c := f.lacks(); c.Module != "" {
+		return c.Lacking()
+	}
+	return ""
 }
 
 // Chain returns the failure, then its causes.

@@ -80,7 +80,7 @@ func (i Info) Place(dir string) Place {
 
 // Within reports whether path is dir or lies under it.
 func Within(path, dir string) bool {
-	return dir != "" && (path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/"))
+	return dir != "" && strings.HasPrefix(path, dir) && (len(path) == len(dir) || dir[len(dir)-1] == '/' || path[len(dir)] == '/')
 }
 
 // Top returns the first part of a dotted name.

@@ -10,7 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/saltup/saltup/internal/cause"
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/lists"
 )
 
 // Launcher is a program, and the interpreter that it runs on.
@@ -63,6 +65,24 @@ func (l Launcher) Tasks() []Task {
 		tasks = append(tasks, Task{"code", l.code})
 	}
 	return tasks
+}
+
+// Names returns the names after which the program may call its groups of plug-ins: its own, and those of the modules
+// that a generated launcher calls.
+func (l Launcher) Names(h *host.Host) (names []string) {
+	project, _, _ := strings.Cut(l.entry, "=")
+	candidates := []string{strings.TrimSuffix(filepath.Base(l.Path), ".py"), project, Top(l.Module)}
+	if l.Thin && l.entry == "" {
+		for _, st := range imports(h.ReadText(l.Script) + l.code) {
+			candidates = append(candidates, Top(st.module))
+		}
+	}
+	for _, name := range candidates {
+		if name = strings.ReplaceAll(strings.Trim(name, "_"), "-", "_"); IsModuleName(name) && !cause.IsStandard(name) {
+			names = lists.Union(names, name)
+		}
+	}
+	return names
 }
 
 // ErrNotPython marks a program that does not lead to a Python interpreter.

@@ -16,8 +16,8 @@ import (
 	"github.com/saltup/saltup/internal/text"
 )
 
-// record is one line from the probe.
-type record struct {
+// message is one line from the probe.
+type message struct {
 	Info   *Info   `json:"info"`
 	Start  string  `json:"start"`
 	Result *Result `json:"result"`
@@ -40,7 +40,7 @@ type progress struct {
 func listen(output string, tasks []Task, outcome *Outcome) progress {
 	var p progress
 	for line := range strings.SplitSeq(output, "\n") {
-		var r record
+		var r message
 		if line, ok := strings.CutPrefix(line, mark); !ok || json.Unmarshal(escapeControls(line), &r) != nil {
 			continue
 		}

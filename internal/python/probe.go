@@ -54,6 +54,15 @@ func PipImports() []Task {
 // Compile compiles a file of source, and runs none of it.
 func Compile(file string) Task { return Task{"compile", file} }
 
+// Bytecode reads a .pyc as an import would, and runs none of it.
+func Bytecode(file string) Task { return Task{"bytecode", file} }
+
+// Plugins loads the entry points of each group whose name starts with one of a program's names.
+func Plugins(names ...string) Task { return Task{"plugins", strings.Join(names, " ")} }
+
+// IsPlugin reports whether the result is that of an entry point which Plugins loaded.
+func (r Result) IsPlugin() bool { return r.Task.verb == "plugins" }
+
 // Load runs a module that lies outside the module path, as a loader of plug-ins does. It is a file or a package's directory.
 func Load(path string) Task { return Task{"load", path} }
 

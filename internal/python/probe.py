@@ -7,7 +7,7 @@ the broken one.
 
 Tasks are pairs of arguments, done in order:
 
-    home DIR         from here on, let whatever writes to ~ write to DIR
+    home DIR         from here on, let whatever writes to ~ or /tmp write to DIR
     prefer NAME=DIR  take a top-level module from DIR, whatever hides it
     append DIR       also look for modules in DIR
     beside FILE      look for modules as the script FILE does
@@ -19,6 +19,8 @@ Tasks are pairs of arguments, done in order:
     entry DIST=NAME  import what a distribution's console script runs
     import NAME      import a module
     compile FILE     compile a file, and run none of it
+    bytecode FILE    read a .pyc as an import would, and run none of it
+    plugins NAMES    load the entry points of the groups that are named after a program
     load PATH        run a module that is not on the module path, as a plug-in
     grain KEY=VALUE  set a grain for the loader: finding the real ones would ask DNS
     loader NAME      ask Salt's loader for one of its execution modules
@@ -36,7 +38,7 @@ import os
 
 MYPY = False
 if MYPY:
-    from collections.abc import Callable  # noqa: F401
+    from collections.abc import Callable, Iterator  # noqa: F401
     from typing import Any  # noqa: F401
 
     from skim import Skimmer, parse, read
@@ -95,9 +97,11 @@ def describe():
 def explain(error, trace, depth=0):
     # type: (BaseException, Any, int) -> dict[str, Any]
     """Return an exception with its frames, and the one that led to it."""
-    frames = []
+    frames, bytecode = [], None
     while trace:
         code = trace.tb_frame.f_code
+        if code.co_name == "_compile_bytecode":  # Its exceptions name no file.
+            bytecode = trace.tb_frame.f_locals.get("bytecode_path")
         if not code.co_filename.startswith("<"):
             frames.append(
                 {"file": code.co_filename, "line": trace.tb_lineno, "in": code.co_name}
@@ -110,6 +114,7 @@ def explain(error, trace, depth=0):
         "message": text(error),
         "name": text(getattr(error, "name", None) if is_import else None),
         "path": text(getattr(error, "path" if is_import else "filename", None)),
+        "bytecode": text(bytecode),
         "frames": frames[-40:],
         "cause": explain(cause, cause.__traceback__, depth + 1)
         if cause and depth < 4
@@ -130,6 +135,52 @@ def statements(path):
         source = __import__("zipimport").zipimporter(path).get_source("__main__")
         return parse(source or "", path + "/__main__.py").body
     return parse(read(path), path).body
+
+
+def unmarshal(path):
+    # type: (str) -> None
+    """Read the code in a .pyc, unless Python would pass the file over (PEP 552)."""
+    if sys.version_info < (3, 7):
+        return
+    data, loader = read(path), sys.modules["_frozen_importlib_external"]
+    source = os.stat(loader.source_from_cache(path))
+    stamp = [n & 0xFFFFFFFF for n in (0, int(source.st_mtime), source.st_size)]
+    current = data[4:16] == b"".join(n.to_bytes(4, "little") for n in stamp)
+    if data[:4] == loader.MAGIC_NUMBER and len(data) >= 16 and (current or data[4]):
+        loader._compile_bytecode(data[16:], bytecode_path=path)
+
+
+def entry_points(names):
+    # type: (list[str]) -> Iterator[str]
+    """Yield each target in a group such as flake8.extension, pytest11 or tox."""
+    seen = set()  # type: set[str]
+    for directory in filter(os.path.isdir, sys.path):
+        readable = os.access(directory, os.R_OK)
+        for entry in sorted(os.listdir(directory) if readable else []):
+            project, path = entry.split("-")[0].lower(), directory + "/" + entry
+            if not entry.endswith("-info") or project in seen:
+                continue
+            seen.add(project)
+            if not os.access(path + "/entry_points.txt", os.R_OK):
+                continue
+            group = ""
+            for line in read(path + "/entry_points.txt").decode("latin-1").split("\n"):
+                if line.startswith("["):
+                    group = line.strip("[] \r").split(".")[0]
+                    group = group if group in names else group.rstrip("0123456789")
+                # A target with [extras] needs libraries that are optional.
+                elif group in names and "=" in line and not set("[#;") & set(line):
+                    yield str(line.split("=", 1)[1].strip())
+
+
+def resolve(target):
+    # type: (str) -> None
+    """Import the module of an entry point, and look up its object."""
+    module, _, attributes = (part.strip() for part in target.partition(":"))
+    __import__(module)
+    found = sys.modules[module]
+    for attribute in filter(None, attributes.split(".")):
+        found = getattr(found, attribute)
 
 
 class Probe:
@@ -196,7 +247,7 @@ class Probe:
 
     def do_home(self, path):
         # type: (str) -> None
-        os.environ["HOME"] = path
+        os.environ["HOME"] = os.environ["TMPDIR"] = path
         for name in ("CACHE", "CONFIG", "DATA", "STATE"):
             os.environ.pop("XDG_" + name + "_HOME", None)
 
@@ -274,6 +325,17 @@ class Probe:
     def do_compile(self, path):
         # type: (str) -> None
         self.attempt(path, lambda: compile(read(path), path, "exec"))
+
+    def do_bytecode(self, path):
+        # type: (str) -> None
+        self.attempt(path, lambda: unmarshal(path))
+
+    def do_plugins(self, names):
+        # type: (str) -> None
+        for target in list(entry_points(names.split())):
+            self.attempt(target.split(":")[0].strip(), lambda: resolve(target))  # noqa: B023
+            if self.spoilt:
+                break
 
     def do_load(self, path):
         # type: (str) -> None

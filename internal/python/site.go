@@ -19,12 +19,14 @@ type Site struct {
 	host    *host.Host
 	listing func() map[string][]string
 	dists   func() []Dist
+	// records has the record.Set of each Dist that was asked for.
+	records *sync.Map
 	ignored []Copy
 }
 
 // NewSite returns the module path of an interpreter.
 func NewSite(h *host.Host, info Info) *Site {
-	s := &Site{Info: info, host: h}
+	s := &Site{Info: info, host: h, records: &sync.Map{}}
 	s.listing = sync.OnceValue(func() map[string][]string {
 		names := map[string][]string{}
 		for _, dir := range info.Path {
@@ -115,8 +117,11 @@ func (s *Site) Find(module string) (Copy, bool) {
 // no code in them. Python imports those without complaint.
 func (s *Site) Vacant(module string) bool {
 	copies := s.Copies(module)
-	return len(copies) > 0 && !slices.ContainsFunc(copies, func(c Copy) bool { return !c.Hollow || s.holdsCode(c.Path) })
+	return len(copies) > 0 && !slices.ContainsFunc(copies, s.HasCode)
 }
+
+// HasCode reports whether a copy is a module, a package or a part of a namespace package, and not only empty folders.
+func (s *Site) HasCode(c Copy) bool { return !c.Hollow || s.holdsCode(c.Path) }
 
 // holdsCode reports whether a folder has any Python code in it. A folder that cannot be read is assumed to have some.
 func (s *Site) holdsCode(dir string) bool {
@@ -138,7 +143,7 @@ func (s *Site) All() []string {
 func (s *Site) Doubled() []string {
 	return slices.DeleteFunc(s.named(2), func(module string) bool {
 		copies := s.Copies(module)
-		return len(copies) < 2 || copies[1].Hollow
+		return len(copies) < 2 || !s.HasCode(copies[1])
 	})
 }
 
@@ -159,6 +164,16 @@ func (s *Site) named(least int) []string {
 
 // Holder returns the copy that a file belongs to.
 func (s *Site) Holder(file string) (Copy, bool) {
+	c := s.HolderByName(file)
+	if c.Dir == "" {
+		return Copy{}, false
+	}
+	return s.copyIn(c.Dir, c.Module)
+}
+
+// HolderByName is Holder for a file that may be gone, together with its whole module. It returns the zero value for a
+// file outside the module path.
+func (s *Site) HolderByName(file string) Copy {
 	var dir string
 	for _, candidate := range s.Path {
 		if Within(file, candidate) && file != candidate && len(candidate) > len(dir) {
@@ -166,10 +181,29 @@ func (s *Site) Holder(file string) (Copy, bool) {
 		}
 	}
 	if dir == "" {
-		return Copy{}, false
+		return Copy{}
 	}
 	name, _, _ := strings.Cut(strings.TrimPrefix(file[len(dir):], "/"), "/")
-	return s.copyIn(dir, Top(name))
+	return Copy{Module: Top(name), Dir: dir, Path: filepath.Join(dir, name)}
+}
+
+// NameOf returns the dotted name under which a file, which may be gone, is imported. It is empty outside the module path.
+func (s *Site) NameOf(file string) string {
+	dir := s.HolderByName(file).Dir
+	if dir == "" {
+		return ""
+	}
+	return strings.TrimSuffix(strings.ReplaceAll(Top(strings.TrimPrefix(file, dir+"/")), "/", "."), ".__init__")
+}
+
+// CompiledFiles returns the compiled file of a module, dotted or not, if it has one.
+func (s *Site) CompiledFiles(module string) []string {
+	c, ok := s.Find(Top(module))
+	if !ok {
+		return nil
+	}
+	dir, name := filepath.Split(filepath.Join(c.Dir, strings.ReplaceAll(module, ".", "/")))
+	return s.host.GlobIn(dir, host.QuoteGlob(name)+".*so")
 }
 
 // Stranded returns the copies of a module that were installed for other versions of this Python. It looks in the

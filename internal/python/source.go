@@ -97,6 +97,21 @@ func split(from, list string, use Use) []statement {
 // Uses returns the strongest use of a module in the Python files at or
 // under the paths.
 func (s *Site) Uses(module string, paths ...string) Use {
+	return s.strongestIn(paths, func(source string) Use { return useIn(source, module) })
+}
+
+// Mentions reports whether a word occurs in the Python files at or under the paths.
+func (s *Site) Mentions(word string, paths ...string) bool {
+	whole := regexp.MustCompile(`\b` + regexp.QuoteMeta(strings.ToValidUTF8(word, "")) + `\b`)
+	return s.strongestIn(paths, func(source string) Use {
+		if strings.Contains(source, word) && whole.MatchString(source) {
+			return Always
+		}
+		return Unused
+	}) == Always
+}
+
+func (s *Site) strongestIn(paths []string, useOf func(source string) Use) Use {
 	strongest := Unused
 	for _, root := range paths {
 		resolved, err := s.host.Resolve(root)
@@ -112,7 +127,7 @@ func (s *Site) Uses(module string, paths ...string) Use {
 			case entry.IsDir() && path != resolved && slices.Contains([]string{"tests", "test", "__pycache__"}, entry.Name()):
 				return filepath.SkipDir
 			case path == resolved || strings.HasSuffix(path, ".py"):
-				strongest = max(strongest, useIn(s.host.ReadText(path), module))
+				strongest = max(strongest, useOf(s.host.ReadText(path)))
 			}
 			return nil
 		})

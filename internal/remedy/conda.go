@@ -2,12 +2,14 @@ package remedy
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/saltup/saltup/internal/cause"
+	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/text"
 )
 
-// condaTool changes a conda environment. Its remedies are all left to the user.
+// condaTool changes a conda environment. Its remedies are left to the user, since a change of one package may move others.
 type condaTool struct{}
 
 const withConda = " with conda. Do not use pip here: it would replace conda's packages without conda's knowledge."
@@ -48,4 +50,9 @@ func condaInstall(t Target, args ...string) []string {
 		return nil
 	}
 	return append([]string{cmp.Or(t.CondaProgram, "conda"), "install", "--prefix", t.Root}, args...)
+}
+
+// ReinstallBuild returns the command that installs the very same build of a conda package again, and nothing else.
+func ReinstallBuild(t Target, p python.CondaPackage) []string {
+	return condaInstall(t, "--force-reinstall", "--no-deps", strings.TrimSuffix(p.Name+"=="+p.Version+"="+p.Build, "="))
 }

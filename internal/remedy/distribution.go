@@ -64,7 +64,7 @@ func (distributionTool) obtain(t Target, lib Library) Remedy {
 func findPackage(t Target, lib Library) (Remedy, bool) {
 	// A name that was only guessed counts only if the package manager confirms it, which it cannot do without its lists.
 	name := lib.Package(t)
-	if r, ok := fromRepository(t, name); ok && (lib.Known || t.installed(name) || t.available(name) == pkgmgr.Yes) {
+	if r, ok := FromRepository(t, name); ok && (lib.Known || t.installed(name) || t.available(name) == pkgmgr.Yes) {
 		return r, true
 	}
 	// A repository may have a library that our table thinks too new for it, or may name the package after the module.
@@ -74,7 +74,7 @@ func findPackage(t Target, lib Library) (Remedy, bool) {
 	}
 	for _, other := range []string{lib.Package(anyRelease), ByModule(lib.Module).Package(anyRelease)} {
 		if other != name && other != "" && t.available(other) == pkgmgr.Yes {
-			return fromRepository(t, other)
+			return FromRepository(t, other)
 		}
 	}
 	return Remedy{}, false
@@ -120,15 +120,15 @@ func checkedAgainstRepository(t Target, name string, fromTable Remedy) Remedy {
 	if t.Live == nil {
 		return fromTable
 	}
-	if r, ok := fromRepository(t, name); ok {
+	if r, ok := FromRepository(t, name); ok {
 		return r
 	}
 	return Advise(fromTable.Advice)
 }
 
-// fromRepository installs a package on a live machine, or reinstalls one that is there. It reports false when the
+// FromRepository installs a package on a live machine, or reinstalls one that is there. It reports false when the
 // package manager knows that there is no such package.
-func fromRepository(t Target, name string) (Remedy, bool) {
+func FromRepository(t Target, name string) (Remedy, bool) {
 	m := t.live().Packages
 	if m == nil || pkgmgr.CheckName(name) != nil {
 		return Remedy{}, false

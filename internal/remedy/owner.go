@@ -52,6 +52,9 @@ func (t Target) tool() tool {
 	case Onedir:
 		return onedirTool{}
 	case Venv:
+		if t.Keeper.Program != "" {
+			return pipTool{name: t.Keeper.Name + ", which looks after this environment"}
+		}
 		return pipTool{name: "the virtual environment's own pip"}
 	case Pip:
 		return pipTool{name: samePythonsPip}
@@ -89,7 +92,7 @@ func Install(t Target, libs ...Library) Remedy {
 // of Python, of the program itself, or of what the program came with.
 func Obtain(t Target, lib Library) Remedy {
 	if name := SplitOff(t, lib.Module); name != "" && t.Owner != Onedir {
-		if r, ok := fromRepository(t, name); ok {
+		if r, ok := FromRepository(t, name); ok {
 			return r.saying("The distribution ships this part of Python apart, in " + name + ".")
 		}
 	}

@@ -24,6 +24,8 @@ func (pipTool) obtain(t Target, lib Library) Remedy {
 	switch live := t.live(); {
 	case live.MadeBySaltup && (t.isProgram(lib) || (lib.Known && live.LacksPip)):
 		return Rebuild(t)
+	case t.isProgram(lib) && t.Keeper.Requirement != "":
+		return PipInstall(t, "Install "+t.Keeper.Requirement+" again, as "+t.Keeper.Name+" has it on record.", t.Keeper.Requirement)
 	case t.isProgram(lib):
 		// Nothing says which release of the program was installed, so the user must choose.
 		return Install(t, lib).LeftToUser()
@@ -31,8 +33,11 @@ func (pipTool) obtain(t Target, lib Library) Remedy {
 	return Install(t, lib)
 }
 
-func (pipTool) reinstall(t Target, c Copy) Remedy {
+func (p pipTool) reinstall(t Target, c Copy) Remedy {
 	advice := "Reinstall " + c.Project + " with " + samePythonsPip
+	if t.Keeper.Program != "" {
+		advice = "Reinstall " + c.Project + " " + p.with(t)
+	}
 	switch {
 	case t.isProgram(c.Library) && t.Live.MadeBySaltup:
 		return Rebuild(t)
@@ -82,7 +87,7 @@ func (a RunPip) remedy(advice string) Remedy {
 	if a.Args() == nil || t.Owner == "" || slices.ContainsFunc(a.Requirements, isOption) {
 		return Advise(advice)
 	}
-	if t.Owner == Onedir || !t.live().LacksPip {
+	if t.Owner == Onedir || !t.live().LacksPip || t.Keeper.isUv() {
 		return Do(advice, a)
 	}
 	first := ensurePip(t)
@@ -107,17 +112,4 @@ func VenvSupport(t Target) Remedy {
 	return Advise("Make the environment with the distribution's virtualenv, which brings its own pip and needs no ensurepip "+
 		"(in a state: `venv_bin: virtualenv`). Move the half-made one aside first: "+
 		cmp.Or(t.Bundle.Program, "the next run")+" takes it for finished.", Install(t, ByModule("virtualenv")).Commands...)
-}
-
-// RebuildVenv says how to replace a virtual environment whose Python is gone.
-func RebuildVenv(root string) Remedy {
-	const why = "A venv only links to the Python that made it, and breaks when that Python is upgraded or removed. "
-	if _, name, ok := strings.Cut(root, "/pipx/venvs/"); ok {
-		return Advise(why+"Have pipx make it again.", []string{"pipx", "reinstall", name})
-	}
-	if root == "" {
-		return Advise(why + "Make it again with `python3 -m venv`, and install its packages.")
-	}
-	return Advise(why+"Move it aside, make it again, and install its packages; the old copy's site-packages shows which they were.",
-		[]string{"mv", root, root + ".old"}, []string{"python3", "-m", "venv", root})
 }

@@ -33,6 +33,8 @@ type Target struct {
 	Extras string
 	// CondaProgram is the program that manages a conda environment. The default is conda.
 	CondaProgram string
+	// Keeper is the program that made a virtual environment and looks after it, if that is pipx or uv.
+	Keeper Keeper
 	// Live is nil for a target that was read from a log. The remedies then rest on the tables alone.
 	Live *Live
 }
@@ -121,6 +123,8 @@ func (t Target) Pip(args ...string) []string {
 	switch {
 	case t.Owner == Conda && (installs || slices.Contains(args, "uninstall")):
 		return nil
+	case t.Keeper.pip(t, args) != nil:
+		return t.Keeper.pip(t, args)
 	case t.UsesPipWrapper():
 		return append([]string{path.Join(t.Root, t.Bundle.PipWrapper)}, args...)
 	case t.Owner == Onedir && installs && t.ExtrasDir() == "":

@@ -81,6 +81,20 @@ func (p *ProbedProgram) unreadableCode() []check.Issue {
 	return issues
 }
 
+// closedLibraries finds the libraries in which the comparison with their records met a file that the user cannot read.
+func (d *ImportDiagnosis) closedLibraries() (issues []check.Issue) {
+	seen := map[python.Copy]bool{{}: true}
+	for _, path := range d.scan.private {
+		if holder := d.site.HolderByName(path); !seen[holder] {
+			seen[holder] = true
+			if closed := check.ClosedIn(d.host, d.probed.invocation.account(), holder.Path); len(closed) > 0 {
+				issues = append(issues, d.probed.unreadable(holder.Path, closed, nil))
+			}
+		}
+	}
+	return issues
+}
+
 // unreadable reports the closed files that keep the user from reading a library.
 func (p *ProbedProgram) unreadable(library string, closed, evidence []string) check.Issue {
 	user := p.invocation.account().Name
@@ -100,6 +114,9 @@ func (p *ProbedProgram) unreadable(library string, closed, evidence []string) ch
 		}
 		tops = append(tops, path)
 	}
+	if module := p.Site.HolderByName(closed[0]).Module; module != "" {
+		f.Evidence = append(f.Evidence, "It is a part of "+module+".")
+	}
 	if behind, ok := check.BehindLink(p.host, library); ok {
 		f.Evidence, f.Advice = append(f.Evidence, behind), f.Advice+check.LinkAdvice
 		return check.Issue{Finding: f}
@@ -107,6 +124,11 @@ func (p *ProbedProgram) unreadable(library string, closed, evidence []string) ch
 	// Libraries are no secret, so they may be opened up. A directory above them may be closed on purpose.
 	if slices.ContainsFunc(closed, func(path string) bool { return !p.holdsLibraries(path) }) {
 		f.Advice += "Give that user access, or install it where they have."
+		// The user knows their own code and their own site, and may open those up. Root does not do it for them.
+		outside := func(path string) bool { return p.Site.HolderByName(path).Module == "" }
+		if p.invocation.probe.User == "" && !slices.ContainsFunc(closed, outside) {
+			f.Commands = []string{text.Command(append([]string{"chmod", "-R", "a+rX"}, tops...)...)}
+		}
 		return check.Issue{Finding: f}
 	}
 	seen := check.SeeAll(p.host, tops)

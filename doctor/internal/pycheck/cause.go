@@ -23,13 +23,18 @@ func (d *ImportDiagnosis) causeOf(ctx context.Context, r python.Result) (issues 
 	if denied, ok := d.denied(r); ok {
 		return []check.Issue{denied}, true
 	}
+	if corrupt, ok := d.unreadBytecode(r); ok {
+		return []check.Issue{corrupt}, true
+	}
 	// A program may wrap the telling exception in one of its own, so every exception of the chain is tried.
 	for _, f := range r.Failure.Chain() {
 		if issues := d.recognise(ctx, r, f); len(issues) > 0 {
 			return issues, true
 		}
 	}
-	return d.unexplained(r)
+	issues, certain = d.unexplained(r)
+	// Damage in one library can make another fail in any way.
+	return issues, certain && len(d.damaged) == 0
 }
 
 // recognise classifies one exception of a failure's chain, and checks the cause against the machine.

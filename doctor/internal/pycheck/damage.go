@@ -3,9 +3,7 @@ package pycheck
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -13,32 +11,24 @@ import (
 
 	"github.com/saltup/saltup/doctor/internal/check"
 	"github.com/saltup/saltup/finding"
-	"github.com/saltup/saltup/internal/plan"
+	"github.com/saltup/saltup/internal/linker"
 	"github.com/saltup/saltup/internal/python"
+	"github.com/saltup/saltup/internal/record"
 	"github.com/saltup/saltup/internal/remedy"
 	"github.com/saltup/saltup/internal/text"
 )
 
-// This file finds files that a full disk, a power cut or a careless command has cut or deleted. Importing does not find
-// them all, because a program loads many of its files only when it comes to use them.
+// This file judges the files that are not as their records have them. Importing does not find all the damage that a
+// full disk, a power cut or a careless command does, because a program loads many of its files only when it uses them.
 //
-// Comparing each file's size with its record is cheap enough for every run. A file of another size may hold the user's
-// patch, so it counts as damaged only when something more shows that.
+// A file that differs may hold the user's patch, so it counts as damaged only when something more shows that.
 
 const (
-	// maxChangedFiles is how many files of the wrong size are examined. One repair mends all the files of a library.
-	maxChangedFiles = 200
+	// maxChangedFiles is how many changed files of one library are examined. One repair mends them all.
+	maxChangedFiles = 50
 	// shownDamage is how many damaged files one finding lists.
 	shownDamage = 8
-	// deleted is the size of a file that is not there.
-	deleted = -1
 )
-
-// suspect is a file whose size is not the one on record.
-type suspect struct {
-	path           string
-	size, recorded int64
-}
 
 // damage is what is wrong with one file.
 type damage struct {
@@ -48,13 +38,22 @@ type damage struct {
 	severity finding.Severity
 }
 
-// damagedFiles reports, for each library, the files that are cut or deleted.
-func (d *ImportDiagnosis) damagedFiles(ctx context.Context) (issues []check.Issue) {
-	suspects := d.probed.suspects(ctx)
+// library is what one repair restores: a copy of a module, or else a package of the system.
+type library struct {
+	holder python.Copy
+	pkg    string
+}
+
+// findDamage reports, for each library, the files that are cut, overwritten or deleted. failed are the imports that failed.
+func (d *ImportDiagnosis) findDamage(ctx context.Context, failed []python.Result) {
+	d.scan = d.probed.scanProgram(ctx, len(failed) > 0)
+	suspects := d.suspectsByLibrary(ctx, failed)
 	var compiles []python.Task
-	for _, s := range suspects {
-		if s.size > 0 && isSource(s.path) {
-			compiles = append(compiles, python.Compile(s.path))
+	for _, files := range suspects {
+		for _, s := range files {
+			if s.size > 0 && isSource(s.Path) {
+				compiles = append(compiles, python.Compile(s.Path))
+			}
 		}
 	}
 	syntaxErrors := map[python.Task]*python.Failure{}
@@ -63,150 +62,190 @@ func (d *ImportDiagnosis) damagedFiles(ctx context.Context) (issues []check.Issu
 			syntaxErrors[result.Task] = result.Failure
 		}
 	}
-	byLibrary := map[python.Copy][]damage{}
-	for _, s := range suspects {
-		if found := d.judge(s, syntaxErrors[python.Compile(s.path)]); found.how != "" {
-			holder, _ := d.site.Holder(s.path)
-			byLibrary[holder] = append(byLibrary[holder], found)
-		}
+	byPath := func(a, b library) int {
+		return cmp.Or(cmp.Compare(a.holder.Path, b.holder.Path), cmp.Compare(a.pkg, b.pkg))
 	}
-	for _, holder := range slices.SortedFunc(maps.Keys(byLibrary), func(a, b python.Copy) int { return cmp.Compare(a.Path, b.Path) }) {
-		issues = append(issues, d.damagedLibrary(holder, byLibrary[holder]))
-	}
-	return issues
-}
-
-// judge says how a file is damaged. The result has no text for one that may only have been edited.
-func (d *ImportDiagnosis) judge(s suspect, syntaxError *python.Failure) damage {
-	found := damage{suspect: s, severity: finding.Error}
-	cut := fmt.Sprintf("is cut short: it has %d of its %d bytes", s.size, s.recorded)
-	// Few patches take away more than a quarter of a file.
-	muchShorter := s.size < s.recorded*3/4
-	switch {
-	case s.size == deleted:
-		found.how = "was deleted"
-	case s.size == 0:
-		found.how = "is empty"
-	case syntaxError != nil && s.size < s.recorded:
-		found.how = cut
-	case syntaxError != nil:
-		found.how = "was changed, and no longer compiles: " + syntaxError.String()
-	case muchShorter && (!isSource(s.path) || !strings.HasSuffix(d.host.ReadText(s.path), "\n")):
-		found.how = cut
-	case muchShorter:
-		found.how, found.severity = fmt.Sprintf("may be cut short: it has %d of its %d bytes", s.size, s.recorded), finding.Warning
-	}
-	return found
-}
-
-func (d *ImportDiagnosis) damagedLibrary(holder python.Copy, files []damage) check.Issue {
-	slices.SortStableFunc(files, func(a, b damage) int { return a.severity.Compare(b.severity) })
-	worst := files[0]
-	f := finding.Finding{
-		Kind: finding.IncompatibleDependency, Severity: worst.severity, Subject: cmp.Or(holder.Module, worst.path),
-		Summary: fmt.Sprintf("%s's install is damaged: %s %s", d.probed.Name(), worst.path, worst.how),
-		Advice:  "Whatever needs that file fails. A full disk or a power cut during an upgrade is the usual cause.",
-	}
-	if worst.size == deleted {
-		f.Kind, f.Advice = finding.MissingModule, "Whatever needs that file fails."
-	}
-	for _, file := range files[:min(len(files), shownDamage)] {
-		f.Evidence = append(f.Evidence, file.path+" "+file.how)
-	}
-	if more := len(files) - shownDamage; more > 0 {
-		f.Evidence = append(f.Evidence, "and "+text.Count(more, "more file"))
-	}
-	restore := d.probed.reinstallPython()
-	if holder.Module != "" && d.site.Place(holder.Dir) != python.Stdlib {
-		restore = d.reinstallCopy(holder)
-	}
-	if worst.severity != finding.Error {
-		f.Advice, restore = "It still compiles, so it may be an edit of yours. If it is not, mend it.", restore.LeftToUser()
-	}
-	return d.probed.WithRemedy(f, restore)
-}
-
-// suspects returns the files of the program, and of a tree that saltup made, that do not have their recorded size.
-func (p *ProbedProgram) suspects(ctx context.Context) []suspect {
-	found := map[string]suspect{}
-	if p.Target.Live.MadeBySaltup {
-		for _, s := range p.program.changedInTree() {
-			found[s.path] = s
-		}
-	}
-	if own, ok := p.Site.Find(p.Module); ok {
-		dist, _ := p.Site.DistOf(p.Module, own.Dir)
-		for _, file := range p.Site.Record(dist) {
-			s, changed := p.program.compare(file.Path, file.Size)
-			// Packagers strip compiled modules and leave out tests, after pip has written the record.
-			if changed && isSource(s.path) && python.Within(s.path, own.Path) && !isTest(strings.TrimPrefix(s.path, own.Path)) {
-				found[s.path] = cmp.Or(found[s.path], s)
+	for _, lib := range slices.SortedFunc(maps.Keys(suspects), byPath) {
+		var files []damage
+		for _, s := range suspects[lib] {
+			// One deleted file that is needed decides, and each costs a search of the library.
+			known := s.size == deleted && len(files) > 0 && files[0].severity == finding.Error
+			if known {
+				files = append(files, damage{s, "was deleted", finding.Error})
+			} else if found := d.judge(s, syntaxErrors[python.Compile(s.Path)], failed); found.how != "" {
+				files = append(files, found)
 			}
 		}
-	}
-	var suspects []suspect
-	records := &check.Memo[[]python.RecordedFile]{}
-	for _, path := range slices.Sorted(maps.Keys(found)) {
-		if s := found[path]; len(suspects) < maxChangedFiles && p.shouldBeAsRecorded(ctx, s, records) {
-			suspects = append(suspects, s)
+		if len(files) > 0 {
+			d.addDamage(d.damagedLibrary(lib, files), lib.holder.Module, files[0].Path, failed)
 		}
+	}
+}
+
+func (d *ImportDiagnosis) suspectsByLibrary(ctx context.Context, failed []python.Result) map[library][]suspect {
+	suspects, seen := map[library][]suspect{}, map[string]bool{}
+	for _, s := range slices.Concat(d.scan.changed, d.unrecordedSuspects(failed)) {
+		lib := library{d.site.HolderByName(s.Path), s.pkg}
+		if !seen[s.Path] && len(suspects[lib]) < maxChangedFiles && d.probed.shouldBeAsRecorded(ctx, s) {
+			suspects[lib], seen[s.Path] = append(suspects[lib], s), true
+		}
+	}
+	for _, files := range suspects {
+		slices.SortFunc(files, func(a, b suspect) int { return cmp.Compare(a.Path, b.Path) })
 	}
 	return suspects
 }
 
-// shouldBeAsRecorded is false where the tool that looks after a file has changed it or left it out. records has
-// the RECORD of each library that was asked about before.
-func (p *ProbedProgram) shouldBeAsRecorded(ctx context.Context, s suspect, records *check.Memo[[]python.RecordedFile]) bool {
-	holder, held := p.Site.Holder(s.path)
-	if s.size == deleted && (!held || holder.Module != p.Module) {
-		// pip deletes the files of a library as it replaces it. A library that is needed and gone fails to import.
-		return false
+// unrecordedSuspects returns the files of NULs that the failed imports met. Python's own message blames their importer.
+func (d *ImportDiagnosis) unrecordedSuspects(failed []python.Result) (found []suspect) {
+	if !slices.ContainsFunc(failed, func(r python.Result) bool { return r.Failure.MetNULs() }) {
+		return nil
 	}
-	record := records.Get(holder.Path, func() []python.RecordedFile {
-		dist, _ := p.Site.DistOf(holder.Module, holder.Dir)
-		return p.Site.Record(dist)
-	})
-	i := slices.IndexFunc(record, func(file python.RecordedFile) bool { return file.Path == s.path })
-	if s.size != deleted {
-		// pip may have put in another release since saltup made its record.
-		return i < 0 || record[i].Size != s.size
-	}
-	if p.Target.Live.MadeBySaltup || p.Target.Owner == remedy.Venv || p.Target.Owner == remedy.Pip {
-		return i >= 0 || len(record) == 0
-	}
-	_, packaged := p.program.Machine.PackageOf(ctx, s.path)
-	return packaged
-}
-
-// changedInTree compares the code in the tree that saltup made with saltup's record of it.
-func (prog *Program) changedInTree() []suspect {
-	return prog.treeChanges.Get("", func() (changes []suspect) {
-		if prog.Profile.MadeBySaltup == "" {
-			return nil
+	for _, module := range d.probed.Outcome.FailedImports {
+		// A copy that hides another is left to the search for those.
+		if len(d.site.Copies(python.Top(module))) > 1 {
+			continue
 		}
-		tree := prog.Profile.MadeBySaltup
-		for name, size := range plan.RecordedSizes(prog.host, tree) {
-			if isSource(name) || filepath.Ext(name) == ".so" {
-				if s, changed := prog.compare(filepath.Join(tree, name), size); changed {
-					changes = append(changes, s)
-				}
+		for _, file := range d.site.Sources(module) {
+			if data, _ := d.host.ReadFile(file); slices.Contains(data, 0) {
+				found = append(found, suspect{File: record.File{Path: file, Size: record.UnknownSize}, size: int64(len(data))})
 			}
 		}
-		return changes
+	}
+	return found
+}
+
+// judge says how a file is damaged. The result has no text for one that may only have been edited.
+func (d *ImportDiagnosis) judge(s suspect, syntaxError *python.Failure, failed []python.Result) damage {
+	found := damage{suspect: s, severity: finding.Error}
+	breaksImport := slices.ContainsFunc(failed, func(r python.Result) bool { return d.failsOn(r, s.Path) })
+	switch {
+	case s.size == deleted:
+		found.how = "was deleted"
+		if !breaksImport && !d.isMissed(s.Path) {
+			found.severity = finding.Warning
+		}
+	case s.size == 0:
+		found.how = "is empty"
+	case !isSource(s.Path):
+		// Packagers strip compiled files after pip has recorded them, so only the file's own header shows a cut.
+		if linker.IsCut(d.host, s.Path) {
+			found.how = "is cut short or overwritten"
+		}
+	default:
+		found.how, found.severity = d.judgeSource(s, syntaxError, breaksImport, len(failed) > 0)
+	}
+	return found
+}
+
+func (d *ImportDiagnosis) judgeSource(s suspect, syntaxError *python.Failure, breaksImport, failing bool) (string, finding.Severity) {
+	data, _ := d.host.ReadFile(s.Path)
+	was, endsMidLine := s.Size, !strings.HasSuffix(string(data), "\n")
+	if was == record.UnknownSize {
+		was = d.program.compiledSize(s.Path)
+	}
+	cut := fmt.Sprintf("cut short: it has %d of its %d bytes", s.size, was)
+	// Few patches take away more than a quarter of a file.
+	muchShorter := s.size < was*3/4
+	switch {
+	case slices.Contains(data, 0):
+		return "is filled with NUL bytes, wholly or in part", finding.Error
+	case syntaxError != nil && s.size < was:
+		return "is " + cut, finding.Error
+	case syntaxError != nil:
+		return "was changed, and no longer compiles: " + syntaxError.String(), finding.Error
+	case muchShorter && (endsMidLine || breaksImport || (failing && d.probed.Loaded(d.site.NameOf(s.Path)))):
+		return "is " + cut, finding.Error
+	case breaksImport:
+		return "was changed, and an import now fails on it", finding.Error
+	case muchShorter:
+		return "may be " + cut, finding.Warning
+	}
+	return "", ""
+}
+
+// failsOn reports whether an import failed in a file's own code, or for want of that file or of a name in it.
+func (d *ImportDiagnosis) failsOn(r python.Result, file string) bool {
+	module := d.site.NameOf(file)
+	return slices.ContainsFunc(r.Failure.Chain(), func(f *python.Failure) bool {
+		if lacking := f.Lacking(); lacking != "" && module != "" {
+			return lacking == module || f.Incomplete() == module || strings.HasPrefix(module, lacking+".")
+		}
+		files := f.Files()
+		return f.Bytecode == "" && f.Type != python.Crashed && len(files) > 0 && files[0] == file && f.Missing() == ""
 	})
 }
 
-// compare reports whether a file is deleted, or has another size than a recorded one.
-func (prog *Program) compare(path string, recorded int64) (suspect, bool) {
-	info, err := prog.host.Stat(path)
-	if err != nil {
-		return suspect{path, deleted, recorded}, errors.Is(err, fs.ErrNotExist)
-	}
-	return suspect{path, info.Size(), recorded}, recorded != python.UnknownSize && info.Size() != recorded
+// isMissed reports whether something may need a deleted file. A user may have deleted a library's plug-in on purpose.
+func (d *ImportDiagnosis) isMissed(path string) bool {
+	holder, name := d.site.HolderByName(path), python.Top(filepath.Base(path))
+	return !isSource(path) || name == "__init__" || holder.Module == "" || holder.Module == d.probed.Module || holder.Path == path ||
+		!d.host.Exists(holder.Path) || d.site.Mentions(name, append([]string{holder.Path}, d.probed.Code...)...)
 }
 
-func isSource(path string) bool { return filepath.Ext(path) == ".py" }
+func (d *ImportDiagnosis) damagedLibrary(lib library, files []damage) check.Issue {
+	slices.SortStableFunc(files, func(a, b damage) int { return a.severity.Compare(b.severity) })
+	worst, holder := files[0], lib.holder
+	f := finding.Finding{
+		Kind: finding.IncompatibleDependency, Severity: worst.severity, Subject: cmp.Or(holder.Module, worst.Path),
+		Summary: fmt.Sprintf("%s's install is damaged: %s %s", d.probed.Name(), worst.Path, worst.how),
+		Advice:  "Whatever needs that file fails. A full disk or a power cut during an upgrade is the usual cause.",
+	}
+	switch {
+	case !isSource(worst.Path) && (worst.size != deleted || linker.IsLibrary(worst.Path)):
+		f.Kind = finding.NativeLibrary
+	case worst.size == deleted:
+		f.Kind, f.Advice = finding.MissingModule, "Whatever needs that file fails."
+		if holder.Module != "" && !d.host.Exists(holder.Path) {
+			f.Summary = fmt.Sprintf("%s's install is damaged: the files of %s were deleted from %s",
+				d.probed.Name(), holder.Module, holder.Dir)
+		}
+	}
+	if linker.IsLibrary(worst.Path) && holder.Module == "" {
+		f = d.probed.damagedSharedLibrary(worst.Path, worst.size == deleted)
+	}
+	for _, file := range files[:min(len(files), shownDamage)] {
+		f.Evidence = append(f.Evidence, file.Path+" "+file.how)
+	}
+	if more := len(files) - shownDamage; more > 0 {
+		f.Evidence = append(f.Evidence, "and at least "+text.Count(more, "more file"))
+	}
+	var restore remedy.Remedy
+	switch {
+	case lib.pkg != "":
+		f.Evidence = append(f.Evidence, "The package "+lib.pkg+" has it on record.")
+		restore = remedy.ReinstallPackage(d.probed.Target, lib.pkg)
+	case holder.Module != "" && d.site.Place(holder.Dir) != python.Stdlib:
+		restore = d.reinstallCopy(holder)
+	default:
+		restore = d.probed.reinstallPython()
+	}
+	if worst.severity != finding.Error {
+		f.Advice, restore = "Nothing fails for it yet, so it may be your own change. If it is not, mend it.", restore.LeftToUser()
+	}
+	return d.probed.WithRemedy(f, restore)
+}
 
-func isTest(path string) bool {
-	return strings.Contains(path, "/test/") || strings.Contains(path, "/tests/")
+// addDamage records the damage of a module, with the traceback of an import that failed on its file. The failures in a
+// damaged module then need no explanation of their own.
+func (d *ImportDiagnosis) addDamage(issue check.Issue, module, file string, failed []python.Result) {
+	if i := slices.IndexFunc(failed, func(r python.Result) bool { return d.failsOn(r, file) }); i >= 0 {
+		issue.Evidence = append(issue.Evidence, failed[i].Failure.Traceback(d.host)...)
+	}
+	if issue.Severity == finding.Error {
+		d.damaged = append(d.damaged, module)
+		d.compiledDamage = d.compiledDamage || issue.Kind == finding.NativeLibrary
+	}
+	d.add(issue)
+}
+
+// dueToDamage reports whether damage that is reported already accounts for a failed import.
+func (d *ImportDiagnosis) dueToDamage(r python.Result) bool {
+	return len(d.damaged) > 0 && slices.ContainsFunc(r.Failure.Chain(), func(f *python.Failure) bool {
+		module := python.Top(f.Lacking())
+		if files := f.Files(); module == "" && len(files) > 0 {
+			module = d.site.HolderByName(files[0]).Module
+		}
+		return (module != "" && slices.Contains(d.damaged, module)) || f.MetNULs() || (d.compiledDamage && f.IsNative())
+	})
 }

@@ -2,6 +2,7 @@ package pycheck
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -35,13 +36,21 @@ type ImportDiagnosis struct {
 	declared map[string]python.Requirement
 	// crashes are the imports that ended the interpreter.
 	crashes []error
+
+	// scan is the comparison of the files with their records. damaged has the module of each damaged file, and
+	// compiledDamage is true when one of those files is compiled code.
+	scan           scan
+	damaged        []string
+	compiledDamage bool
+	// late are the libraries that the program imports only when it comes to use them.
+	late []string
 }
 
 // NewDiagnosis returns a diagnosis that has found nothing yet.
 func (p *ProbedProgram) NewDiagnosis() *ImportDiagnosis {
 	d := &ImportDiagnosis{
 		program: p.program, probed: p, host: p.host, probe: p.invocation.probe, site: p.Site,
-		attempted: map[string]bool{}, seen: map[string]bool{}, declared: p.requirements(),
+		attempted: map[string]bool{}, seen: map[string]bool{}, declared: maps.Clone(p.dependencies().direct),
 	}
 	d.probe.Prefer = map[string]string{}
 	d.note(p.Outcome)
@@ -82,7 +91,7 @@ func (d *ImportDiagnosis) Try(ctx context.Context, modules ...string) {
 	}
 	d.Explain(ctx, d.Run(ctx, tasks...))
 	for _, module := range modules {
-		if d.site.Vacant(python.Top(module)) {
+		if d.site.Vacant(python.Top(module)) && !slices.Contains(d.damaged, python.Top(module)) {
 			empty := &python.Failure{Message: module + " imports as an empty namespace package, with nothing in it"}
 			d.add(d.missingModule(ctx, python.Result{Module: module, Failure: empty}, module)...)
 		}
@@ -97,11 +106,22 @@ func (d *ImportDiagnosis) Explain(ctx context.Context, failed []python.Result) {
 			continue
 		}
 		d.seen[key] = true
+		if slices.ContainsFunc(result.Failure.Chain(), (*python.Failure).IsNative) {
+			d.findBadSharedLibraries(ctx, result.Failure)
+		}
+		if d.dueToDamage(result) || d.lacksOptionalCompanion(result) {
+			continue
+		}
 		if rest, cured := d.withoutShadow(ctx, result); cured {
 			d.Explain(ctx, rest)
 			continue
 		}
 		found, certain := d.causeOf(ctx, result)
+		for i := range found {
+			if result.IsPlugin() {
+				found[i].Evidence = append(found[i].Evidence, d.probed.Name()+" loads "+result.Module+" as a plug-in.")
+			}
+		}
 		if certain {
 			d.add(found...)
 		} else {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/saltup/saltup/doctor/internal/check"
 	"github.com/saltup/saltup/finding"
+	"github.com/saltup/saltup/internal/lists"
 	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/text"
 )
@@ -26,8 +27,9 @@ type answer struct {
 func (prog *Program) CheckImports(ctx context.Context) ([]check.Issue, error) {
 	// The check of PEP 668 asks for this answer too.
 	a := prog.importAnswer.Get("", func() answer {
-		// The sizes are read while the probe runs.
-		go prog.changedInTree()
+		// The files are compared while the probe runs.
+		go prog.scanTree()
+		go prog.debian(prog.Launcher)
 		invocations, usersNeedingRoot := prog.invocations(ctx)
 		issues, err := forEachInvocation(ctx, prog, invocations, (*ProbedProgram).importIssues)
 		if err == nil && len(usersNeedingRoot) > 0 {
@@ -74,14 +76,18 @@ func (p *ProbedProgram) importIssues(ctx context.Context) ([]check.Issue, error)
 	if p.Err != nil {
 		return p.hungImport(p.Err), p.Err
 	}
-	d := p.NewDiagnosis()
-	entries := slices.DeleteFunc(p.Outcome.Failed(), p.excused)
-	d.add(d.damagedFiles(ctx)...)
+	if len(p.wrongPython(ctx)) > 0 {
+		return nil, check.Skip("it is sent to the wrong Python")
+	}
+	d, entries := p.NewDiagnosis(), p.failedImports()
+	d.findDamage(ctx, entries)
 	d.Explain(ctx, entries)
 
-	modules, notes := d.libraries(ctx, len(entries) > 0)
-	if len(entries) > 0 {
-		modules = append(modules, d.notReachedYet()...)
+	modules, notes := d.libraries(len(entries) > 0)
+	// Reading all the source takes long, and the comparison with the records has looked past a damaged file already.
+	if len(entries) > 0 && (len(d.damaged) == 0 || p.program.Profile.Name != "") {
+		certain := d.notReachedYet()
+		modules, d.late = append(modules, certain...), lists.Without(d.late, certain...)
 	}
 	modules = append(modules, d.emptied()...)
 	for _, module := range p.program.Request.Modules {
@@ -91,7 +97,11 @@ func (p *ProbedProgram) importIssues(ctx context.Context) ([]check.Issue, error)
 	}
 	d.Try(ctx, modules...)
 	if !p.program.Request.ImportsOnly {
-		d.add(append(p.closedPackages(), p.unreadableCode()...)...)
+		d.findBadSharedLibraries(ctx, nil)
+		d.findBadBytecode(ctx)
+		d.findGuttedCopies(ctx)
+		d.findUnmetPackages()
+		d.add(slices.Concat(p.closedPackages(), p.unreadableCode(), d.closedLibraries())...)
 	}
 	return slices.Concat(d.Conclude(), notes, p.hungImport(d.Err)), cmp.Or(append(d.crashes, d.Err)...)
 }
@@ -104,7 +114,7 @@ func (p *ProbedProgram) excused(r python.Result) bool {
 	}) {
 		return true
 	}
-	if r.Inner && p.unprepared(r.Failure) {
+	if (r.Inner || r.IsPlugin()) && p.unprepared(r.Failure) || p.isOptionalPlugin(r) {
 		return true
 	}
 	if p.program.Profile.Module == "" {
@@ -130,7 +140,8 @@ func (p *ProbedProgram) unprepared(failure *python.Failure) bool {
 		return false
 	}
 	if slices.ContainsFunc(failure.Chain(), func(f *python.Failure) bool {
-		return slices.Contains([]string{"ImportError", "ModuleNotFoundError", "SyntaxError", python.Crashed, python.Exited}, f.Type)
+		return f.Bytecode != "" || f.IsBadSource() ||
+			slices.Contains([]string{"ImportError", "ModuleNotFoundError", "PermissionError", python.Crashed, python.Exited}, f.Type)
 	}) {
 		return false
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -27,8 +26,8 @@ func (prog *Program) CheckInterpreter(ctx context.Context) ([]check.Issue, error
 }
 
 func (p *ProbedProgram) interpreterIssues(ctx context.Context) ([]check.Issue, error) {
-	if p.Started() {
-		return nil, nil
+	if wrong := p.wrongPython(ctx); p.Started() || len(wrong) > 0 {
+		return wrong, nil
 	}
 	if Inconclusive(p.Err) {
 		return nil, p.Err
@@ -53,6 +52,10 @@ func (p *ProbedProgram) interpreterIssues(ctx context.Context) ([]check.Issue, e
 	}
 	f.Summary, f.Evidence = failed.Error(), failed.Output
 	output := strings.Join(append(slices.Clone(failed.Output), failed.Reason), "\n")
+	if damaged, ok := p.interpretersLibrary(ctx); ok {
+		damaged.Evidence = append(damaged.Evidence, failed.Error())
+		return []check.Issue{damaged}, p.Err
+	}
 	switch linker := cause.OfLinker(output); {
 	case linker.Kind == cause.AbsentLibrary:
 		f.Kind, f.Subject = finding.NativeLibrary, linker.Library
@@ -96,6 +99,9 @@ func (p *ProbedProgram) interpreterGone(ctx context.Context) check.Issue {
 		gone = cmp.Or(check.OnPath(p.host, gone), gone)
 	}
 	f.Evidence = describeLinks(p.host, linkChain(p.host, gone))
+	if moved, ok := p.movedVenv(f); ok {
+		return moved
+	}
 	if p.Target.Owner != remedy.Onedir {
 		if c, ok := mendSystemPython(ctx, p, gone); ok {
 			return p.WithRemedy(f, c)
@@ -108,10 +114,7 @@ func (p *ProbedProgram) interpreterGone(ctx context.Context) check.Issue {
 	case p.Target.Owner == remedy.Venv:
 		f.Kind, f.Subject = finding.BrokenVenv, p.Target.Root
 		f.Summary = fmt.Sprintf("The Python of the venv %s is gone: %s leads nowhere", p.Target.Root, p.Python())
-		if relink, ok := p.relink(ctx); ok && !p.Target.Live.MadeBySaltup {
-			return p.WithRemedy(f, relink)
-		}
-		return p.WithRemedy(f, p.reinstallPython())
+		return p.WithRemedy(f, p.mendVenv(ctx))
 	case p.Target.Owner == remedy.Onedir || launcher == "":
 		return p.WithRemedy(f, p.reinstallPython())
 	}
@@ -162,54 +165,6 @@ func (p *ProbedProgram) repoint(ctx context.Context, right string) remedy.Remedy
 		}))
 	}
 	return remedy.Advise(advice)
-}
-
-var venvHome = regexp.MustCompile(`(?m)^home\s*=.*$`)
-
-// relink points a venv at another Python of the same minor version, for which
-// all of its packages are still good.
-func (p *ProbedProgram) relink(ctx context.Context) (remedy.Remedy, bool) {
-	root := p.Target.Root
-	libs := p.host.GlobIn(root, "lib/python*.*")
-	if len(libs) != 1 {
-		return remedy.Remedy{}, false
-	}
-	base, err := p.host.Resolve(p.host.LookPath(filepath.Base(libs[0])))
-	if err != nil || !python.IsInterpreter(base) {
-		return remedy.Remedy{}, false
-	}
-	if site, err := p.program.SiteOf(ctx, base); err != nil || site.Venv || Identity(p.host, site.Executable) != base {
-		return remedy.Remedy{}, false
-	}
-	links := slices.DeleteFunc(p.host.GlobIn(root, "bin/python*"), p.host.Exists)
-	if !slices.Contains(links, p.Python()) {
-		links = append(links, p.Python())
-	}
-	advice := fmt.Sprintf("A venv only links to the Python that made it. "+
-		"%s is the same version, so the venv's packages still fit: link to that.", base)
-	var commands [][]string
-	for _, link := range links {
-		commands = append(commands, []string{"ln", "-sfn", base, link})
-	}
-	config := filepath.Join(root, "pyvenv.cfg")
-	commands = append(commands, sedReplace("", "^home *=.*", "home = "+filepath.Dir(base), config))
-	step := check.EditStep(p.host, "Link the venv "+root+" to "+base, filepath.Join(root, "bin"), commands, func(tx *plan.Tx) error {
-		// The venv is the user's, so saltup's uninstall must not remove these links.
-		for _, link := range links {
-			if err := tx.UsersSymlink(base, link); err != nil {
-				return err
-			}
-		}
-		data, err := p.host.ReadFile(config)
-		if err != nil {
-			return err
-		}
-		return tx.WriteUsersFile(config, venvHome.ReplaceAllLiteral(data, []byte("home = "+filepath.Dir(base))), 0o644)
-	})
-	r := withStep(advice, step)
-	// The links are all that a person must make. The step also brings pyvenv.cfg up to date.
-	r.Commands = r.Commands[:len(links)]
-	return r, true
 }
 
 // sedReplace returns a command that replaces what a pattern matches in a file, and keeps the file as FILE.orig.

@@ -19,6 +19,8 @@ import (
 // it.
 func (prog *Program) CheckLauncher(ctx context.Context) ([]check.Issue, error) {
 	switch {
+	case prog.removal.Package != "":
+		return []check.Issue{prog.removedProgram(ctx)}, nil
 	case prog.Launcher.Path == "":
 		return []check.Issue{prog.Profile.NotInstalled(prog.Probed(ctx))}, nil
 	case errors.Is(prog.launcherErr, fs.ErrNotExist):
@@ -49,6 +51,10 @@ func danglingLauncher(ctx context.Context, p *ProbedProgram) check.Issue {
 	}
 	if p.Target.Live.MadeBySaltup {
 		return p.WithRemedy(found, remedy.Rebuild(p.Target))
+	}
+	chain := linkChain(p.host, path)
+	if r, ok := p.lostVenv(chain[len(chain)-1]); ok {
+		return p.WithRemedy(found, r)
 	}
 	return p.WithRemedy(found, remedy.Advise("Install the program again, or remove the link."))
 }

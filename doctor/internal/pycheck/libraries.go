@@ -1,7 +1,6 @@
 package pycheck
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,14 +8,13 @@ import (
 
 	"github.com/saltup/saltup/doctor/internal/check"
 	"github.com/saltup/saltup/finding"
-	"github.com/saltup/saltup/internal/pkgmgr"
 	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/remedy"
 )
 
 // libraries returns the modules that the program needs and that importing its entry points did not test. A table or
 // metadata only says which modules to consider: one counts as needed when the program's own code imports it.
-func (d *ImportDiagnosis) libraries(ctx context.Context, entryFailed bool) (modules []string, notes []check.Issue) {
+func (d *ImportDiagnosis) libraries(entryFailed bool) (modules []string, notes []check.Issue) {
 	if len(d.probed.Release.Needs) > 0 {
 		return d.neededByTable(entryFailed), nil
 	}
@@ -26,7 +24,7 @@ func (d *ImportDiagnosis) libraries(ctx context.Context, entryFailed bool) (modu
 		weakestUseThatCounts = python.Mentioned
 	}
 	for _, module := range slices.Sorted(maps.Keys(d.declared)) {
-		if d.probed.Loaded(module) {
+		if d.probed.Loaded(module) || d.isVouchedFor(module) {
 			continue
 		}
 		if d.site.Uses(module, d.probed.Code...) >= weakestUseThatCounts {
@@ -35,30 +33,28 @@ func (d *ImportDiagnosis) libraries(ctx context.Context, entryFailed bool) (modu
 			notes = append(notes, d.declaredOnly(module))
 		}
 	}
-	for _, module := range d.dependedOn(ctx) {
-		if !d.probed.Loaded(module) && !d.site.Has(module) && d.site.Uses(module, d.probed.Code...) >= weakestUseThatCounts {
-			modules = append(modules, module)
-		}
-	}
+	modules = append(modules, d.absentLibraries()...)
+	d.late = modules
 	return modules, notes
 }
 
-// dependedOn guesses the modules behind what the program's Debian package depends
-// on. Debian takes those requirements out of Python's own metadata.
-func (d *ImportDiagnosis) dependedOn(ctx context.Context) (modules []string) {
-	if d.probed.Target.Manager != "apt" || d.probed.Target.Owner != remedy.Distribution || len(d.probed.Code) == 0 {
-		return nil
+// isVouchedFor reports whether a library needs no trial import, which would take a second start of Python: its files
+// were compared with their record, and all that it needs is there.
+func (d *ImportDiagnosis) isVouchedFor(module string) bool {
+	copies, all := d.site.Copies(module), d.probed.dependencies()
+	return len(copies) == 1 && d.scan.covers(copies[0]) && !all.misfit && !slices.Contains(d.probed.Outcome.FailedImports, module)
+}
+
+// lacksOptionalCompanion reports whether a late library failed for want of a module that nothing declares. It then only
+// serves that module, as matplotlib_inline does matplotlib, and the program imports it only once that is in use.
+func (d *ImportDiagnosis) lacksOptionalCompanion(r python.Result) bool {
+	missing := python.Top(r.Failure.Missing())
+	if missing == "" || missing == python.Top(r.Module) || !slices.Contains(d.late, r.Module) {
+		return false
 	}
-	owner, ok := d.program.Machine.PackageOf(ctx, d.probed.Code[len(d.probed.Code)-1])
-	if !ok {
-		return nil
-	}
-	for _, name := range pkgmgr.DebDepends(ctx, d.host, owner) {
-		if library, ok := strings.CutPrefix(name, "python3-"); ok {
-			modules = append(modules, d.probed.moduleOf(library))
-		}
-	}
-	return modules
+	_, declared := d.absentProjectOf(missing)
+	_, recorded := d.site.DistOf(missing, "")
+	return !declared && !recorded && len(d.site.Copies(missing)) == 0 && !slices.Contains(d.program.Request.Modules, r.Module)
 }
 
 func (d *ImportDiagnosis) declaredOnly(module string) check.Issue {
@@ -107,23 +103,6 @@ func (d *ImportDiagnosis) neededByTable(entryFailed bool) []string {
 	return modules
 }
 
-// requirements returns what the program's distribution declares, by module.
-func (p *ProbedProgram) requirements() map[string]python.Requirement {
-	declared := map[string]python.Requirement{}
-	own, found := p.Site.Find(p.Module)
-	if !found {
-		return declared
-	}
-	dist, ok := p.Site.DistOf(p.Module, own.Dir)
-	if !ok {
-		return declared
-	}
-	for _, r := range p.Site.Requires(dist) {
-		declared[p.moduleOf(r.Name)] = r
-	}
-	return declared
-}
-
 // moduleOf returns the name under which a project is imported.
 func (p *ProbedProgram) moduleOf(project string) string {
 	lib := remedy.ByProject(project)
@@ -136,22 +115,27 @@ func (p *ProbedProgram) moduleOf(project string) string {
 		if !slices.Contains(modules, lib.Module) && public >= 0 {
 			return modules[public]
 		}
+		return lib.Module
 	}
-	return lib.Module
+	return strings.TrimPrefix(lib.Module, "python_")
 }
 
 // Library returns the library that a module belongs to. Metadata on this machine establishes its project as well as our
 // table does.
 func (d *ImportDiagnosis) Library(module string) remedy.Library {
 	lib := remedy.ByModule(module)
-	project := d.declared[lib.Module].Name
+	declared, ok := d.declared[lib.Module]
+	if !ok {
+		declared, _ = d.absentProjectOf(lib.Module)
+	}
+	project := declared.Name
 	if dist, ok := d.site.DistOf(lib.Module, ""); ok && project == "" && d.site.FromIndex(dist) {
 		project = dist.Name
 	}
 	if !lib.Known && project != "" {
 		lib.Project, lib.Known = project, true
 	}
-	lib.Ceiling, lib.Optional = d.declared[lib.Module].Ceiling(), d.Optional
+	lib.Ceiling, lib.Optional = declared.Ceiling(), d.Optional
 	lib.Requested = slices.ContainsFunc(d.program.Request.Modules, func(name string) bool { return python.Top(name) == lib.Module })
 	return lib
 }

@@ -8,9 +8,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/saltup/saltup/doctor/internal/check"
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/plan"
+	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/remedy"
+	"github.com/saltup/saltup/internal/versions"
 )
 
 // linkChain returns a path and each name that its links lead to. The last one is no link, and may not exist.
@@ -67,21 +70,30 @@ var minorVersion = regexp.MustCompile(`^(?:\d+:)?([23]\.\d+)`)
 // dpkg half done.
 func mendSystemPython(ctx context.Context, p *ProbedProgram, interpreter string) (remedy.Remedy, bool) {
 	chain := linkChain(p.host, interpreter)
-	for _, link := range chain {
-		owner, packaged := p.program.Machine.PackageOf(ctx, link)
-		if !packaged {
-			continue
+	for _, link := range slices.Backward(chain) {
+		target, owner := p.intendedTarget(ctx, link)
+		if target != "" && p.host.Readlink(link) != filepath.Base(target) && p.host.Readlink(link) != target {
+			return p.relinkPackaged(link, filepath.Base(target), owner), true
 		}
-		target := packagedTarget(ctx, p.program, link, owner)
-		if target == "" || p.host.Readlink(link) == filepath.Base(target) || p.host.Readlink(link) == target {
-			break
-		}
-		return relinkPackaged(link, filepath.Base(target), owner), true
 	}
 	if owner, ok := p.program.Machine.PackageOf(ctx, chain[len(chain)-1]); ok {
 		return remedy.ReinstallPackage(p.Target, owner), true
 	}
 	return remedy.Remedy{}, false
+}
+
+// intendedTarget returns the interpreter that a link such as python3 is meant to lead to, and the package that says so.
+// Both are empty unless the link is the system's or conda's.
+func (p *ProbedProgram) intendedTarget(ctx context.Context, link string) (target, owner string) {
+	if prefix := filepath.Dir(filepath.Dir(link)); python.IsCondaEnv(p.host, prefix) {
+		pkg, _ := p.program.condaEnvOf(prefix).Owner(link)
+		if target = filepath.Join(prefix, "bin/python"+versions.Minor(pkg.Version)); pkg.Name == "python" && target != link {
+			return target, "python of conda's"
+		}
+	} else if owner, ok := p.program.Machine.PackageOf(ctx, link); ok {
+		return packagedTarget(ctx, p.program, link, owner), owner
+	}
+	return "", ""
 }
 
 // packagedTarget returns the interpreter that a package's python3 is meant to lead to, or "" for another kind of file.
@@ -107,11 +119,9 @@ func packagedTarget(ctx context.Context, prog *Program, link, owner string) stri
 	return candidates[0]
 }
 
-func relinkPackaged(link, target, owner string) remedy.Remedy {
+func (p *ProbedProgram) relinkPackaged(link, target, owner string) remedy.Remedy {
 	advice := fmt.Sprintf("%s belongs to the package %s, which links it to %s: put that link back.", link, owner, target)
-	return withStep(advice, plan.Step{
-		Title: "Link " + link + " to " + target, Commands: [][]string{{"ln", "-sfn", target, link}},
-		// The link is the package's, so saltup's uninstall must not remove it.
-		Apply: func(_ context.Context, tx *plan.Tx) error { return tx.UsersSymlink(target, link) },
-	})
+	// The link is the package's, so saltup's uninstall must not remove it.
+	return withStep(advice, check.EditStep(p.host, "Link "+link+" to "+target, filepath.Dir(link), [][]string{{"ln", "-sfn", target, link}},
+		func(tx *plan.Tx) error { return tx.UsersSymlink(target, link) }))
 }

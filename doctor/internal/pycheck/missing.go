@@ -35,7 +35,7 @@ func (d *ImportDiagnosis) missingModule(ctx context.Context, r python.Result, na
 		}
 	}
 	if stranded := d.site.Stranded(lib.Module); len(stranded) > 0 {
-		return []check.Issue{d.stranded(f, lib, stranded[len(stranded)-1])}
+		return []check.Issue{d.stranded(ctx, f, lib, stranded[len(stranded)-1])}
 	}
 
 	f.Summary = fmt.Sprintf("%s cannot import %s: it is not installed for %s", d.probed.Name(), lib.Module, d.probed.PythonName())
@@ -59,6 +59,18 @@ func (d *ImportDiagnosis) describeLeftovers(ctx context.Context, lib remedy.Libr
 	if owner, ok := d.packageOfModule(ctx, lib.Module); ok {
 		return fmt.Sprintf("the package %s is installed, but its files were deleted", owner),
 			remedy.ReinstallPackage(d.probed.Target, owner)
+	}
+	if name, ok := d.unmetPackageOf(lib); ok && name != lib.Package(d.probed.Target) {
+		if install, offered := remedy.FromRepository(d.probed.Target, name); offered {
+			return "the package " + name + ", which it depends on, is not installed", install
+		}
+	}
+	for _, dir := range d.site.Sites {
+		env := d.program.condaEnvOf(dir)
+		if owner, ok := env.Owner(filepath.Join(dir, strings.ReplaceAll(lib.Module, ".", "/"))); ok {
+			return fmt.Sprintf("conda's package %s is installed, but its files were deleted", owner.Name),
+				d.probed.restoreCondaPackage(env, owner)
+		}
 	}
 	if dist, ok := d.site.DistOf(lib.Module, ""); ok && !strings.Contains(lib.Module, ".") {
 		gone := python.Copy{Module: lib.Module, Dir: dist.Dir, Path: filepath.Join(dist.Dir, lib.Module)}
@@ -114,7 +126,7 @@ func (d *ImportDiagnosis) incomplete(ctx context.Context, r python.Result, f fin
 }
 
 // stranded reports a module that an upgrade of Python left behind.
-func (d *ImportDiagnosis) stranded(f finding.Finding, lib remedy.Library, c python.Copy) check.Issue {
+func (d *ImportDiagnosis) stranded(ctx context.Context, f finding.Finding, lib remedy.Library, c python.Copy) check.Issue {
 	old := python.VersionIn(c.Dir)
 	f.Kind = finding.OrphanedSitePackages
 	f.Summary = fmt.Sprintf("%s was installed for Python %s, in %s, and %s now runs on Python %s", lib.Module, old, c.Dir,
@@ -122,6 +134,12 @@ func (d *ImportDiagnosis) stranded(f finding.Finding, lib remedy.Library, c pyth
 	f.Evidence = append(f.Evidence, "Left behind: "+c.Path)
 	f.Advice = "Each minor version of Python has directories of its own, so an upgrade leaves packages behind. " +
 		"Copying them across breaks compiled ones. "
+	// All the packages of a venv are left behind together.
+	if t := d.probed.Target; t.Owner == remedy.Venv && !t.Live.MadeBySaltup && d.probed.packagesVersion() == old {
+		if remake, ok := d.probed.remakeVenv(ctx, old); ok {
+			return d.probed.WithRemedy(f, remake)
+		}
+	}
 	there := python.NewSite(d.host, python.Info{Path: []string{c.Dir}})
 	if dist, ok := there.DistOf(lib.Module, ""); ok {
 		lib.Project, lib.Version, lib.Known = dist.Name, dist.Version, there.FromIndex(dist)

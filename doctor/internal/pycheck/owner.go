@@ -5,6 +5,7 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/saltup/saltup/doctor/internal/check"
 	"github.com/saltup/saltup/internal/host"
@@ -20,13 +21,16 @@ func (p *ProbedProgram) findTarget(ctx context.Context) remedy.Target {
 		t.Manager = machine.Packages.Name()
 	}
 	t.Owner, t.Root = p.findOwner()
-	t.CondaProgram = condaProgram(p.host)
+	t.CondaProgram = condaProgram(p.host, t.Root)
+	if t.Owner == remedy.Venv {
+		t.Keeper = p.findKeeper(t.Root)
+	}
 	// Advice for any other program has no reason to mention the onedir.
 	if profile.Name != "" || t.Owner == remedy.Onedir {
 		t.Bundle = profile.Bundle
 	}
 	if t.Owner == remedy.Onedir {
-		imports := profile.Name != "" && p.Err == nil && len(slices.DeleteFunc(p.Outcome.Failed(), p.excused)) == 0
+		imports := profile.Name != "" && p.Err == nil && len(p.failedImports()) == 0
 		t.ProgramBroken = !imports || !p.host.Exists(filepath.Join(t.Root, t.Bundle.PipWrapper))
 		if i := slices.IndexFunc(p.Site.Path, func(dir string) bool { return p.Site.Place(dir) == python.Extras }); i >= 0 {
 			t.Extras = p.Site.Path[i]
@@ -85,7 +89,7 @@ func installedByPip(p *ProbedProgram) bool {
 		return false
 	}
 	// Many of conda's own packages were built with pip, and say so.
-	_, owned := python.ReadCondaEnv(p.host, own.Dir).Owner(own.Path)
+	_, owned := p.program.condaEnvOf(own.Dir).Owner(own.Path)
 	return !owned
 }
 
@@ -109,7 +113,7 @@ func (p *ProbedProgram) ownerOfCopy(site *python.Site, c python.Copy) (t remedy.
 		Library: InstalledLibrary(site, c), Path: c.Path, Place: site.Place(c.Dir), Gone: !p.host.Exists(c.Path),
 		Files: filesOf(site, c),
 	}
-	env := python.ReadCondaEnv(p.host, c.Dir)
+	env := p.program.condaEnvOf(c.Dir)
 	owner, ok := env.Owner(c.Path)
 	if !ok || t.Owner == remedy.Onedir {
 		return t, described, false
@@ -150,10 +154,17 @@ func filesOf(site *python.Site, c python.Copy) remedy.SetAside {
 }
 
 // condaProgram returns the first of the programs that manage conda environments that this machine has, or "".
-func condaProgram(h *host.Host) string {
+// The PATH of sudo seldom has conda, so it also looks in the environment, and in the base that holds it as envs/NAME.
+func condaProgram(h *host.Host, env string) string {
 	for _, name := range []string{"conda", "mamba", "micromamba"} {
 		if h.LookPath(name) != "" {
 			return name
+		}
+	}
+	for _, base := range []string{env, strings.TrimSuffix(filepath.Dir(env), "/envs")} {
+		program := filepath.Join(base, "bin/conda")
+		if python.IsCondaEnv(h, base) && h.Executable(program) && check.OwnerOf(h, program).UID == check.OwnerOf(h, env).UID {
+			return program
 		}
 	}
 	return ""

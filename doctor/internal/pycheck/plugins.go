@@ -8,6 +8,7 @@ import (
 	"github.com/saltup/saltup/doctor/internal/check"
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/python"
+	"github.com/saltup/saltup/internal/remedy"
 )
 
 // PluginHost returns the program as it runs when it loads plug-ins from some directories: in the named service, after
@@ -43,7 +44,7 @@ func (prog *Program) PluginHost(ctx context.Context, serviceName string, dirs ..
 	if !p.Started() {
 		return nil, whyNotStarted(p.Err)
 	}
-	if len(slices.DeleteFunc(p.Outcome.Failed(), p.excused)) > 0 {
+	if len(p.failedImports()) > 0 {
 		// Every plug-in would fail for that same reason.
 		return nil, check.Skip(p.Name() + " itself does not import")
 	}
@@ -56,4 +57,19 @@ func (p *ProbedProgram) LoadPlugins(ctx context.Context, morePath []string, task
 	probe.MorePath = morePath
 	outcome, err := runProbe(ctx, probe, tasks...)
 	return outcome.Failed(), err
+}
+
+// isOptionalPlugin reports whether a plug-in that the program itself brings has failed for a reason that the program
+// expects. Such a plug-in may serve a library that is optional, or another operating system, and a distribution may
+// leave it out.
+func (p *ProbedProgram) isOptionalPlugin(r python.Result) bool {
+	missing := python.Top(r.Failure.Missing())
+	if !r.IsPlugin() || python.Top(r.Module) != p.Module || missing == "" {
+		return false
+	}
+	if missing == p.Module {
+		return p.Target.Owner == remedy.Distribution
+	}
+	_, declared := p.dependencies().direct[missing]
+	return !declared && len(p.Site.Copies(missing)) == 0
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/saltup/saltup/doctor/internal/check"
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/remedy"
@@ -29,6 +30,9 @@ type ProbedProgram struct {
 	program    *Program
 	invocation invocation
 	host       *host.Host
+
+	declared     check.Memo[dependencies]
+	misdirection check.Memo[[]check.Issue]
 }
 
 // Probed returns the program as the user's shell starts it. The first call starts the interpreter.
@@ -49,7 +53,7 @@ func (prog *Program) probe(ctx context.Context, inv invocation) *ProbedProgram {
 	return prog.probed.Get(prog.keyOf(inv), func() *ProbedProgram {
 		p := &ProbedProgram{program: prog, invocation: inv, host: prog.host}
 		if launcher := inv.probe.Launcher; launcher.Python != "" {
-			p.Outcome, p.Err = runProbe(ctx, inv.probe, append(launcher.Tasks(), python.Imports(prog.Profile.EntryPoints...)...)...)
+			p.Outcome, p.Err = runProbe(ctx, inv.probe, prog.startTasks(launcher)...)
 		}
 		info := p.Outcome.Info
 		info.Path = p.modulePath(info.Path)
@@ -69,6 +73,16 @@ func (prog *Program) probe(ctx context.Context, inv invocation) *ProbedProgram {
 		p.Target = p.findTarget(ctx)
 		return p
 	})
+}
+
+// startTasks returns the tasks that import what the program does as it starts. A profile knows its program's plug-ins
+// better than their entry points tell.
+func (prog *Program) startTasks(l python.Launcher) []python.Task {
+	tasks := append(l.Tasks(), python.Imports(prog.Profile.EntryPoints...)...)
+	if prog.Profile.Name == "" && !prog.Request.ImportsOnly && l.Path != "" {
+		tasks = append(tasks, python.Plugins(l.Names(prog.host)...))
+	}
+	return tasks
 }
 
 // modulePath adds to a module path the directories that the launcher put on it as it ran.
@@ -108,7 +122,7 @@ func (p *ProbedProgram) entryModule() string {
 	var last string
 	for _, result := range p.Outcome.Results {
 		top := python.Top(result.Module)
-		if c, ok := p.Site.Find(top); result.Inner || slices.Contains(p.Site.Builtin, top) ||
+		if c, ok := p.Site.Find(top); result.Inner || result.IsPlugin() || slices.Contains(p.Site.Builtin, top) ||
 			(ok && p.Site.Place(c.Dir) == python.Stdlib) {
 			continue
 		}

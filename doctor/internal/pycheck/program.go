@@ -9,6 +9,7 @@ import (
 
 	"github.com/saltup/saltup/doctor/internal/check"
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/pkgmgr"
 	"github.com/saltup/saltup/internal/python"
 )
 
@@ -47,7 +48,11 @@ type Program struct {
 	launchers        check.Memo[[]python.Launcher]
 	knownInvocations check.Memo[invocation]
 	accounts         check.Memo[[]host.User]
-	treeChanges      check.Memo[[]suspect]
+	treeScan         check.Memo[scan]
+	debianPackages   check.Memo[debianPackages]
+	condaEnvs        check.Memo[python.CondaEnv]
+	// removal is the package whose removal took the program away, if there is no launcher for that reason.
+	removal pkgmgr.Removal
 	// probeSlots has one value for each probe of another Python that is running.
 	probeSlots chan struct{}
 }
@@ -72,7 +77,7 @@ func (prog *Program) HasPython() bool { return prog.Launcher.Python != "" }
 
 // IsWanted reports whether a program is to be examined, and not only an interpreter.
 func (prog *Program) IsWanted() bool {
-	return prog.Launcher.Path != "" || prog.Profile.NotInstalled != nil
+	return prog.Launcher.Path != "" || prog.Profile.NotInstalled != nil || prog.removal.Package != ""
 }
 
 func (prog *Program) findLauncher(ctx context.Context) error {
@@ -92,6 +97,9 @@ func (prog *Program) findLauncher(ctx context.Context) error {
 		prog.untrusted = path != "" && !onSearchPath(prog.host, path)
 	case name != "":
 		if path = check.OnPath(prog.host, name); path == "" {
+			if prog.removal = prog.findRemoval(name); prog.removal.Package != "" {
+				return nil
+			}
 			return check.BadInput("there is no program %q on PATH. "+
 				"Give its full path, or name an interpreter with Options.Python", name)
 		}

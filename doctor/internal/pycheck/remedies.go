@@ -32,7 +32,7 @@ func (p *ProbedProgram) WithRemedy(f finding.Finding, r remedy.Remedy) check.Iss
 		}
 		repair = repair.With(p.repairFor(action))
 	}
-	return check.Issue{Finding: f, Repair: repair}
+	return check.Issue{Finding: f, Repair: repair, ByUser: len(r.Actions) == 1 && isByUser(r.Actions[0])}
 }
 
 // repairFor is the one place where an action turns into the work of a plan.
@@ -52,6 +52,8 @@ func (p *ProbedProgram) repairFor(action remedy.Action) check.Repair {
 		return check.Repair{Steps: []plan.Step{p.pythonStep("Install pip into "+p.Site.Prefix, a.Args(), nil)}}
 	case remedy.RunPip:
 		return check.Repair{Steps: []plan.Step{p.pipStep(a)}}
+	case remedy.RemakeVenv:
+		return check.Repair{Steps: []plan.Step{p.remakeStep(a)}}
 	case stepAction:
 		return check.Repair{Steps: []plan.Step{a.step}}
 	}
@@ -59,19 +61,36 @@ func (p *ProbedProgram) repairFor(action remedy.Action) check.Repair {
 }
 
 // stepAction is an action that a check has written as a step itself, because it does not depend on the owner.
-type stepAction struct{ step plan.Step }
+type stepAction struct {
+	step plan.Step
+	// byUser is true when the step runs wholly as an ordinary user.
+	byUser bool
+}
+
+func isByUser(action remedy.Action) bool {
+	a, _ := action.(stepAction)
+	return a.byUser
+}
 
 func (a stepAction) Commands() [][]string { return a.step.Commands }
 
 func withStep(advice string, step plan.Step) remedy.Remedy {
-	return remedy.Do(advice, stepAction{step})
+	return remedy.Do(advice, stepAction{step: step})
 }
 
 // reinstallCopy returns the remedy for a copy whose files are damaged.
 func (d *ImportDiagnosis) reinstallCopy(c python.Copy) remedy.Remedy {
 	t, described, ownedByConda := d.probed.ownerOfCopy(d.site, c)
+	if ownedByConda {
+		env := d.program.condaEnvOf(c.Dir)
+		owner, _ := env.Owner(c.Path)
+		return d.probed.restoreCondaPackage(env, owner)
+	}
+	if restore, ok := d.probed.restoreFromWheel(c); ok {
+		return restore
+	}
 	// If pip put this copy into a conda environment, pip can put it back: with --no-deps it touches nothing of conda's.
-	if t.Owner == remedy.Conda && !ownedByConda {
+	if t.Owner == remedy.Conda {
 		if !d.site.Has("pip") {
 			return remedy.InstallPip(t)
 		}
@@ -96,6 +115,8 @@ func (p *ProbedProgram) pipStep(a remedy.RunPip) plan.Step {
 	tool := "pip"
 	if a.Target.UsesPipWrapper() {
 		tool = a.Target.Bundle.PipWrapper
+	} else if a.Target.Keeper.Program != "" {
+		tool = a.Target.Keeper.Name
 	}
 	var constraints python.Constraints
 	if !a.Reinstall && !a.KeepInstalledCopy {
@@ -129,12 +150,17 @@ func (p *ProbedProgram) keepingCopies(step plan.Step, requirement string) plan.S
 	files := slices.DeleteFunc(p.Site.Files(dist), func(file string) bool {
 		return strings.HasSuffix(file, ".pyc") || !python.Within(file, dist.Dir)
 	})
-	pip := step.Apply
+	return keepingFiles(step, files)
+}
+
+// keepingFiles has a step back up some files first.
+func keepingFiles(step plan.Step, files []string) plan.Step {
+	overwrite := step.Apply
 	step.Apply = func(ctx context.Context, tx *plan.Tx) error {
 		if err := tx.KeepCopies(files...); err != nil {
 			return err
 		}
-		return pip(ctx, tx)
+		return overwrite(ctx, tx)
 	}
 	return step
 }
@@ -151,7 +177,7 @@ func (p *ProbedProgram) keptVersions(requirements []string) python.Constraints {
 	}
 	var conda python.CondaEnv
 	if python.IsCondaEnv(p.host, p.Site.Prefix) {
-		conda = python.ReadCondaEnv(p.host, p.Site.Prefix)
+		conda = p.program.condaEnvOf(p.Site.Prefix)
 	}
 	for _, dist := range p.Site.Dists() {
 		_, condas := conda.Owner(dist.Path)
@@ -165,20 +191,41 @@ func (p *ProbedProgram) keptVersions(requirements []string) python.Constraints {
 	return constraints
 }
 
-// pipSetting matches the variables that pip needs to reach its index. Another account's pip gets no others.
-var pipSetting = regexp.MustCompile(`(?i)^(?:PIP_\w+|\w+_PROXY|SSL_CERT_\w+|\w+_CA_BUNDLE|LANG|LC_\w+)=`)
+// pipSetting matches the variables that an installer needs to reach its index. Another account's installer gets no others.
+var pipSetting = regexp.MustCompile(`(?i)^(?:PIP_\w+|UV_\w*INDEX\w*|\w+_PROXY|SSL_CERT_\w+|\w+_CA_BUNDLE|LANG|LC_\w+)=`)
+
+// installerCommand returns a command of pip's, or of another installer's, as saltup runs it for an account.
+func (p *ProbedProgram) installerCommand(account host.User, args []string) host.Cmd {
+	c := host.Cmd{Args: args, Dir: "/", Env: python.UnattendedPip(p.host.CommandEnv()), CleanEnv: true, Finish: true}
+	if account.UID != os.Geteuid() {
+		c.Env = append(slices.DeleteFunc(c.Env, func(entry string) bool { return !pipSetting.MatchString(entry) }), "PIP_NO_CACHE_DIR=1")
+	}
+	return check.CommandAs(account, c)
+}
+
+// commandStep runs commands as an account, one after the other.
+func (p *ProbedProgram) commandStep(title string, account host.User, commands ...[]string) plan.Step {
+	step := plan.Step{Title: title, Commands: commands, Irreversible: true}
+	if account.UID != os.Geteuid() {
+		step.Details = []string{"As the user " + account.Name}
+	}
+	step.Apply = func(ctx context.Context, tx *plan.Tx) error {
+		for _, args := range commands {
+			if _, err := tx.Run(ctx, p.installerCommand(account, args)); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return step
+}
 
 // pythonStep runs a command that changes the examined Python.
 func (p *ProbedProgram) pythonStep(title string, command []string, constraints python.Constraints) plan.Step {
 	account := p.pipAccount()
-	step := plan.Step{Title: title, Commands: [][]string{command}, Irreversible: true}
-	c := host.Cmd{Args: command, Dir: "/", Env: python.UnattendedPip(p.host.CommandEnv()), CleanEnv: true, Finish: true}
-	if account.UID != os.Geteuid() {
-		step.Details = []string{"As the user " + account.Name}
-		c.Env = append(slices.DeleteFunc(c.Env, func(entry string) bool { return !pipSetting.MatchString(entry) }), "PIP_NO_CACHE_DIR=1")
-	}
+	step := p.commandStep(title, account, command)
 	step.Apply = func(ctx context.Context, tx *plan.Tx) error {
-		return runConstrained(ctx, tx, check.CommandAs(account, c), constraints)
+		return runConstrained(ctx, tx, p.installerCommand(account, command), constraints)
 	}
 	return step
 }

@@ -28,7 +28,7 @@ func (d *ImportDiagnosis) withoutShadow(ctx context.Context, r python.Result) (r
 	for _, module := range d.suspects(r) {
 		copies := d.site.Copies(module)
 		for i, hidden := range copies[1:] {
-			if hidden.Hollow || !d.overrides(copies[i]) {
+			if !d.site.HasCode(hidden) || !d.overrides(copies[i]) {
 				break
 			}
 			trial := d.probe
@@ -77,7 +77,7 @@ func progressed(before, now python.Result, hidden python.Copy) bool {
 
 // overrides reports whether a copy lies in a directory whose modules take precedence over those of the install itself.
 func (d *ImportDiagnosis) overrides(c python.Copy) bool {
-	return !c.Hollow && !slices.Contains([]python.Place{python.Stdlib, python.System, python.Venv}, d.site.Place(c.Dir))
+	return d.site.HasCode(c) && !slices.Contains([]python.Place{python.Stdlib, python.System, python.Venv}, d.site.Place(c.Dir))
 }
 
 // suspects returns the modules that exist twice and had a part in a failure, the likeliest first.
@@ -99,7 +99,7 @@ func (d *ImportDiagnosis) suspects(r python.Result) []string {
 		if module == "" || slices.Contains(suspects, module) {
 			continue
 		}
-		if copies := d.site.Copies(module); len(copies) > 1 && d.overrides(copies[0]) && !copies[1].Hollow {
+		if copies := d.site.Copies(module); len(copies) > 1 && d.overrides(copies[0]) && d.site.HasCode(copies[1]) {
 			suspects = append(suspects, module)
 		}
 	}
