@@ -26,7 +26,8 @@ func (prog *Program) findRemoval(name string) pkgmgr.Removal {
 		if bare == name {
 			return removal
 		}
-		if alike.Package == "" && min(len(bare), len(name)) >= shortest && (strings.HasPrefix(bare, name) || strings.HasPrefix(name, bare)) {
+		if alike.Package == "" && min(len(bare), len(name)) >= shortest &&
+			(strings.HasPrefix(bare, name) || strings.HasPrefix(name, bare)) {
 			alike = removal
 		}
 	}
