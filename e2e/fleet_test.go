@@ -89,7 +89,7 @@ func TestFleet(t *testing.T) {
 
 	variables, _ := json.Marshal(map[string]any{"saltup_command": "install", "saltup_args": []string{
 		"--repo", lab.Repo, "--method", "onedir", "--master", "127.0.0.1", "--id", "it's $HOME", "--settle", "0",
-	}})
+	}, "saltup_grains": map[string]any{"release": "1.10", "note": "it's #1", "racks": []int{4, 5}}})
 	install := []string{"-e", string(variables)}
 
 	before := healthy.Snapshot(t, "/usr/local", "/opt", "/etc")
@@ -104,6 +104,7 @@ func TestFleet(t *testing.T) {
 		t.Fatalf("install: %+v", got)
 	}
 	healthy.Run(t, "grep", "-rh", "^id:", "/etc/salt").Want(t, 0, "s $HOME")
+	healthy.Run(t, "saltup", "status").Want(t, 0, `release="1.10"`, `note="it's #1"`, "racks=[4, 5]")
 	pid := healthy.PID(t, "salt-minion")
 
 	wantChanged(t, c.play(t, append(install, "--limit", "!down")...).Want(t, 0))

@@ -18,6 +18,8 @@ type draft struct {
 	record   *salt.Record
 	restarts *restarts
 	daemons  *daemon.Supervisor
+	// units returns the daemons of some roles.
+	units func(roles []string) []salt.Unit
 	// doubts are the daemons that have not shown in time that they work.
 	doubts []daemon.Doubt
 	// packagesChanged is set once the package manager has changed Salt, and packagesStay if that cannot be undone.
@@ -32,6 +34,7 @@ type draft struct {
 
 func newDraft(m *machine, dryRun bool) *draft {
 	d := &draft{Change: &Change{}, record: &salt.Record{}, restarts: newRestarts(m.receipt), daemons: m.daemons}
+	d.units = roleChoice{}.units
 	d.Plan = Plan{Basis: m.receipt, Record: d.record}
 	d.replaced, d.replacementNotes = m.receipt.Noted(replacingNote), []string{replacingNote}
 	if !dryRun {
@@ -47,7 +50,7 @@ func (d *draft) add(step plan.Step, restartRoles ...string) {
 
 // addRestarting is add for a step whose roles are known only once the steps before it have run.
 func (d *draft) addRestarting(step plan.Step, roles func() []string) {
-	cause := restartCause{step: step, units: func() []salt.Unit { return salt.UnitsOf(roles()) }}
+	cause := restartCause{step: step, units: func() []salt.Unit { return d.units(roles()) }}
 	d.restarts.causes = append(d.restarts.causes, cause)
 	step.Apply = func(ctx context.Context, tx *plan.Tx) error {
 		defer d.daemons.Refresh()
@@ -90,6 +93,13 @@ func (d *draft) note(format string, args ...any) {
 
 func (d *draft) warn(format string, args ...any) {
 	d.Plan.Warnings = append(d.Plan.Warnings, fmt.Sprintf(format, args...))
+}
+
+// warnOnce is warn for what several steps may have to say.
+func (d *draft) warnOnce(format string, args ...any) {
+	if !slices.Contains(d.Plan.Warnings, fmt.Sprintf(format, args...)) {
+		d.warn(format, args...)
+	}
 }
 
 // warnLate is warn for a step, which runs after the plan's warnings have been shown.

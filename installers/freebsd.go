@@ -67,7 +67,7 @@ func (p packageInstall) stopForOtherFlavour(ctx context.Context, tx *plan.Tx) er
 	if p.replacedFlavour() == "" {
 		return nil
 	}
-	for _, unit := range salt.UnitsOf(p.roles.all) {
+	for _, unit := range p.roles.units(p.roles.all) {
 		switch status := p.daemons.Status(ctx, unit); {
 		case !status.Running:
 		case p.req.NoStart:

@@ -104,6 +104,9 @@ func (in *installer) planInstall(ctx context.Context) error {
 	systemPackages{in.machine, in.draft}.addRequested(in.req)
 	in.signIn.arm(ctx)
 	in.addRoleRemovals(ctx)
+	if err := in.addAccount(); err != nil {
+		return err
+	}
 	title, err := in.addSalt(ctx)
 	if err != nil {
 		return err
@@ -113,6 +116,7 @@ func (in *installer) planInstall(ctx context.Context) error {
 	} else {
 		in.services.addSteps(ctx)
 	}
+	in.addMasterlessProof()
 	in.signIn.addStep()
 	if checksMaster {
 		master.addStep(in.req)
@@ -133,11 +137,15 @@ func (in *installer) addSalt(ctx context.Context) (title string, err error) {
 	switch {
 	case in.req.ConfigOnly:
 		in.addConfiguration()
+		in.addOwners()
 		return "Configure Salt", nil
 	case in.returnsTo != nil:
-		return rollbackTitle + in.returnsTo.Version, in.addReturn(ctx)
+		err = in.addReturn(ctx)
+		in.addOwners()
+		return rollbackTitle + in.returnsTo.Version, err
 	}
 	if err = in.method.addInstall(ctx, in); err == nil {
+		in.addOwners()
 		err = in.extras.addSteps(ctx)
 	}
 	return "Install Salt " + in.release.name(), err
@@ -161,6 +169,8 @@ func (in *installer) decide(ctx context.Context) error {
 	if in.roles, err = in.chooseRoles(ctx); err != nil {
 		return err
 	}
+	user := cmp.Or(in.req.User, in.previous.User)
+	d.units = in.roles.units
 	in.predecessor = &predecessor{machine: in.machine, draft: d, found: in.found, secured: in.receipt.Noted(securedNote)}
 	if in.leaving.exists() {
 		in.carryOverRequest()
@@ -175,6 +185,7 @@ func (in *installer) decide(ctx context.Context) error {
 	*d.record = recordOfRequest(in.h, req, in.previous)
 	d.record.Method, d.record.Dir = d.Method, in.method.layout().tree
 	d.record.Request, d.record.Roles = in.release.want.String(), in.roles.all
+	d.record.User, d.record.Proxies, d.record.Masterless = user, in.roles.proxies, in.roles.masterless
 	d.setVersion(in.found.version)
 	if req.ConfigOnly {
 		d.Plan.Record = nil
@@ -195,7 +206,7 @@ func (in *installer) probeInstalled(ctx context.Context) {
 		return
 	}
 	in.imports.startProbe(ctx)
-	for _, unit := range salt.UnitsOf(in.roles.all) {
+	for _, unit := range in.roles.units(in.roles.all) {
 		in.daemons.Status(ctx, unit)
 	}
 }
@@ -224,39 +235,4 @@ func (in *installer) noteNewVersion(ctx context.Context) {
 			Host: in.h, Platform: in.platform, Target: preflight.ReleaseOf(to), Pip: slices.Concat(in.previous.Pip, in.req.Pip),
 		})...)
 	}
-}
-
-// roleChoice holds the roles of an install, in the order to start them.
-type roleChoice struct {
-	// asked are the roles to enable and start. all adds those of earlier runs.
-	asked, all []string
-}
-
-func (in *installer) chooseRoles(ctx context.Context) (roleChoice, error) {
-	had := in.previous.Roles
-	if len(had) == 0 && in.found.exists() {
-		for _, unit := range salt.UnitsOf(salt.Roles()) {
-			if status := in.daemons.Status(ctx, unit); status.Enabled || status.Running {
-				had = append(had, unit.Role)
-			}
-		}
-	}
-	if removed := in.req.RemoveRoles; len(removed) > 0 {
-		had = lists.Without(had, removed...)
-		if err := checkRoleRemoval(slices.Concat(had, in.req.Roles), removed); err != nil {
-			return roleChoice{}, err
-		}
-	}
-	asked := in.req.Roles
-	if len(asked) == 0 {
-		if asked = had; len(had) == 0 || in.req.needsMinionBeside(had) {
-			asked = salt.InStartOrder(append(slices.Clone(had), salt.Minion))
-		}
-	}
-	return roleChoice{asked: asked, all: salt.InStartOrder(slices.Concat(had, asked))}, nil
-}
-
-// mainProgram is the launcher whose imports are checked on behalf of the whole install.
-func (r roleChoice) mainProgram() string {
-	return salt.Program(append(salt.OnlyDaemons(r.asked), r.asked...)[0])
 }

@@ -93,9 +93,12 @@ func (in *installer) addRetirement(ctx context.Context) error {
 		return nil
 	}
 	oldMethod := methodNamed(old.method, in.machine, old, old.dir)
-	if proxies := service.Instances(ctx, in.h, in.daemons.Init, salt.Proxy); len(proxies) > 0 && oldMethod.layout().packaged {
+	proxies := lists.Without(service.Instances(ctx, in.h, in.daemons.Init, salt.Proxy),
+		slices.Concat(in.roles.proxies, in.roles.retiredProxies)...)
+	if len(proxies) > 0 && oldMethod.layout().packaged {
 		return fmt.Errorf("the proxy %s runs from a service of Salt's package, which the %s method does not have. "+
-			"Leave out Request.Method, or disable the proxies first", text.List(proxies, "and"), in.draft.Method)
+			"Name it with Request.Proxies, so that it gets one of saltup's, or disable it first",
+			text.List(proxies, "and"), in.draft.Method)
 	}
 	retired := always(in.receipt.Noted(retiredNote))
 	if oldMethod.layout().packaged && !retired(ctx) {
@@ -124,7 +127,7 @@ func (in *installer) addRetirement(ctx context.Context) error {
 
 func (in *installer) stopOldDaemons(ctx context.Context, tx *plan.Tx) error {
 	err := cmp.Or(tx.Note(leavingNote+in.leaving.method+":"+in.leaving.dir), in.extras.markLost(tx))
-	for _, unit := range slices.Backward(salt.UnitsOf(in.roles.all)) {
+	for _, unit := range slices.Backward(in.roles.units(in.roles.all)) {
 		if err == nil && in.hasInit() {
 			err = in.daemons.StopAndDisable(ctx, tx, unit)
 		}

@@ -26,6 +26,8 @@ type packageInstall struct {
 	extras   *extras
 	// predecessor has the packages that an undo installs again.
 	predecessor *predecessor
+	// owners are the roles whose files an undo must give back to their users.
+	owners []owners
 	// changesMethod is true when the packages take the place of a onedir or a venv, which an undo brings back.
 	changesMethod bool
 	// fromFiles, if set, installs the packages in place of the package manager's own install.
@@ -35,7 +37,7 @@ type packageInstall struct {
 func (in *installer) packageInstall(set *packageSet) packageInstall {
 	return packageInstall{
 		packageSet: set, draft: in.draft, req: in.req, services: in.services, extras: in.extras, predecessor: in.predecessor,
-		changesMethod: in.leaving.exists(),
+		changesMethod: in.leaving.exists(), owners: in.ownersOf(),
 	}
 }
 
@@ -76,9 +78,9 @@ func (p packageInstall) apply(ctx context.Context, tx *plan.Tx) error {
 		return err
 	}
 	before := map[salt.Unit]service.Status{}
-	for _, unit := range salt.UnitsOf(salt.Roles()) {
+	for _, unit := range salt.UnitsOf(salt.Roles(), p.roles.proxies...) {
 		// An upgrade also replaces the packages of roles that saltup does not manage.
-		if len(p.installed) > 0 || slices.Contains(p.roles.all, unit.Role) {
+		if len(p.installed) > 0 || slices.Contains(p.roles.all, unit.Role) || p.isIdle(unit) {
 			before[unit] = p.daemons.Status(ctx, unit)
 		}
 	}
@@ -105,7 +107,7 @@ func (p packageInstall) apply(ctx context.Context, tx *plan.Tx) error {
 	p.daemons.Refresh()
 	for unit, was := range before {
 		staysOff := p.services.isOff(unit) || !slices.Contains(p.roles.all, unit.Role)
-		if staysOff && (p.changesMethod || (len(p.installed) > 0 && isSwitchedOff(was))) {
+		if (staysOff && (p.changesMethod || (len(p.installed) > 0 && isSwitchedOff(was)))) || (p.isIdle(unit) && !was.Enabled) {
 			err = errors.Join(err, switchOffAgain(ctx, tx, p.daemons, unit, was))
 		}
 	}
@@ -121,6 +123,17 @@ func (p packageInstall) apply(ctx context.Context, tx *plan.Tx) error {
 	}
 	// The changes so far become final. Undoing the configuration now would leave daemons that seek the default master.
 	return errors.Join(err, tx.Checkpoint())
+}
+
+// isIdle is true of the minion's daemon where its package is wanted only for salt-call or salt-proxy.
+func (p packageInstall) isIdle(unit salt.Unit) bool {
+	return unit == minionUnit && p.roles.hasIdleMinion()
+}
+
+// holdsBackDaemons reports whether the packages' scripts must start nothing. An idle minion would look for a host named
+// "salt", and a daemon with a user of its own may not be able to read its key until saltup has set the owners right.
+func (p packageInstall) holdsBackDaemons() bool {
+	return p.req.NoStart || p.roles.hasIdleMinion() || len(p.owners) > 0
 }
 
 // prepareUndo puts into the journal the commands that take the packages back to what they were, and returns them.
@@ -142,6 +155,11 @@ func (p packageInstall) prepareUndo(ctx context.Context, tx *plan.Tx) (commands 
 	for _, command := range commands {
 		err = cmp.Or(err, tx.OnUndo(command...))
 	}
+	for _, o := range p.owners {
+		if command := o.restoreCommand(); command != nil {
+			commands, err = append(commands, command), cmp.Or(err, tx.AfterUndo(command...))
+		}
+	}
 	// A package's script may stop a daemon and never start it again.
 	for _, unit := range p.services.running(ctx) {
 		for _, op := range []service.Op{service.Reload, service.ResetFailed, service.Restart} {
@@ -157,7 +175,7 @@ func (p packageInstall) runManager(ctx context.Context, tx *plan.Tx) error {
 		return p.fromFiles(ctx, tx)
 	}
 	manager := p.packages
-	if p.req.NoStart {
+	if p.holdsBackDaemons() {
 		// With this variable, systemctl still enables a unit but does not start it.
 		manager = manager.With(pkgmgr.Options{Env: append(p.req.proxyEnv(), "SYSTEMD_OFFLINE=1"), Insecure: p.req.Insecure})
 	}
@@ -171,7 +189,7 @@ func (p packageInstall) runManager(ctx context.Context, tx *plan.Tx) error {
 	}
 	// When a daemon that a package's script has started dies, the package manager says only that the script failed.
 	p.daemons.Refresh()
-	for _, unit := range salt.UnitsOf(p.roles.all) {
+	for _, unit := range p.roles.units(p.roles.all) {
 		if status := p.daemons.Status(ctx, unit); status.Failed && status.Since.After(began) {
 			return errors.Join(p.services.explain(ctx, p.daemons.Failure(ctx, unit, "did not start", nil)), err)
 		}
@@ -219,7 +237,7 @@ func (p packageInstall) absent() []string {
 
 // afterInstall notes which daemons the packages' scripts have started, so that they are not restarted a second time.
 func (p packageInstall) afterInstall(ctx context.Context, tx *plan.Tx, before map[salt.Unit]service.Status) error {
-	for _, unit := range salt.UnitsOf(p.roles.all) {
+	for _, unit := range p.roles.units(p.roles.all) {
 		switch status := p.daemons.Status(ctx, unit); {
 		case !status.Running || status.PID == before[unit].PID:
 		case p.req.NoStart && before[unit].PID == 0:
@@ -230,7 +248,7 @@ func (p packageInstall) afterInstall(ctx context.Context, tx *plan.Tx, before ma
 			p.draft.restarts.markStarted(tx, unit)
 		}
 	}
-	if err := p.extras.noteReplacedSalt(ctx, tx); err != nil || !p.req.NoStart {
+	if err := p.extras.noteReplacedSalt(ctx, tx); err != nil || !p.holdsBackDaemons() {
 		return err
 	}
 	return p.daemons.Reload(ctx, tx)

@@ -3,6 +3,7 @@ package installers
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/saltup/saltup/internal/lists"
 	"github.com/saltup/saltup/internal/repo"
@@ -85,7 +86,10 @@ func (p packaging) names(roles ...string) []string {
 	names := []string{p.base}
 	if p.perRole {
 		for _, role := range roles {
-			names = append(names, salt.RoleNamed(role).Package)
+			// The minion and the proxies share a package.
+			if name := salt.RoleNamed(role).Package; !slices.Contains(names, name) {
+				names = append(names, name)
+			}
 		}
 	}
 	return names

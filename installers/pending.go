@@ -56,8 +56,8 @@ type restartCause struct {
 // Only a step's Apply changes it, so a preview leaves it as it is.
 type restarts struct {
 	causes []restartCause
-	// applying is set once a step of the plan has run.
-	applying bool
+	// applying is set once a step of the plan has run, and changed once a step has that is more than a check.
+	applying, changed bool
 	// reasons holds, for each unit, the titles of the steps that have changed something since its last start.
 	reasons map[string][]string
 	// started marks the units that this run has started, itself or through a package's script.
@@ -83,7 +83,7 @@ func newRestarts(receipt *plan.Receipt) *restarts {
 
 // owe records, just before a step runs, the work that its daemons will need.
 func (r *restarts) owe(tx *plan.Tx, cause restartCause) error {
-	r.applying = true
+	r.applying, r.changed = true, r.changed || !cause.step.Check
 	var work []string
 	for _, unit := range cause.units() {
 		id := unit.ID()

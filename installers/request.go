@@ -31,6 +31,19 @@ type Request struct {
 	RemoveRoles []string
 	// Master and ID go into drop-in files of the minion's configuration.
 	Master, ID string
+	// Settings each have the form [ROLE:]KEY=VALUE, and Grains the form NAME=VALUE. ROLE is minion (the default), master or
+	// proxy. A VALUE is YAML, as on Salt's command line. Each goes into a drop-in, which later installs keep.
+	Settings, Grains []string
+	// RemoveSettings, each [ROLE:]KEY, and RemoveGrains take back what an earlier install has set.
+	RemoveSettings, RemoveGrains []string
+	// MasterFinger is the fingerprint that the master's public key must have.
+	MasterFinger string
+	// User is the account that the daemons work as. It is made if need be, and is given the files that Salt writes.
+	User string
+	// Proxies are the ids of proxy minions to run, besides those of an earlier install. RemoveProxies are retired.
+	Proxies, RemoveProxies []string
+	// Masterless sets the minion up for salt-call alone, with no master and no daemon.
+	Masterless bool
 
 	// Repo is a mirror of Salt's repository.
 	Repo string

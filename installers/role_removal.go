@@ -31,17 +31,10 @@ func checkRoleRemoval(staying, removed []string) error {
 // Their keys and configuration stay.
 func (in *installer) addRoleRemovals(ctx context.Context) {
 	steps := len(in.draft.Plan.Steps)
-	for _, unit := range slices.Backward(salt.UnitsOf(in.req.RemoveRoles)) {
-		addStop(ctx, in.machine, in.draft, unit)
-		if path, _ := service.For(in.h, cmp.Or(in.unitSystem(), "systemd")).Unit(unit.Role, ""); in.receipt.Files[path] != "" {
-			in.draft.add(plan.Step{
-				Title: "Remove the service of " + unit.Name(), Details: []string{path}, Removes: []string{path},
-				Apply: func(ctx context.Context, tx *plan.Tx) error {
-					err := removeFilesWhere(tx, func(file string) bool { return file == path || file == bootLink(path) })
-					return cmp.Or(err, in.daemons.Reload(ctx, tx))
-				},
-			})
-		}
+	retired := salt.UnitsOf(salt.InStartOrder(append([]string{salt.Proxy}, in.req.RemoveRoles...)), in.roles.retiredProxies...)
+	for _, unit := range slices.Backward(retired) {
+		// The proxies share one service, which goes with the last of them.
+		in.addUnitRemoval(ctx, unit, unit.Instance == "" || (len(in.roles.proxies) == 0 && unit.Instance == in.roles.retiredProxies[0]))
 	}
 	if names := in.retiredPackages(); len(names) > 0 {
 		step := managerStep(in.packages, "Remove "+text.List(names, "and"), pkgmgr.Remove, names...)
@@ -57,8 +50,31 @@ func (in *installer) addRoleRemovals(ctx context.Context) {
 		in.draft.add(step)
 	}
 	if len(in.draft.Plan.Steps) > steps {
-		in.draft.note("The keys and configuration of the %s stay in %s.", text.List(in.req.RemoveRoles, "and"), in.configDir)
+		in.draft.note("The keys and configuration of the %s stay in %s.",
+			text.List(slices.Concat(in.req.RemoveRoles, lists.Prefixed("proxy ", in.req.RemoveProxies)), "and"), in.configDir)
 	}
+	if in.req.Masterless {
+		in.addUnitRemoval(ctx, minionUnit, true)
+	}
+}
+
+// addUnitRemoval stops a daemon, and removes its link and, with withFile, its service, where saltup wrote those.
+func (in *installer) addUnitRemoval(ctx context.Context, unit salt.Unit, withFile bool) {
+	addStop(ctx, in.machine, in.draft, unit)
+	path, _ := service.For(in.h, cmp.Or(in.unitSystem(), "systemd")).Unit(unit.Role, "")
+	paths := slices.DeleteFunc([]string{path, bootLink(path, unit)}, func(file string) bool {
+		return in.receipt.Files[file] == "" || (file == path && !withFile)
+	})
+	if len(paths) == 0 {
+		return
+	}
+	in.draft.add(plan.Step{
+		Title: "Remove the service of " + unit.Name(), Details: paths, Removes: paths,
+		Apply: func(ctx context.Context, tx *plan.Tx) error {
+			err := removeFilesWhere(tx, func(file string) bool { return slices.Contains(paths, file) })
+			return cmp.Or(err, in.daemons.Reload(ctx, tx))
+		},
+	})
 }
 
 // unitSystem names the init system for which saltup writes services here. It is empty where none runs.

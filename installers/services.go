@@ -32,7 +32,7 @@ func newServices(ctx context.Context, in *installer) *services {
 	s := &services{machine: in.machine, draft: in.draft, req: in.req, method: in.method, roles: in.roles, rebuild: in.rebuild,
 		changesMethod: in.leaving.exists()}
 	if in.found.exists() || in.previous.Method != "" {
-		s.off = slices.DeleteFunc(salt.UnitsOf(s.roles.all), func(unit salt.Unit) bool { return !s.staysOff(ctx, unit) })
+		s.off = slices.DeleteFunc(s.roles.units(s.roles.all), func(unit salt.Unit) bool { return !s.staysOff(ctx, unit) })
 	}
 	return s
 }
@@ -46,7 +46,7 @@ func (s *services) isAskedFor(unit salt.Unit) bool {
 
 // startsMinion reports whether the request is for a minion that is to run when the install ends.
 func (s *services) startsMinion() bool {
-	return !s.image && !s.req.NoStart && slices.Contains(s.roles.asked, salt.Minion) && s.isAskedFor(salt.Unit{Role: salt.Minion})
+	return !s.image && !s.req.NoStart && slices.Contains(s.roles.units(s.roles.asked), minionUnit) && s.isAskedFor(minionUnit)
 }
 
 func (s *services) addSteps(ctx context.Context) {
@@ -56,7 +56,8 @@ func (s *services) addSteps(ctx context.Context) {
 	}
 	s.addUnmasks(ctx)
 	var watched []salt.Unit
-	for _, unit := range salt.UnitsOf(s.roles.all) {
+	var served []string
+	for _, unit := range s.roles.units(s.roles.all) {
 		status, asked := s.daemons.Status(ctx, unit), s.isAskedFor(unit)
 		if s.isOff(unit) {
 			s.noteSwitchedOff(unit, status)
@@ -64,8 +65,10 @@ func (s *services) addSteps(ctx context.Context) {
 		if (!asked && !status.Enabled && !status.Running) || (s.isOff(unit) && status.Masked) || (s.req.ConfigOnly && !status.Exists) {
 			continue
 		}
-		if !s.req.ConfigOnly {
+		// All the proxies share one file.
+		if !s.req.ConfigOnly && !slices.Contains(served, unit.Role) {
 			s.addUnitFile(unit)
+			served = append(served, unit.Role)
 		}
 		if asked {
 			s.addEnable(unit, status.Enabled && !s.changesMethod)
@@ -88,7 +91,7 @@ func (s *services) addUnmasks(ctx context.Context) {
 		return
 	}
 	s.unmasksAdded = true
-	for _, unit := range salt.UnitsOf(s.roles.asked) {
+	for _, unit := range s.roles.units(s.roles.asked) {
 		if s.isAskedFor(unit) && s.daemons.Status(ctx, unit).Masked {
 			s.draft.add(plan.Step{
 				Title: "Unmask " + unit.Name(), Commands: s.daemons.UnmaskCommands(unit),

@@ -15,7 +15,7 @@ import (
 // started. The units are written and enabled as files, for a systemd that may boot the machine later.
 func (s *services) addWithoutInit(ctx context.Context) {
 	writesUnits := !s.method.layout().packaged && !s.req.ConfigOnly && (s.image || s.h.Exists("/etc/systemd/system"))
-	for _, unit := range salt.UnitsOf(s.roles.all) {
+	for _, unit := range s.roles.units(s.roles.all) {
 		if s.isOff(unit) {
 			s.noteSwitchedOff(unit, s.statusAtBoot(ctx, unit))
 		} else if writesUnits {
@@ -40,11 +40,11 @@ func (s *services) addUnitFileAndLink(unit salt.Unit) {
 	s.draft.add(plan.Step{
 		Title: "Write and enable the service of " + unit.Name(), Details: []string{path},
 		Done: func(ctx context.Context) bool {
-			return s.isWritten(path, data) && s.h.Occupied(bootLink(path)) && !s.statusAtBoot(ctx, unit).Masked
+			return s.isWritten(path, data) && s.h.Occupied(bootLink(path, unit)) && !s.statusAtBoot(ctx, unit).Masked
 		},
 		Apply: func(ctx context.Context, tx *plan.Tx) error {
 			// The link comes first. After a kill, a unit without its link would look like one that the user has disabled.
-			if err := tx.Symlink(path, bootLink(path)); err != nil {
+			if err := tx.Symlink(path, bootLink(path, unit)); err != nil {
 				return err
 			}
 			if s.statusAtBoot(ctx, unit).Masked {
@@ -65,10 +65,12 @@ func (s *services) statusAtBoot(ctx context.Context, unit salt.Unit) service.Sta
 		return s.daemons.Status(ctx, unit)
 	}
 	path, _ := service.For(s.h, "systemd").Unit(unit.Role, "")
-	return service.Status{Exists: s.h.Occupied(path), Enabled: s.h.Occupied(bootLink(path)), Masked: s.h.Readlink(path) == "/dev/null"}
+	return service.Status{
+		Exists: s.h.Occupied(path), Enabled: s.h.Occupied(bootLink(path, unit)), Masked: s.h.Readlink(path) == "/dev/null",
+	}
 }
 
 // bootLink returns the link by which systemd starts a unit at boot.
-func bootLink(unitPath string) string {
-	return filepath.Join(filepath.Dir(unitPath), "multi-user.target.wants", filepath.Base(unitPath))
+func bootLink(unitPath string, unit salt.Unit) string {
+	return filepath.Join(filepath.Dir(unitPath), "multi-user.target.wants", unit.Name()+".service")
 }

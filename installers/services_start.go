@@ -72,21 +72,22 @@ func (s *services) prepareUndoOfStart(tx *plan.Tx, unit salt.Unit, wasRunning bo
 
 // running returns the daemons that run now, whether or not saltup manages them.
 func (s *services) running(ctx context.Context) []salt.Unit {
-	units := salt.UnitsOf(salt.ExaminedDaemons(), service.Instances(ctx, s.h, s.daemons.Init, salt.Proxy)...)
+	units := salt.UnitsOf(salt.Daemons(), service.Instances(ctx, s.h, s.daemons.Init, salt.Proxy)...)
 	return slices.DeleteFunc(units, func(unit salt.Unit) bool {
 		status := s.daemons.Status(ctx, unit)
 		return !s.hasInit() || !status.Running || status.Masked
 	})
 }
 
-// addProxyRestarts restarts the running proxies when Salt is replaced. They would otherwise run the old Salt's code
-// among the new one's files. It returns those that have to work afterwards, because they work now.
+// addProxyRestarts restarts the running proxies that saltup does not manage, when Salt is replaced. They would otherwise
+// run the old Salt's code among the new one's files. It returns those that have to work afterwards, because they
+// work now.
 func (s *services) addProxyRestarts(ctx context.Context) (working []salt.Unit) {
 	if !s.draft.replacesSalt(ctx) && !s.method.layout().packaged {
 		return nil
 	}
 	for _, unit := range s.running(ctx) {
-		if unit.Role != salt.Proxy {
+		if unit.Role != salt.Proxy || slices.Contains(slices.Concat(s.roles.proxies, s.roles.retiredProxies), unit.Instance) {
 			continue
 		}
 		command := s.daemons.Command(service.Restart, unit)

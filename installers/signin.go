@@ -32,7 +32,7 @@ var minionUnit = salt.Unit{Role: salt.Minion}
 // arm looks at the minion. It does nothing for a request that gives the minion another master, id or key, since a new
 // master must first accept it.
 func (g *signInGuard) arm(ctx context.Context) {
-	if g.req.Wait == 0 || g.req.NoStart || g.req.ConfigOnly || g.image || !g.hasInit() || g.changesIdentity() {
+	if g.req.Wait == 0 || g.req.NoStart || g.req.ConfigOnly || g.req.Masterless || g.image || !g.hasInit() || g.changesIdentity() {
 		return
 	}
 	status := g.daemons.Status(ctx, minionUnit)
@@ -46,7 +46,10 @@ func (g *signInGuard) changesIdentity() bool {
 	config := g.config(salt.Minion)
 	changesFile := func(f File) bool { return !g.holds(f.Path, f.Data) && (f.Overwrite || !g.h.Exists(f.Path)) }
 	return (g.req.Master != "" && !slices.Equal(g.req.masters(), config.Strings("master"))) ||
-		(g.req.ID != "" && g.req.ID != config.ID()) || slices.ContainsFunc(g.req.Files, changesFile)
+		(g.req.ID != "" && g.req.ID != config.ID()) || slices.ContainsFunc(g.req.Files, changesFile) ||
+		slices.ContainsFunc(g.req.settings(), func(s setting) bool {
+			return s.isAddress() && s.role == salt.Minion && !s.matches(config, nil)
+		})
 }
 
 // addStep adds the wait. It must come after the daemons have been restarted.

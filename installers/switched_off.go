@@ -23,12 +23,12 @@ func isSwitchedOff(status service.Status) bool {
 
 // staysOff reports whether the user has switched a daemon off, and this run must leave it so.
 func (s *services) staysOff(ctx context.Context, unit salt.Unit) bool {
-	if slices.Contains(s.req.Roles, unit.Role) || s.draft.restarts.enablePending[unit.ID()] {
+	if slices.Contains(s.req.Roles, unit.Role) || slices.Contains(s.roles.switchedOn, unit) || s.draft.restarts.enablePending[unit.ID()] {
 		return false
 	}
 	status := s.statusAtBoot(ctx, unit)
 	// If saltup or the package had enabled the daemon, only the user can have disabled it.
-	wasEnabled := slices.Contains(s.previous.Roles, unit.Role) || s.packaging.enablesDaemons
+	wasEnabled := slices.Contains(s.previous.Roles, unit.Role) || unit.Instance != "" || s.packaging.enablesDaemons
 	return isSwitchedOff(status) && (status.Masked || wasEnabled || hasBeenUsed(s.h, s.config(unit.Role)))
 }
 

@@ -120,7 +120,7 @@ func (u uninstaller) describeUsersSalt(ctx context.Context) string {
 }
 
 func (u uninstaller) addStops(ctx context.Context) {
-	for _, unit := range slices.Backward(salt.UnitsOf(salt.Roles())) {
+	for _, unit := range slices.Backward(salt.UnitsOf(salt.Roles(), u.previous.Proxies...)) {
 		ours := slices.Contains(u.previous.Roles, unit.Role) ||
 			u.sameFile(u.daemons.Status(ctx, unit).Program, u.method.launcher(salt.Program(unit.Role)))
 		if ours && !u.method.survivesUninstall(unit.Role) {
@@ -221,7 +221,7 @@ func (u uninstaller) addTreeRemoval(ctx context.Context) {
 // addFileRemoval removes the links, services and repository files that saltup wrote. Its configuration files stay.
 func (u uninstaller) addFileRemoval() {
 	paths := slices.DeleteFunc(append(slices.Sorted(maps.Keys(u.receipt.Files)), aptLogin), func(path string) bool {
-		isDropIn := strings.HasSuffix(filepath.Dir(path), "minion.d") || strings.HasSuffix(filepath.Dir(path), "master.d")
+		isDropIn := slices.Contains([]string{"minion.d", "master.d", "proxy.d"}, filepath.Base(filepath.Dir(path)))
 		return isDropIn || strings.HasPrefix(path, u.configDir+"/") || !u.h.Occupied(path)
 	})
 	if len(paths) == 0 {

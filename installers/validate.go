@@ -28,7 +28,10 @@ func (r Request) Validate() error {
 // normalised returns the request with one spelling for each value, and an empty
 // Method for "auto".
 func (r Request) normalised() (Request, error) {
-	for _, check := range []func() error{r.checkRoles, r.checkNames, r.checkSources, r.checkPaths, r.checkMethod, r.checkExtras} {
+	for _, check := range []func() error{
+		r.checkProxies, r.checkRoles, r.checkNames, r.checkIdentity, r.checkSettings, r.checkSources, r.checkPaths, r.checkMethod,
+		r.checkExtras,
+	} {
 		if err := check(); err != nil {
 			return r, err
 		}
@@ -62,12 +65,14 @@ func (r *Request) checkRoles() error {
 		roles = append(roles, salt.RoleNamed(name).Needs)
 	}
 	for _, name := range r.RemoveRoles {
-		if slices.Contains(roles, name) || (name == salt.Minion && r.needsMinionBeside(roles)) {
+		implied := (name == salt.Minion && (r.Masterless || r.needsMinionBeside(roles))) || (name == salt.Proxy && len(r.Proxies) > 0)
+		if slices.Contains(roles, name) || implied {
 			return usagef("RemoveRoles", "Request.RemoveRoles names the %s, and the rest of the request needs one: "+
 				"leave one of them out", name)
 		}
 	}
-	if r.Roles = salt.InStartOrder(roles); len(roles) > 0 && !slices.Contains(roles, salt.Minion) && r.needsMinionBeside(roles) {
+	r.Roles = salt.InStartOrder(roles)
+	if len(roles) > 0 && !slices.Contains(roles, salt.Minion) && !r.Masterless && r.needsMinionBeside(roles) {
 		return usagef("Roles", "Request.Master and Request.ID are a minion's settings, and no minion was asked for: "+
 			"add minion to Request.Roles")
 	}
@@ -77,7 +82,7 @@ func (r *Request) checkRoles() error {
 // needsMinionBeside reports whether the request has a setting that, given these other roles, only a minion can use.
 func (r Request) needsMinionBeside(roles []string) bool {
 	usesMaster := slices.ContainsFunc(roles, func(name string) bool { return salt.RoleNamed(name).MasterSetting != "" })
-	return r.ID != "" || (r.Master != "" && !usesMaster)
+	return r.ID != "" || (r.Master != "" && !usesMaster && len(r.Proxies) == 0)
 }
 
 func (r *Request) checkNames() error {

@@ -69,9 +69,20 @@
     _bin_dir: "{{ saltup_bin_dir | default('/usr/local/bin') }}"
     _given: "{{ saltup_args | default([]) }}"
     _args: "{{ _given if _given is string else _given | map('string') | map('quote') | join(' ') }}"
+    # A value goes as JSON, which is YAML, so that text such as "1.10" stays text.
+    _configures: >-
+      {% for flag, values in [('--set', saltup_settings | default({})), ('--grain', saltup_grains | default({}))] -%}
+      {% for name, value in values.items() -%}
+      {{ flag }} {{ (name ~ '=' ~ value | to_json(ensure_ascii=false)) | quote }} {% endfor %}{% endfor -%}
+      {% for id in saltup_proxies | default([]) %}--proxy-id {{ id | string | quote }} {% endfor -%}
+      {% if saltup_master_finger | default('') %}--master-finger {{ saltup_master_finger | string | quote }} {% endif -%}
+      {% if saltup_user | default('') %}--user {{ saltup_user | quote }} {% endif -%}
+      {% if saltup_masterless | default(false) | bool %}--masterless{% endif %}
+    _private: "{{ _command == 'install' and (saltup_settings | default({}) or saltup_grains | default({})) | length > 0 }}"
     _changes: "{{ _command != 'doctor' or '--fix' in _args.split() }}"
     _line: >-
-      {{ _command }} --json {{ ('--dry-run' if ansible_check_mode else '--yes') if _changes | bool else '' }} {{ _args }}
+      {{ _command }} --json {{ ('--dry-run' if ansible_check_mode else '--yes') if _changes | bool else '' }}
+      {{ _configures if _command == 'install' else '' }} {{ _args }}
   tasks:
     - name: Stop when too many hosts have failed
       ansible.builtin.meta: end_play
@@ -172,6 +183,7 @@
         - name: Run saltup
           ansible.builtin.raw: "{{ _bin_dir | quote }}/saltup {{ _line }}"
           register: _ran
+          no_log: "{{ _private }}"
           when: _current | bool or _placed.rc | default(1) == 0
           failed_when: false
           changed_when: >-
@@ -182,6 +194,7 @@
           ansible.builtin.script:
             cmd: "{{ _binary.path | quote }} {{ _line }}"
           register: _tried
+          no_log: "{{ _private }}"
           when: not _current | bool and ansible_check_mode
           failed_when: false
           changed_when: _tried.rc is defined

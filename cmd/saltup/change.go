@@ -64,7 +64,7 @@ func (a *app) mayChange(h *host.Host, opts changeOptions) error {
 		return ui.ErrNoTerminal
 	case h.Root == "" && !h.IsRoot():
 		return fmt.Errorf("this needs root: run `%s`, or add --dry-run to see the plan",
-			text.Command(append([]string{"sudo"}, os.Args...)...))
+			text.Command(append([]string{"sudo"}, withoutSecrets(os.Args)...)...))
 	}
 	return nil
 }

@@ -22,6 +22,9 @@ func installFlagNames() flagNames {
 		"Request.SHA256": "--sha256", "Request.GitRef": "--git", "Request.GitURL": "--git-url", "Request.Python": "--python",
 		"Request.IndexURL": "--index-url", "Request.Pip": "--pip", "Request.NoStart": "--no-start", "Request.Settle": "--settle",
 		"Request.Wait": "--wait", "Request.RemoveRoles": "--remove-role", "Request.Root": "--root", "Removal.Purge": "--purge",
+		"Request.Settings": "--set", "Request.RemoveSettings": "--unset", "Request.Grains": "--grain",
+		"Request.RemoveGrains": "--remove-grain", "Request.MasterFinger": "--master-finger", "Request.User": "--user",
+		"Request.Proxies": "--proxy-id", "Request.RemoveProxies": "--remove-proxy", "Request.Masterless": "--masterless",
 	}
 }
 

@@ -35,9 +35,15 @@ VERSION is latest, lts, a line (3006) or a release (3008.1). Without it, saltup
 keeps what it was asked for before, and else takes the latest.
 
 A flag that describes the install can also come from a variable: SALTUP_MASTER
-for --master, SALTUP_NO_START for --no-start, and SALTUP_VERSION. A flag wins.`,
+for --master, SALTUP_NO_START for --no-start, and SALTUP_VERSION. A flag wins.
+SALTUP_SET and SALTUP_GRAIN take one KEY=VALUE on each line.
+
+A VALUE is YAML, as on Salt's command line. Each setting and grain goes into a
+drop-in of its own, and stays until --unset or --remove-grain takes it back.`,
 		Example: `  saltup install --master salt.example.org --id web1
   saltup install 3006 --role master,minion --master 127.0.0.1 --yes
+  saltup install --user salt --set log_level=info --grain 'roles=[web, db]'
+  saltup install --masterless
   saltup install --method onedir --repo https://mirror.example.org/salt --pip pygit2
   salt 'web*' cmd.run 'saltup install 3008 --yes --detach'
   saltup install --from salt-3008.1-onedir-linux-x86_64.tar.xz --sha256 HEX`,
@@ -76,6 +82,15 @@ func installFlags(req *installers.Request) *pflag.FlagSet {
 	flags.StringSliceVar(&req.RemoveRoles, "remove-role", nil, "retire `ROLES`, and keep their keys and configuration")
 	flags.StringVar(&req.Master, "master", "", "the minion's master: a `HOST`, or several with commas")
 	flags.StringVar(&req.ID, "id", "", "the minion's `ID`")
+	flags.StringVar(&req.MasterFinger, "master-finger", "", "fingerprint that the master's key must have, in `HEX`")
+	flags.BoolVar(&req.Masterless, "masterless", false, "set the minion up for salt-call alone, with no master and no daemon")
+	flags.StringArrayVar(&req.Settings, "set", nil, "set `KEY=VALUE` for the minion, or master:KEY=VALUE (may be repeated)")
+	flags.StringSliceVar(&req.RemoveSettings, "unset", nil, "take back the settings `KEYS`, each KEY or master:KEY")
+	flags.StringArrayVar(&req.Grains, "grain", nil, "give the minion the grain `NAME=VALUE` (may be repeated)")
+	flags.StringSliceVar(&req.RemoveGrains, "remove-grain", nil, "take back the grains `NAMES`")
+	flags.StringVar(&req.User, "user", "", "run the daemons as the account `NAME`, which is made if need be")
+	flags.StringSliceVar(&req.Proxies, "proxy-id", nil, "run a proxy minion for each of `IDS`")
+	flags.StringSliceVar(&req.RemoveProxies, "remove-proxy", nil, "retire the proxy minions `IDS`, and keep their keys")
 	flags.StringVar(&req.Repo, "repo", "", "`URL` of a mirror of Salt's repository")
 	flags.StringVar(&req.KeyFingerprint, "key-fingerprint", "", "fingerprint that the repository's key must have, in `HEX`")
 	flags.StringVar(&req.From, "from", "", "install the onedir archive `FILE`, with no network")
@@ -126,7 +141,9 @@ func (a *app) fillFromEnvironment(flags *pflag.FlagSet) (err error) {
 		values := []string{value}
 		switch flag.Value.Type() {
 		case "stringArray":
-			values = splitRequirements(value)
+			if values = splitRequirements(value); flag.Name != "pip" {
+				values = splitAssignments(value)
+			}
 		case "bool":
 			values[0] = cmp.Or(map[string]string{"yes": "true", "on": "true", "no": "false", "off": "false"}[strings.ToLower(value)], value)
 		}
@@ -166,7 +183,8 @@ func (a *app) askForRoles(ctx context.Context, req *installers.Request, opts cha
 		// A worker gets the command line alone, and would not know the answers.
 		return nil
 	}
-	if installed || len(req.Roles) > 0 || req.Master != "" || opts.dryRun || !t.Interactive() || !t.CanAsk() {
+	answered := len(req.Roles)+len(req.Proxies) > 0 || req.Master != "" || req.Masterless
+	if installed || answered || opts.dryRun || !t.Interactive() || !t.CanAsk() {
 		return nil
 	}
 	if req.Validate() != nil || a.mayChange(h, opts) != nil {
@@ -175,13 +193,25 @@ func (a *app) askForRoles(ctx context.Context, req *installers.Request, opts cha
 	roles, err := t.Ask(ctx, "Roles, separated by commas", salt.Minion, func(answer string) error {
 		return installFlagNames().inError(installers.Request{Roles: []string{answer}, ID: req.ID}.Validate())
 	})
-	req.Roles = []string{roles}
+	if req.Roles = []string{roles}; err == nil && strings.Contains(strings.ToLower(roles), salt.Proxy) && req.ID == "" {
+		var ids string
+		ids, err = t.Ask(ctx, "The proxies' ids, separated by commas", "", func(answer string) error {
+			if answer == "" {
+				return errors.New("give at least one id")
+			}
+			return installFlagNames().inError(installers.Request{Proxies: []string{answer}}.Validate())
+		})
+		req.Proxies = []string{ids}
+	}
 	if err != nil || (installers.Request{Roles: req.Roles, Master: "salt"}).Validate() != nil {
 		return err
 	}
-	req.Master, err = t.Ask(ctx, "The master's name or address (empty leaves it as it is)", "", func(answer string) error {
+	req.Master, err = t.Ask(ctx, "The master's name or address (empty leaves it as it is; - for none)", "", func(answer string) error {
 		return installFlagNames().inError(installers.Request{Master: answer}.Validate())
 	})
+	if req.Master == "-" {
+		req.Master, req.Masterless = "", true
+	}
 	return err
 }
 

@@ -16,6 +16,11 @@ type Record struct {
 	// Request is the version as it was asked for: "latest", "lts", a line or a release.
 	Request string   `json:"request,omitempty"`
 	Roles   []string `json:"roles,omitempty"`
+	// Proxies are the ids of the proxy minions, and User is the account that the daemons were asked to work as.
+	Proxies []string `json:"proxies,omitempty"`
+	User    string   `json:"user,omitempty"`
+	// Masterless is whether the minion has no daemon.
+	Masterless bool `json:"masterless,omitempty"`
 	// Pip holds the extra libraries, to restore after an upgrade. After an
 	// uninstall, it is all that the record holds.
 	Pip []string `json:"pip,omitempty"`

@@ -22,8 +22,6 @@ type Role struct {
 	Daemon bool
 	// PerInstance is whether the role has one service for each of several names, as in salt-proxy@NAME.
 	PerInstance bool
-	// ExaminedOnly is whether the doctor examines the role, although saltup does not install it.
-	ExaminedOnly bool
 	// ConfigRole is the role in whose configuration file this one has its settings.
 	ConfigRole string
 	// Needs is another role that must be on the same machine.
@@ -48,7 +46,7 @@ func roleTable() []Role {
 		},
 		{Name: Minion, Package: "salt-minion", Daemon: true, ConfigRole: Minion, MasterSetting: "master"},
 		{
-			Name: Proxy, Package: "salt-minion", Daemon: true, PerInstance: true, ExaminedOnly: true,
+			Name: Proxy, Package: "salt-minion", Daemon: true, PerInstance: true,
 			ConfigRole: Proxy, MasterSetting: "master",
 		},
 		{Name: Cloud, Package: "salt-cloud", ConfigRole: Cloud},
@@ -67,23 +65,16 @@ func RoleNamed(name string) Role {
 }
 
 // Roles returns the name of every role that saltup installs: the daemons in the order to start them, and then the tools.
-func Roles() []string { return namesOf(func(role Role) bool { return !role.ExaminedOnly }) }
-
-// Daemons returns those of Roles that run as a service, in the order to start them.
-func Daemons() []string { return OnlyDaemons(Roles()) }
-
-// ExaminedDaemons returns Daemons, and also the daemons that only the doctor knows.
-func ExaminedDaemons() []string { return namesOf(func(role Role) bool { return role.Daemon }) }
-
-func namesOf(wanted func(Role) bool) []string {
+func Roles() []string {
 	var names []string
 	for _, role := range roleTable() {
-		if wanted(role) {
-			names = append(names, role.Name)
-		}
+		names = append(names, role.Name)
 	}
 	return names
 }
+
+// Daemons returns those of Roles that run as a service, in the order to start them.
+func Daemons() []string { return OnlyDaemons(Roles()) }
 
 // OnlyDaemons returns those of the roles that run as a service.
 func OnlyDaemons(roles []string) []string {

@@ -74,7 +74,7 @@ var saltsTitle = regexp.MustCompile(`^\S+: .*(?:Minion|MWorker|MainProcess|Proce
 
 // IsSaltDaemon reports whether the process is one of a Salt daemon's.
 func (m Member) IsSaltDaemon() bool {
-	return saltsTitle.MatchString(m.Title) || slices.ContainsFunc(salt.ExaminedDaemons(), func(role string) bool {
+	return saltsTitle.MatchString(m.Title) || slices.ContainsFunc(salt.Daemons(), func(role string) bool {
 		program, _ := launcher([]string{m.Title}, salt.Program(role))
 		return program != ""
 	})

@@ -35,6 +35,11 @@ func (s systemd) Unit(role, program string) (string, []byte) {
 		service = append(service, "KillMode=mixed")
 	case salt.Syndic:
 		unit = append(unit, "PartOf=salt-master.service")
+	case salt.Proxy:
+		// This is a template, which systemd fills in with the id after the @ of each service.
+		name += "@"
+		unit[0] += " for %i"
+		service = []string{"Type=simple", "ExecStart=" + execWord(program) + " --proxyid=%i", "Restart=on-failure", "RestartSec=5s"}
 	case salt.API:
 		service = append(service, "TimeoutStopSec=3")
 	}

@@ -42,6 +42,19 @@ func (t Terminal) Status(s Status) error {
 	row("Asked for", s.Requested)
 	row("Repository", s.Repo)
 	row("Roles", strings.Join(s.Roles, ", "))
+	if s.Masterless {
+		row("", "The minion is masterless, and has no daemon.")
+	}
+	row("Proxies", strings.Join(s.Proxies, ", "))
+	row("User", s.User)
+	list := func(label string, settings []installers.Setting) {
+		for _, setting := range settings {
+			row(label, strings.TrimPrefix(setting.Role+":", "minion:")+setting.Name+"="+setting.Value)
+			label = ""
+		}
+	}
+	list("Settings", s.Settings)
+	list("Grains", s.Grains)
 	row("Libraries", strings.Join(s.Pip, ", "))
 	if s.Previous != "" {
 		row("Previous", fmt.Sprintf("%s, which takes %s in %s", s.Previous, fetch.Bytes(s.PreviousBytes), s.PreviousPath))

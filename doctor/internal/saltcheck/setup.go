@@ -70,7 +70,7 @@ func (setup *Setup) Attach(program *pycheck.Program) { setup.program = program }
 func (setup *Setup) HasSalt() bool { return setup.IsSalt && setup.program.Launcher.Path != "" }
 
 func (setup *Setup) readDaemons(ctx context.Context) {
-	roles := salt.ExaminedDaemons()
+	roles := salt.Daemons()
 	units, statuses := make([][]salt.Unit, len(roles)), make([][]service.Status, len(roles))
 	var asking sync.WaitGroup
 	for i, role := range roles {
@@ -157,7 +157,7 @@ func (setup *Setup) daemons() []saltDaemon {
 	if len(units) == 0 && len(setup.request.Roles) == 0 {
 		units = []salt.Unit{{Role: salt.Minion}}
 		if record, ok := salt.ReadRecord(setup.host); ok {
-			units = salt.UnitsOf(salt.InStartOrder(record.Roles))
+			units = salt.UnitsOf(salt.InStartOrder(record.Roles), record.Proxies...)
 		}
 	}
 	var daemons []saltDaemon
