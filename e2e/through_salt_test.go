@@ -145,6 +145,8 @@ func TestUpgradeThroughSalt(t *testing.T) {
 			// Each format upgrades in another of the three ways.
 			switch format {
 			case lab.Onedir:
+				s.minion.Write(t, "/var/cache/salt/minion/files/base/db.sls", "shop:\n  mysql_database.present: []\n")
+				s.minion.Run(t, "saltup", "install", "3008", "--dry-run").Want(t, 0, "mysql_database", "db.sls:2", "--pip saltext-mysql")
 				s.master.Write(t, "/srv/salt/upgrade.sls", fromTheManual(t, "upgrade-salt:"))
 				_, after = s.byJob(t, "salt web1 state.apply upgrade", "done", newest, old)
 				s.master.Run(t, "salt", "web1", "state.apply", "upgrade").Want(t, 0, "unless condition is true")
