@@ -28,7 +28,9 @@ func (p Precompilation) Run(ctx context.Context, h *host.Host) {
 	for share := range p.Workers {
 		// Without the module site, nothing but the standard library is imported.
 		args := []string{p.Python, "-I", "-S", "-", p.Dir, strconv.Itoa(share), strconv.Itoa(p.Workers), strconv.Itoa(p.Partner)}
-		workers.Go(func() { _, _ = h.Run(ctx, host.Cmd{Args: args, Stdin: precompileScript, Dir: "/", Finish: p.Partner != 0}) })
+		workers.Go(func() {
+			_, _ = h.Run(ctx, host.Cmd{Args: args, Stdin: precompileScript, Dir: "/", Finish: p.Partner != 0})
+		})
 	}
 	workers.Wait()
 }
