@@ -6,6 +6,8 @@ const (
 	// masterKey matches the master's key under its old name, or the one that 3008 gives it after the host.
 	masterKey = `/etc/salt/pki/master/(master|mirror\.test)\.pem`
 	minionKey = `/etc/salt/pki/minion/minion\.pem`
+	// badPrivateKey is what Salt logs of a private key that it cannot load. 3006 calls that key the public one.
+	badPrivateKey = `Encountered bad RSA (private|public) key`
 
 	withSigning = `configure master 'master_sign_pubkey: True'; restart master
 		cp $master_pki/master_sign.pub $minion_pki
@@ -17,13 +19,13 @@ func keyFaults() []fault {
 		{
 			name:  "minion-key-cut",
 			put:   `cut_short $minion_pki/minion.pem; restart minion`,
-			logs:  `Encountered bad RSA private key`,
+			logs:  badPrivateKey,
 			kinds: badKey, names: minionKey,
 		},
 		{
 			name:  "minion-key-empty",
 			put:   `: >$minion_pki/minion.pem; restart minion`,
-			logs:  `Encountered bad RSA private key`,
+			logs:  badPrivateKey,
 			kinds: badKey, names: minionKey,
 		},
 		{
@@ -34,7 +36,7 @@ func keyFaults() []fault {
 		{
 			name:  "minion-key-is-the-public-one",
 			put:   `cat $minion_pki/minion.pub >$minion_pki/minion.pem; restart minion`,
-			logs:  `Encountered bad RSA private key`,
+			logs:  badPrivateKey,
 			kinds: badKey, names: minionKey,
 		},
 		{
