@@ -40,6 +40,9 @@ func (m *loggedMachine) explainLine(c *candidateLine) *proposal {
 	lc := lineContext{machine: m, line: c, stack: c.stack}
 	if c.stack == nil {
 		lc.stack = &locatedStack{exception: cause.Exception{Message: logs.Message(c.text)}}
+		if strings.Contains(c.text, "ImportError: ") {
+			lc.stack.exception.Type = "ImportError"
+		}
 	}
 	p := lc.firstProposal()
 	if p == nil {
@@ -66,9 +69,13 @@ func (lc lineContext) firstProposal() *proposal {
 		}
 	}
 	if lc.line.stack != nil {
-		return inferException(lc)
+		if p := inferException(lc); p != nil {
+			return p
+		}
+	} else if !slices.ContainsFunc(lc.line.matches, func(m logs.Match) bool { return m.Rule.Infer == "exception" }) {
+		return nil
 	}
-	return nil
+	return inferFromStructure(lc)
 }
 
 // applyRule returns the proposal that one rule gives for the line, or nil.

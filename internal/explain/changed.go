@@ -1,7 +1,7 @@
 package explain
 
 import (
-	"fmt"
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -46,9 +46,17 @@ func changedLibrary(lc lineContext, c cause.Cause) *proposal {
 		return changedSalt(lc, c)
 	case c.Name != "" && cause.IsStandard(c.Package()) && !lc.stack.says("circular") && lc.stack.importing():
 		return lc.wrongPython(feature{name: "a part of the standard library, " + c.Lacking() + ","})
+	case c.Package() == blamed.at.pkg && c.Name != "" && lc.stack.importing() && !lc.stack.says("circular"):
+		return mixedFiles(lc, blamed.at.pkg, c.Lacking())
 	case c.Module != "" && (remedy.ByModule(c.Module).Known || (locate(c.Path).pkg != "" && locate(c.Path).kind != stdlibDir)):
 		module, what = c.Package(), "lacks "+c.Lacking()
+	case c.Lacking() != "" && c.Module != "" && len(lc.stack.frames) > 0:
+		// The exception names the module at fault, which need not be the one that raised it.
+		return nil
 	case foreign && lc.stack.importing():
+		if p := cmp.Or(absentFile(lc, c), ownImportError(lc, c)); p != nil {
+			return p
+		}
 		module, what = blamed.at.pkg, "fails as it is imported"
 	case lc.stack.changedInterface() && libraryOfClass(lc.stack.exception.Message) != "":
 		module, what = libraryOfClass(lc.stack.exception.Message), "no longer has, or does not yet have, what is asked of it"
@@ -61,18 +69,7 @@ func changedLibrary(lc lineContext, c cause.Cause) *proposal {
 	default:
 		return nil
 	}
-	project := remedy.ByModule(module).Project
-	summary := "The installed " + project + " " + what
-	user := "the code that uses it"
-	if blamed.at.pkg != "" && blamed.at.pkg != module {
-		user = blamed.at.pkg
-		summary += ", which breaks " + user
-	}
-	return newProposal(finding.IncompatibleDependency, project, summary, advise(fmt.Sprintf(
-		"Likely causes, in order: %s is too new or too old for %s, so upgrade whichever lags or pin the other; "+
-			"a second copy hides the right one; its files are damaged, so reinstall it. "+
-			"On that machine, the doctor shows the version and the path of each copy.",
-		project, user), lc.doctorCommand()))
+	return lc.mismatch(module, what, locate(c.Path))
 }
 
 var dottedCall = regexp.MustCompile(`(?:^|[^\w.])(\w+)(?:\.\w+)+\(`)

@@ -165,7 +165,9 @@ func (col *collector) keep(line logs.Line) {
 func (col *collector) finish() []*candidateLine {
 	return slices.DeleteFunc(slices.Clone(col.kept), func(c *candidateLine) bool {
 		i := slices.IndexFunc(col.kept, func(full *candidateLine) bool {
-			return c.stack == nil && full.stack != nil && len(full.stack.exception.Message) > 12 &&
+			// A rule may know Salt's words around the message, which the traceback lacks.
+			saysMore := len(full.matches) == 0 && slices.ContainsFunc(c.matches, func(m logs.Match) bool { return m.Rule.Infer == "" })
+			return c.stack == nil && full.stack != nil && !saysMore && len(full.stack.exception.Message) > 12 &&
 				strings.Contains(c.text, full.stack.exception.Message)
 		})
 		if i >= 0 {

@@ -80,7 +80,7 @@ func (lc lineContext) target() remedy.Target {
 	t := remedy.Target{Bundle: lc.bundle(), Family: cmp.Or(home.family(), lc.machine.family()),
 		ProgramBroken: lc.machine.has("salt-broken")}
 	t.PythonVersion = cmp.Or(lc.stack.pythonVersion(), versions.Minor(home.python), lc.capture("report_version"),
-		dotted(lc.capture("salt_flavour_number")), lc.capture("python_version"), home.python)
+		dotted(lc.capture("salt_flavour_number")), lc.capture("python_version"), home.python, lc.stack.pythonByWording())
 	if t.Family == "rhel" && lc.machine.has("yum") {
 		t.Manager = "yum"
 	}

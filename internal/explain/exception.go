@@ -31,8 +31,8 @@ func inferException(lc lineContext) *proposal {
 	c := lc.classify()
 	for _, ask := range []func(lineContext, cause.Cause) *proposal{
 		staleOnedir, shadowed, otherPythonsLibrary, removedFromPython, clashInThin, knownConflict, brokenPip, unmetRequirement,
-		otherPythonsCode, missingModule, swallowedImport, forkServer, changedLibrary, badConfiguration, brokenBackend, conflictByVersions,
-		unsupportedPython,
+		otherPythonsCode, namesake, knownChange, staleLauncher, missingModule, swallowedImport, forkServer, changedLibrary,
+		badConfiguration, brokenBackend, conflictByVersions, unsupportedPython,
 	} {
 		if p := ask(lc, c); p != nil {
 			// At debug level a healthy Salt logs only optional libraries that are not installed. These other failures

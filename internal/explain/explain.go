@@ -5,7 +5,8 @@
 // (unwrap.go). Package logs then recognises tracebacks and known messages, and collect.go keeps what they say about
 // the machine and the lines that may show a fault. When the log ends, each of those lines becomes a proposal finding
 // (apply.go), and its commands are checked against the rest of the log (commands.go, tried.go) and fitted to its
-// platform (platform.go). Last, the proposals are ordered and merged (order.go), and an error that none of them accounts
+// platform (platform.go). An exception that no rule knows is judged by its frames (structure.go).
+// Last, the proposals are ordered and merged (order.go), and an error that none of them accounts
 // for is shown as it is (unplaced.go).
 package explain
 
@@ -35,7 +36,7 @@ func Read(r io.Reader) ([]finding.Finding, error) {
 			proposals = append(proposals, p)
 		}
 	}
-	ranked := rootCausesFirst(proposals)
+	ranked := rootCausesFirst(oneForEachChain(proposals))
 	// A remark on an error comes before the other information, and after every fault.
 	faults := len(ranked)
 	if i := slices.IndexFunc(ranked, func(p *proposal) bool { return p.finding.Severity == finding.Info }); i >= 0 {

@@ -28,7 +28,8 @@ func inferBadInterpreter(lc lineContext) *proposal {
 		return newProposal(finding.NotInstalled, "salt", "The onedir's Python, "+cmp.Or(python, place.root+"/bin/python3")+", is gone",
 			reinstallOnedir())
 	}
-	if python == "" {
+	if python == "" || path.Base(launcher) == "sh" || path.Base(launcher) == "bash" {
+		// A shell that names itself was given a command, and no launcher.
 		return nil
 	}
 	return newProposal(finding.InterpreterMismatch, python,
@@ -67,6 +68,10 @@ func programGone(lc lineContext, module string) *proposal {
 		"the launcher's first line, or the python3 link, leads to another interpreter than the one it was installed for; " +
 		module + " was removed and the launcher left behind. " +
 		"On that machine, the doctor shows which Python has it."
+	if launcher.kind == userDir {
+		advice += " A program in ~/.local is installed for that user alone, so it also fails in this way under sudo, " +
+			"or in a service of another user."
+	}
 	p := newProposal(finding.OrphanedSitePackages, module, name+" runs on "+python+" for which "+module+" is not installed",
 		advise(advice, lc.doctorCommand()))
 	if at := cmp.Or(lc.machine.libraryLocations[module], lc.machine.saltLocation); at.pkg == module || at.site != "" {

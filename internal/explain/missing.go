@@ -40,6 +40,10 @@ func missingModule(lc lineContext, c cause.Cause) *proposal {
 		return newProposal(finding.MissingModule, c.Package(),
 			lc.programInSentence()+" needs "+c.Module+", which this distribution ships apart from Python",
 			advise("Install "+split+".", t.InstallPackages(split)))
+	case nested && c.Package() == "distutils":
+		return newProposal(finding.MissingModule, c.Package(), "distutils is only a stub, without "+c.Module+", in "+pythonName(t),
+			advise("Debian and Ubuntu ship the rest apart from Python. Install python3-distutils, or python3.N-distutils for a Python "+
+				"other than the system's own."))
 	case c.Kind == cause.UnbuiltModule, c.Kind == cause.Python2Module:
 		return lc.describe(c, remedy.Remedy{})
 	case c.Package() == "salt" && (nested || lc.onSSHTarget()):
@@ -50,7 +54,7 @@ func missingModule(lc lineContext, c cause.Cause) *proposal {
 		return compiledPartMissing(lc, library)
 	case c.Kind == cause.AbsentStandardModule:
 		return standardMissing(lc, c)
-	case nested && library.Known && !provesLibrary(c.Module):
+	case nested && !provesLibrary(c.Module):
 		// The library is there, since Python got as far as a part of it.
 		return nil
 	case nested && library.Known:
@@ -139,9 +143,14 @@ func reinstallOnedir() remedy.Remedy {
 // installRemedy returns remedy.Install, with advice and a command added for a log that does not show who owns the
 // Python.
 func (lc lineContext) installRemedy(t remedy.Target, library remedy.Library) remedy.Remedy {
+	if len(lc.stack.frames) > 0 && !lc.aboutSalt() && !lc.machine.has("salt") && t.Owner != remedy.Onedir {
+		// The advice for another program has no use for salt-pip.
+		t.Bundle.Program = ""
+	}
 	r := remedy.Install(t, library)
 	switch {
 	case !library.Known:
+		r.Advice = lc.adviceForUnknown(library.Module, r.Advice)
 	case t.Owner == "" && lc.aboutSalt() && lc.programLocation().kind != localDir && t.Bundle.Program != "":
 		r.Advice += " A onedir sees neither the distribution's packages nor what the system's pip installs."
 	case t.Owner == "" && lc.programLocation().kind == localDir:

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"path"
 	"strings"
 
 	"github.com/saltup/saltup/finding"
@@ -32,7 +33,14 @@ func inferLinker(lc lineContext) *proposal {
 	} else if look == nil {
 		look = lc.doctorCommand()
 	}
-	return lc.describe(c, advise("", look))
+	var advice string
+	if name := path.Base(c.Path); c.Kind == cause.UnloadableFile && strings.HasPrefix(name, "lib") {
+		advice = "That C library is most likely too old for the code that calls it, or is a second copy, as in /usr/local/lib or on " +
+			"LD_LIBRARY_PATH. Upgrade or rebuild it, or take an older release of the Python library."
+	} else if c.Kind == cause.UnloadableFile {
+		advice = "Reinstall the library that it belongs to for this Python, without pip's cache, so that it is fetched or built anew."
+	}
+	return lc.describe(c, advise(advice, look))
 }
 
 // inferSharedLibrary explains a program's own complaint that it cannot find a shared library.
@@ -45,7 +53,14 @@ func sharedLibraryNotFound(lc lineContext, c cause.Cause) *proposal {
 		summary := "The Python of the venv " + root.root + " needs " + c.Library + ", which is gone"
 		return newProposal(finding.BrokenVenv, root.root, summary, rebuildVenv(root.root))
 	}
-	p := lc.describe(c, remedy.Native(lc.target(), c.Library))
+	r := remedy.Native(lc.target(), c.Library)
+	if version, ok := strings.CutPrefix(c.Library, "libpython"); ok {
+		version, _, _ = strings.Cut(version, ".so")
+		r = advise("It was built for Python " + version + ". If Python has been upgraded since, rebuild or reinstall it, or make its venv " +
+			"again. If that Python was built from source, run ldconfig, or put its lib directory on LD_LIBRARY_PATH. Otherwise install " +
+			"the distribution's package of that library.")
+	}
+	p := lc.describe(c, r)
 	p.neverHarmless = lc.machine.has("failure")
 	return p
 }

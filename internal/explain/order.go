@@ -23,7 +23,7 @@ func rootCausesFirst(proposals []*proposal) []*proposal {
 	explained := func(p *proposal) bool {
 		return slices.ContainsFunc(proposals, func(other *proposal) bool {
 			return other.rank < p.rank && other.finding.Severity.Compare(p.finding.Severity) <= 0 &&
-				(p.rank == logs.Symptom || (other.finding.Kind == p.finding.Kind && other.finding.Subject != p.finding.Subject))
+				(p.rank >= logs.Symptom || (other.finding.Kind == p.finding.Kind && other.finding.Subject != p.finding.Subject))
 		})
 	}
 	ranked := slices.DeleteFunc(slices.Clone(proposals), explained)

@@ -48,7 +48,8 @@ func pipStateMissing(lc lineContext) *proposal {
 	}
 	return newProposal(finding.PipUnusable, "pip", "Salt's pip module did not load",
 		advise("Likely causes, in order: pip is not installed for the Python that Salt runs on; "+
-			"pkg_resources (from setuptools) is not; one of them fails to import. "+
+			"pkg_resources (from setuptools) is not; one of them fails to import; pip was installed or upgraded under the "+
+			"running minion, so restart that. "+
 			"On that machine, the doctor shows the exception.",
 			lc.doctorCommand("--module", "pip"))).ranked(logs.Effect)
 }

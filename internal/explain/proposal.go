@@ -16,7 +16,9 @@ type proposal struct {
 	rank     logs.Rank
 	// neverHarmless marks a fault that no healthy machine logs, so it counts even at debug level.
 	neverHarmless bool
-	line          *candidateLine
+	// byStructure marks a proposal of inferFromStructure.
+	byStructure bool
+	line        *candidateLine
 }
 
 func newProposal(kind finding.Kind, subject, summary string, r remedy.Remedy) *proposal {

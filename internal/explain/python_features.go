@@ -2,6 +2,7 @@ package explain
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/saltup/saltup/internal/cause"
@@ -46,7 +47,8 @@ var syntaxFeatures = []struct {
 	{feature{name: "annotated variables", since: "3.6"}, regexp.MustCompile(`(?m)\A[\w.]+: [\w.]+(?:\[.*\])?(?: =|$)`)},
 	{feature{name: "async and await", since: "3.5"}, regexp.MustCompile(`^async def |\bawait \w`)},
 	{feature{name: "the syntax of Python 3", since: "3"},
-		regexp.MustCompile(`^def .*(?:\) ->|\w: [\w"])|\byield from |^raise .* from |^print\(.*\w=|Non-ASCII character`)},
+		regexp.MustCompile(`^def .*(?:\) ->|\w: [\w"])|\byield from |^raise .* from |^print\(.*\w=|Non-ASCII character|` +
+			`^[\w, ]+, \*\w+ =|^def .*\*,|^nonlocal |\(metaclass=`)},
 }
 
 // runtimeFeatures are recognised by the words of the exception that another Python raises.
@@ -68,6 +70,19 @@ var runtimeFeatures = []struct {
 	{feature{name: "asyncio's argument loop", until: "3.10"}, regexp.MustCompile(`As of 3\.10, the \*loop\* parameter was removed`)},
 	{feature{name: "an event loop that it never made", until: "3.14"},
 		regexp.MustCompile(`There is no current event loop in thread 'MainThread'`)},
+	{feature{name: "a mutable default in a dataclass", until: "3.11"}, regexp.MustCompile(`mutable default <class '\w+\.`)},
+	{feature{name: "flags in the middle of a regular expression", until: "3.11"}, regexp.MustCompile(`global flags not at the start`)},
+	{feature{name: "the file mode U", until: "3.11"}, regexp.MustCompile(`invalid mode: 'r?U`)},
+	{feature{name: "a private function of typing", until: "3.12"}, regexp.MustCompile(`_evaluate\(\) missing 1 required keyword-only`)},
+	{feature{name: "a float where an integer is wanted", until: "3.10"}, regexp.MustCompile(`argument \d has unexpected type 'float'`)},
+	{feature{name: "a method that Python 3.9 removed", until: "3.9"},
+		regexp.MustCompile(`object has no attribute '(?:isAlive|getchildren|getiterator|unescape)'|array' object has no attribute 'tostring'`)},
+	{feature{name: "the old form of code objects", until: "3.8"},
+		regexp.MustCompile(`an integer is required \(got type bytes\)|required field "type_ignores" missing`)},
+	{feature{name: "StopIteration to end a generator", until: "3.7"}, regexp.MustCompile(`generator raised StopIteration`)},
+	{feature{name: "names of Python 3", since: "3"},
+		regexp.MustCompile(`super\(\) takes at least 1 argument|name 'FileNotFoundError' is not defined|` +
+			`'encoding' is an invalid keyword argument for this function|unexpected keyword argument 'exist_ok'`)},
 	{feature{name: "names of Python 2", until: "3"},
 		regexp.MustCompile(`name '(?:unicode|basestring|xrange|raw_input)' is not defined|` +
 			`'dict' object has no attribute '(?:iteritems|has_key)'`)},
@@ -87,6 +102,10 @@ var additions = []struct{ since, names string }{
 	{"3.13", "typing.TypeIs typing.ReadOnly warnings.deprecated"},
 }
 
+// python3Only lists the modules that scripts commonly miss when they are run with Python 2.
+var python3Only = strings.Fields(`asyncio configparser html http.client http.server ipaddress pathlib queue secrets socketserver
+	statistics tkinter typing urllib.error urllib.parse urllib.request`)
+
 // lackingFeature returns the feature that the exception shows this Python to lack.
 func (lc lineContext) lackingFeature(c cause.Cause) (feature, bool) {
 	python, said := lc.target().PythonVersion, lc.stack.exception.Message
@@ -95,6 +114,10 @@ func (lc lineContext) lackingFeature(c cause.Cause) (feature, bool) {
 		if strings.Contains(" "+row.names+" ", " "+f.name+" ") && !f.worksOn(python) {
 			return f, true
 		}
+	}
+	// A library that supports Python 2 may want a backport of that name, but a script that asks for one is for Python 3.
+	if c.LacksModule() && strings.HasPrefix(python, "2") && slices.Contains(python3Only, c.Module) && lc.stack.blamedFrame().at.pkg == "" {
+		return feature{name: c.Module, since: "3"}, true
 	}
 	table := runtimeFeatures
 	if c.Kind == cause.BadSyntax && len(lc.stack.frames) > 0 {

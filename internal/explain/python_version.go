@@ -155,12 +155,12 @@ func forkServer(lc lineContext, _ cause.Cause) *proposal {
 // inferCutPaths explains a Salt that finds no top file because urlunparse, which builds its salt:// paths, has changed.
 func inferCutPaths(lc lineContext) *proposal {
 	v, python := lc.saltVersion(), lc.target().PythonVersion
-	affected := !v.IsZero() && salt.CutsPathsOnNewPython(v) && versions.AtLeast(python, "3.13")
+	affected := !v.IsZero() && salt.CutsPathsOnNewPython(v) && versions.AtLeast(python, "3.12.6")
 	if lc.captures["sure"] == "" && !affected {
 		return nil
 	}
 	return newProposal(finding.UnsupportedVersion, "python",
-		"This Salt cuts the first letters off salt:// paths on Python 3.13 and on later releases of 3.12, so it finds no top file",
+		"This Salt cuts the first letters off salt:// paths on Python 3.13 and on later releases of 3.12, so it finds no top file or state",
 		advise("Those Pythons changed urlunparse, on which salt/utils/url.py relies; your states are not at fault. "+
 			"Upgrade to Salt 3007.14 or 3008, or run this Salt on Python 3.11. A onedir brings a Python that fits.", previewOnedir()))
 }

@@ -30,6 +30,11 @@ func unmetRequirement(lc lineContext, c cause.Cause) *proposal {
 		p := newProposal(finding.IncompatibleDependency, c.Project, fmt.Sprintf("%s %s is installed in %s, but %s is required",
 			c.Project, c.Version, c.Path, c.Requirement),
 			remedy.Resolve(t, cause.Pair{Project: c.Requirement}))
+		if at.kind == systemDir && !lc.aboutSalt() {
+			p.commands, p.finding.Advice = [][]string{lc.doctorCommand()}, "This "+c.Project+" is the distribution's, and what wants "+
+				c.Requirement+" has most likely come from pip, into /usr/local/lib or ~/.local/lib. Take that away and use the "+
+				"distribution's package of it, or install all of them into one venv."
+		}
 		// The project may be a private one, and the requirement may hold a URL or an option.
 		if !remedy.ByProject(python.RequirementName(c.Requirement)).Known || !plainRequirement.MatchString(c.Requirement) {
 			p.withholdChanges(lc.doctorCommand())

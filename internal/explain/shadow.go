@@ -112,7 +112,8 @@ func (lc lineContext) hides(place location) bool {
 	// A library that only pip has installed hides nothing, so the library must be one that the install is likely to
 	// have too.
 	_, optional := salt.BackendOf(place.pkg)
-	common := salt.Bundles(place.pkg) || (!optional && home.kind == systemDir && remedy.ByModule(place.pkg).Known)
+	common := salt.Bundles(place.pkg) || (!optional && home.kind == systemDir &&
+		(remedy.ByModule(place.pkg).Known || (!lc.aboutSalt() && lc.showsHiddenCopy(place))))
 	switch home.kind {
 	case systemDir:
 		return common && place.kind != systemDir
@@ -162,7 +163,8 @@ func (lc lineContext) hidingCopy(place location, t remedy.Target) *proposal {
 		r = because(c.Pair.Why, r)
 	}
 	p := newProposal(finding.ShadowedPackage, project, summary, r)
-	if p.neverHarmless = true; !lc.showsHiddenCopy(place) {
+	if p.neverHarmless = true; !lc.showsHiddenCopy(place) || (!remedy.ByModule(place.pkg).Known && place.pkg != lc.programLocation().pkg &&
+		!cause.IsStandard(place.pkg)) {
 		p.withholdChanges(lc.doctorCommand())
 	}
 	return p

@@ -110,9 +110,22 @@ func (t *locatedStack) pythonVersion() string {
 	if f, ok := t.standardFrame(); ok {
 		return f.at.python
 	}
+	if t.exception.Type == "ModuleNotFoundError" && strings.HasPrefix(t.programLocation().python, "2") {
+		// Python 2 has no such class, so a Python 3 runs the code in its directory.
+		return "3"
+	}
 	if v := t.programLocation().python; strings.Contains(v, ".") {
 		return v
 	}
 	f, _ := t.lastIn(func(f frame) bool { return strings.Contains(f.at.python, ".") })
 	return f.at.python
+}
+
+// pythonByWording returns "2" if the exception is worded as only Python 2 does, and otherwise "". Python 3 quotes the
+// name of a missing module, except in runpy.
+func (t *locatedStack) pythonByWording() string {
+	if t.exception.Type == "ImportError" && t.says("No module named") && !t.says("'") && !t.passesThrough("_get_module_details") {
+		return "2"
+	}
+	return ""
 }

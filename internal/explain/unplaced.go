@@ -22,7 +22,7 @@ func (col *collector) unplaced(candidates []*candidateLine, proposals []*proposa
 		// An exception's message may also run on into the next lines, and a rule may have matched one of those.
 		placed := slices.ContainsFunc(proposals, func(p *proposal) bool {
 			follows := func(line int) bool { return line > c.first && line <= c.first+logs.Lookahead }
-			runsOn := p.line.stack == nil && p.rank != logs.Symptom && (follows(p.line.first) || follows(p.line.last))
+			runsOn := p.line.stack == nil && p.rank < logs.Symptom && (follows(p.line.first) || follows(p.line.last))
 			return (p.line.stack != nil && p.line.chain == c.chain) || runsOn
 		})
 		continued := slices.ContainsFunc(candidates[i+1:], func(next *candidateLine) bool {
@@ -32,7 +32,7 @@ func (col *collector) unplaced(candidates []*candidateLine, proposals []*proposa
 			remarks = append(remarks, lineContext{machine: col.machine, line: c, stack: c.stack}.unplacedTraceback())
 		}
 	}
-	namesCause := func(p *proposal) bool { return p.rank != logs.Symptom && p.finding.Severity == finding.Error }
+	namesCause := func(p *proposal) bool { return p.rank < logs.Symptom && p.finding.Severity == finding.Error }
 	if len(remarks) > 0 || slices.ContainsFunc(proposals, namesCause) {
 		return remarks
 	}
@@ -78,6 +78,10 @@ func (lc lineContext) unplacedTraceback() *proposal {
 	if blamed.at.pkg == "salt" {
 		advice = "It matches no fault of an install that saltup knows. It comes from Salt's own code, so it may be a bug in Salt, " +
 			"or come from a state or a setting. Look for its last line among Salt's issues, and try the newest release of your line."
+	}
+	if strings.Contains(blamed.at.path, "/extmods/") {
+		advice = "It comes from a custom module, which Salt has synced from your file roots. If it began with an upgrade, that module " +
+			"was written for an older Salt or Python: mend it there, and sync again."
 	}
 	summary := fmt.Sprintf("The log has a traceback that saltup cannot place: %s in %s", raised, where)
 	return lc.remark(raised, summary, lc.evidence(), advice)

@@ -132,7 +132,7 @@ func (l daemonLog) record(lines []Line) Record {
 			if r.Fatal = r.Fatal || m.Rule.Cause == Fatal; m.Rule.Cause != cause.Unknown && m.Rule.Cause != Fatal {
 				shown = cause.Cause{Kind: m.Rule.Cause, Path: m.Captures["path"]}
 			}
-			if m.Rule.Note+m.Rule.Infer == "" && m.Rule.Rank <= rank && m.Rule.Applies(l.notes) {
+			if m.Rule.Note+m.Rule.Infer == "" && !m.Rule.ExplainOnly && m.Rule.Rank <= rank && m.Rule.Applies(l.notes) {
 				r.Finding, r.Recovered, rank = l.finding(line, m), m.Rule.CuredAfter(line.Number, l.notes), m.Rule.Rank
 			}
 		}

@@ -25,11 +25,13 @@ const (
 	Effect
 	// Symptom only shows that something is wrong. Any other error explains it.
 	Symptom
+	// Outcome only says that a whole step has failed, such as an install. Even a Symptom says more.
+	Outcome
 )
 
 // UnmarshalText reads a rank from a rule.
 func (r *Rank) UnmarshalText(name []byte) error {
-	if *r = Rank(slices.Index([]string{"root", "effect", "symptom"}, string(name))); *r < 0 {
+	if *r = Rank(slices.Index([]string{"root", "effect", "symptom", "outcome"}, string(name))); *r < 0 {
 		return fmt.Errorf("unknown rank %q", name)
 	}
 	return nil
@@ -47,6 +49,8 @@ type Rule struct {
 	Cause cause.Kind
 	// Infer names a function of package explain that makes the finding, in place of the templates below.
 	Infer string
+	// ExplainOnly keeps the finding from ReadDaemon, whose callers take a finding for the reason why a daemon fails.
+	ExplainOnly bool `yaml:"explainOnly"`
 
 	Rank                     Rank
 	Kind                     finding.Kind

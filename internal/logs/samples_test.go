@@ -131,10 +131,19 @@ func TestEveryAlternativeOfTheRulesHasASample(t *testing.T) {
 func TestTheSieveLosesNoSample(t *testing.T) {
 	names, _ := filepath.Glob("rules/samples/*.txt")
 	for _, name := range names {
-		for line := range loadSamples(t, strings.TrimSuffix(filepath.Base(name), ".txt")) {
+		name = strings.TrimSuffix(filepath.Base(name), ".txt")
+		source, _ := ruleFiles.ReadFile("rules/" + name + ".yaml")
+		// A file's samples cover every alternative of its own patterns, and trying all the others would take seconds.
+		var own []int
+		for id, p := range Builtin().patterns {
+			if first, _, _ := strings.Cut(p.rule.Match, "\n"); p.rule.Infer == "linker" || strings.Contains(string(source), first) {
+				own = append(own, id)
+			}
+		}
+		for line := range loadSamples(t, name) {
 			passed := Builtin().sieve.mayMatch(line)
-			for id, p := range Builtin().patterns {
-				if !slices.Contains(passed, id) && p.regexp().MatchString(line) {
+			for _, id := range own {
+				if p := Builtin().patterns[id]; !slices.Contains(passed, id) && p.regexp().MatchString(line) {
 					t.Errorf("the sieve loses %q for %s", line, p.regexp())
 				}
 			}

@@ -32,7 +32,7 @@ type Traceback struct {
 var (
 	frameLine     = regexp.MustCompile(`File ["']([^"']+)["'], line \d+(,? in\b ?(<\w+>|[\w.]+)?)?`)
 	exceptionLine = regexp.MustCompile(`(?:^|[\s:])(?:\w+\.)*([A-Z]\w*(?:Error|Exception|NotFound|Conflict|Exit|` +
-		`Timeout|Warning|Extra|Failed|Denied)|Exception|(?:socket\.|gai)error)(?:: *(\S.*)|$)`)
+		`Timeout|Warning|Extra|Failed|Denied)|Exception|StopIteration|(?:socket\.|gai)error)(?:: *(\S.*)|$)`)
 	// otherClass matches an exception whose name has none of the usual endings. Its module before it gives it away.
 	otherClass = regexp.MustCompile(`^(?:[a-z_]\w*\.)+([A-Z]\w*): +(\S.*)`)
 	sourceLine = regexp.MustCompile(`^(?:raise|except|return|import|from|class|if|with)\b`)
@@ -120,7 +120,7 @@ func splitFrames(line string) []string {
 	}
 	var parts []string
 	add := func(s string) {
-		if s = strings.TrimSpace(s); s != "" {
+		if s = strings.TrimSpace(s); strings.Trim(s, "`") != "" {
 			parts = append(parts, s)
 		}
 	}

@@ -3,7 +3,7 @@
 - kind: repository
   cured: bootstrapped
   match: |
-    (?:salt|deploy)\.sh: (?:line )?\d\d+: (?P<program>[a-z][\w-]*): (?:command )?not found
+    sh: (?:line )?\d\d+: (?P<program>[a-z_][\w-]*): (?:command )?not found
   when: bootstrap
   rank: effect
   subject: "{program}"
@@ -51,3 +51,31 @@
     Another run may be under way, or has left /tmp/bootstrap-salt.logpipe behind: remove that once no run is. Otherwise
     /tmp is full or read-only.
   commands: [ls -l /tmp]
+
+- kind: permissions
+  explainOnly: true
+  match: |
+    Failed to create temporary file in {path}
+  when: bootstrap
+  subject: "{path}"
+  summary: Bootstrap cannot write to {path}
+  advice: It is absent, full or read-only. Name another directory with -T.
+
+- kind: repository
+  explainOnly: true
+  match: |
+    ERROR\W+(?P<reason_text>Requirements file: \S+ cannot be found|Salt static CI requirements not found)
+    ERROR\W+(?P<reason_text>Failed to get OpenRC init script|RC Releases are not supported|Pip not installed: required for -a)
+  subject: script
+  summary: "This bootstrap script does not fit the Salt that it was asked for: {reason_text}"
+  advice: >-
+    Salt moves its files between releases. Use the newest script with a current release, or `saltup bootstrap` with the same options.
+
+- kind: configuration
+  explainOnly: true
+  rank: symptom
+  match: |
+    Failed to run (?P<step>config_\w*salt|preseed_\w*master)\(\)
+  subject: bootstrap
+  summary: Bootstrap failed in {step}, while it copied configuration and keys
+  advice: Check that the directory given with -c or -k exists and has the files, and that {etc} can be written to. -D shows each step.

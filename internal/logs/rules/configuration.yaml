@@ -45,6 +45,7 @@
     Unable to read key: {path}|Corrupt (?:or missing )?public key "{path}|RSA key format is not supported
     Encountered bad RSA (?:private|public) key|Could not deserialize key data
   when: salt
+  unless: key-code
   subject: "{path|key}"
   summary: "Salt cannot read {path|one of the keys under its pki directory}"
   advice: >-
@@ -66,7 +67,7 @@
   match: |
     (?P<reason_text>Invalid keyword '.*' for variable 'master_type'|master_type set to 'failover' but 'master' is not of type list)
     (?P<reason_text>The \S+ algorithm '.*' is not valid|Invalid \w+_provider '\S+'|SSL option '\w+' must be set|Invalid transport.*)
-    (?P<reason_text>No "proxy" configuration key found|salt-proxy requires --proxyid|Not loading \S+ 'port' not specified)
+    (?P<reason_text>No "proxy" configuration key found|salt-proxy requires --proxyid|Not loading \S+(?:cherrypy|tornado)'\. 'port' not specified)
     (?P<reason_text>Failed to load configuration: .*|Did not find any netapi configurations|CONFIG '\S+' directory does not exist)
     (?P<reason_text>The required '\w+' configuration setting is missing from the '\S+' (?:driver|profile))
     (?P<reason_text>There are no cloud providers configured)
@@ -113,4 +114,14 @@
   advice: >-
     The daemon makes its directories when it first starts, so it has probably never run, or `-c` or root_dir points
     elsewhere. Check its configuration, and start it once.
+  commands: [saltup doctor]
+
+- kind: configuration
+  explainOnly: true
+  rank: effect
+  match: |
+    \bin "(?P<path>(?:/usr/local)?/etc/salt/(?:minion|master|proxy|roster|cloud|grains)[^"]*)", line {line_number}, column
+  subject: "{path}"
+  summary: "{path} is not valid YAML, at line {line_number}"
+  advice: Mend that line; tabs, a missing space after a colon and uneven indentation are the usual causes.
   commands: [saltup doctor]

@@ -77,5 +77,6 @@
     (?P<mark>\[(?:ERROR|CRITICAL) *\])
     (?:^|\s)(?P<mark>(?-i:ERROR:|[Ee]rror:|fatal:|Fatal Python error:|Failed to|Data failed to compile))
     (?:^|\s)(?P<mark>(?-i:E: (?:Unable|Package|Sub-process|Could|The )))
-    (?P<mark>(?-i:[a-z](?:Error|Exception): ))
+    (?P<mark>(?-i:[a-z]Error: |Exception: |\.exceptions\.\w+: ))
+    (?P<mark>(?-i:: (?:[Cc]annot|[Ii]nvalid|[Uu]nable to|[Cc]ould not) ))
     (?P<mark>: command not found|Segmentation fault|' is not available\.)

@@ -26,3 +26,21 @@
   advice: >-
     Give it more memory or swap. On a master, lower worker_threads. If the process only ever grows, try the newest release
     of your line.
+
+- kind: resources
+  explainOnly: true
+  match: |
+    can't start new thread|fork: (?:retry: )?Resource temporarily unavailable
+  subject: threads
+  summary: The program may not start another thread or process
+  advice: >-
+    Raise the limit of its service or its user (TasksMax, nproc), or look for processes that pile up. In a container that fails at
+    once, an old Docker's seccomp profile blocks a new glibc: upgrade Docker.
+
+- kind: resources
+  explainOnly: true
+  match: |
+    Killed signal terminated program cc1|internal compiler error: Killed|virtual memory exhausted|(?:^|\s)MemoryError$
+  subject: memory
+  summary: The machine ran out of memory
+  advice: Give it more memory or swap. If pip was at work, --no-cache-dir or a release that has a wheel needs much less.

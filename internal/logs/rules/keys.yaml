@@ -20,6 +20,23 @@
     {etc}/pki/minion/minion_master.pub aside, and restart the minion.
   commands: [salt-call --local key.finger_master]
 
+# Salt calls a key corrupt whatever the exception is. These come from code, and not from the file.
+- note: key-code
+  match: |
+    public key ".*": .*(?:bytes|has no attribute)
+
+- kind: incompatible-dependency
+  explainOnly: true
+  when: key-code
+  match: |
+    public key "{path}": {reason_text}
+  subject: crypto library
+  summary: "Salt's crypto library fails on a key that is most likely sound: {reason_text}"
+  advice: >-
+    Leave the key as it is. This Salt does not fit its M2Crypto, pycryptodome or cryptography: upgrade Salt. Before 3006.9 it prefers
+    M2Crypto, so removing that is a way around.
+  commands: [saltup doctor]
+
 # The master is reading the key that a minion has sent.
 - note: reads-minion-key
   match: |
@@ -36,3 +53,49 @@
     minion.pem and minion.pub are empty too, move both aside and restart it, so that it makes new ones. Delete its key
     on the master with `salt-key -d ID`, and accept the new one.
   commands: ["ls -lR {etc}/pki/master"]
+
+- kind: master-connection
+  rank: effect
+  cured: connected
+  match: |
+    AuthenticationError: message authentication failed|because it could not be decrypted|Payload decryption failed even after
+    The payload (?:signature|nonce) did not validate|Pillar (?:payload signature failed|nonce verification failed)
+    master failed to decrypt the random minion token|A message with an invalid serial was received
+  subject: session key
+  summary: The master answers, but it and the minion do not have the same keys for their messages
+  advice: >-
+    Once, after the master has restarted or a key was deleted, that is normal, and the minion signs in again. If it goes on,
+    restart the minion. Then look for several masters behind one address, or in one list, that do not share master.pem or a
+    cluster; for two minions with one id; and for a minion that is newer than its master.
+  commands: [salt-call --local key.finger_master]
+
+- kind: master-connection
+  explainOnly: true
+  match: |
+    Salt minion claiming to be {minion} (?:has )?attempted to communicate with|Minion token did not validate: {minion}
+    Unexpectedly got no pub key for {minion}
+  subject: "{minion}"
+  summary: The master has no accepted key for {minion}, or another one than that minion signs with
+  advice: >-
+    Its key was deleted or replaced while it ran, or two machines share the id, as clones of one image do. Compare
+    `salt-key -f {minion}` with `salt-call --local key.finger` on the minion, give each machine its own id and key, and restart it.
+  commands: [salt-key -L]
+
+- kind: configuration
+  explainOnly: true
+  match: |
+    Request contains invalid minion id|Authentication request from invalid id|Payload contains (?:an id with a null byte|non-string id)
+  subject: id
+  summary: The master refuses a minion's id
+  advice: >-
+    An id is a string that can be a file's name, so it has no slash. On that minion, mend `id:` or {etc}/minion_id, and put an id
+    that is all digits in quotes.
+
+- kind: master-connection
+  severity: warning
+  explainOnly: true
+  match: |
+    An extra return was detected from minion {minion}
+  subject: "{minion}"
+  summary: The master gets two answers to one job from {minion}
+  advice: Two minion processes run there, or two machines share the id and the key. Stop the extra one, or give it its own id and key.

@@ -180,7 +180,7 @@
     Failed to authenticate with the master after|Master Ping failed
     SaltReqTimeoutError|Request timed out while waiting for a response|minion failed to return the job information
     Failed to send msg SaltReq
-    AuthenticationError: message authentication failed|Nonce verification error|Master did not return a session key
+    Nonce verification error|Master did not return a session key
     SaltMasterUnresolvableError|exception while connecting to (?P<master>[\w.-]+):450[56]
     ping_interval reached without response|Sign-in attempt failed|Timeout encountered while sending
   subject: "{master|master}"
@@ -201,3 +201,14 @@
     Likely causes, in order: salt-minion is stopped there; a firewall blocks TCP 4505 or 4506, or drops idle
     connections; it is only slow. The master's log cannot tell: run the doctor on the minion.
   commands: [saltup doctor]
+
+- kind: master-connection
+  rank: symptom
+  explainOnly: true
+  match: |
+    Pillar timed out after|Got a bad pillar from master|Pillar data could not be refreshed|Exception getting pillar
+  subject: pillar
+  summary: The minion does not get its pillar from the master
+  advice: >-
+    The master's log has the cause. Likely causes, in order: the master is down or overloaded, so raise worker_threads; an
+    ext_pillar is slow or crashes; the minion is newer than its master, so upgrade the master first.

@@ -81,3 +81,25 @@
     the one that is loaded; Python itself is a faulty build. With PYTHONFAULTHANDLER=1 set, Python names the module as
     it dies.
   commands: [saltup doctor]
+
+- kind: native-library
+  explainOnly: true
+  match: |
+    libcurl link-time (?:ssl backends?|version) \(
+  subject: pycurl
+  summary: pycurl was built for another libcurl, or another TLS library, than the one that it has loaded
+  advice: >-
+    Use the distribution's pycurl, or build it again without pip's cache, with PYCURL_SSL_LIBRARY set to the backend that the message
+    calls link-time. Unset LD_LIBRARY_PATH if it names another libcurl.
+
+- kind: native-library
+  rank: outcome
+  explainOnly: true
+  unless: salt
+  match: |
+    Fatal Python error: (?P<signal>Illegal instruction|Segmentation fault)|(?P<signal>Illegal instruction|Segmentation fault) +\(core dumped\)
+  subject: crash
+  summary: "Compiled code crashed: {signal}"
+  advice: >-
+    Likely causes, in order: a library was built for a newer CPU, or against other versions of the libraries that are loaded, so
+    reinstall it or take an older release; its files are damaged. With PYTHONFAULTHANDLER=1 set, Python names the module as it dies.

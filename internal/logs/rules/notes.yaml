@@ -104,7 +104,7 @@
     (?P<last_unit>salt[-_](?:minion|master|syndic|api))(?: -|')
 - note: master
   match: |
-    (?:Is master at|Master URI: tcp://) ?\[?'?(?P<master>[a-z0-9][\w.-]*\.[\w.-]*\w|salt)\b
+    (?:Is master at|authenticate with the Salt Master at|Master URI: tcp://) ?\[?'?(?P<master>[a-z0-9][\w.-]*\.[\w.-]*\w|salt)\b
 - note: upgrade
   match: |
     upgrad|Unpacking salt|after updat

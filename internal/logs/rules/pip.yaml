@@ -207,11 +207,11 @@
 - kind: configuration
   rank: effect
   match: |
-    Invalid requirement: '(?P<given>[^']*)'
+    Invalid requirement: '(?P<given>[^']*)'|Missing distribution spec\W+(?P<given>[^'"]*)
   subject: requirement
   summary: pip was given `{given|nothing}`, which is no requirement
   advice: >-
-    A requirement with spaces, < or > needs quotes in a shell, and takes == and not =. If a script wrote the command, such
+    A requirement with spaces, < or > needs one pair of quotes in a shell, and takes == and not =. If a script wrote the command, such
     as bootstrap-salt.sh, use another release of that script.
 
 - kind: native-library
@@ -226,3 +226,126 @@
 - note: off-path
   match: |
     installed in '{scripts_path}' which is not on PATH
+
+- kind: unsupported-version
+  explainOnly: true
+  rank: effect
+  unless: needs-other-python
+  match: |
+    satisfies the requirement (?P<wanted>\S+) (?:\(from [^)]*\) )?\(from versions: \d
+  subject: "{wanted}"
+  summary: The index has releases of that project, but none for this Python that meets {wanted}
+  advice: >-
+    pip lists only those that fit this Python and this system. If the one you want is newer than the list, it needs a newer Python
+    or pip, or the mirror is behind. If it is older, it has no build for so new a Python. Otherwise ask for one that is listed.
+
+- kind: incompatible-dependency
+  explainOnly: true
+  rank: effect
+  match: |
+    ERROR: ResolutionImpossible|No solution found when resolving|ResolutionTooDeep|Double requirement given
+  subject: requirements
+  summary: The requirements contradict each other, or this Python
+  advice: The lines around this one name the two that clash. Loosen one of the pins, or give each program a venv of its own.
+
+- kind: incompatible-dependency
+  explainOnly: true
+  cured: installed-by-pip
+  match: |
+    Please use pip<24\.1 if you need to use this version
+  subject: "{collected_project|metadata}"
+  summary: pip 24.1 and later refuse this release of {collected_project|a library}, whose metadata is not valid
+  advice: Take a newer release of it, or install `pip<24.1` into that venv first.
+
+- kind: index-unreachable
+  explainOnly: true
+  match: |
+    DO NOT MATCH THE HASHES
+  subject: hashes
+  summary: A file that pip fetched does not have the digest that was expected
+  advice: >-
+    Most often the download was cut, or a proxy or pip's cache holds a damaged copy: try again with --no-cache-dir. If the
+    requirements file has hashes, they may be those of another release or wheel. Do not take the check out.
+
+- kind: configuration
+  explainOnly: true
+  match: |
+    (?P<reason_text>Can not perform a '--user' install|Can not combine '--user' and '--\w+'|Could not find an activated virtualenv)
+    (?P<reason_text>Cannot set --home and --prefix together|must supply either home or prefix/exec-prefix)
+  subject: pip
+  summary: "pip's options or settings do not fit where it installs: {reason_text}"
+  advice: >-
+    In a venv, leave --user out. If the command has no such option, it comes from pip.conf or from a variable such as PIP_USER,
+    PIP_TARGET or PIP_REQUIRE_VIRTUALENV.
+  commands: ["{python} -m pip config list"]
+
+- kind: configuration
+  explainOnly: true
+  match: |
+    (?P<reason_text>Could not open requirements file.*|Neither 'setup\.py' nor 'pyproject\.toml' found)
+    (?P<reason_text>pip requirements file '\S+' not found|File "setup\.py" not found)
+  subject: requirements
+  summary: "pip does not find what it was told to install: {reason_text}"
+  advice: >-
+    Check the path, the directory that pip runs in, and that its user may read the file. A project that has only a pyproject.toml
+    needs a current pip.
+
+- kind: optional-dependency
+  explainOnly: true
+  match: |
+    Cannot find command '(?P<program>git)'|Bad (?P<program>git) executable
+  subject: "{program}"
+  summary: The program {program} is not installed, or is not on PATH
+  advice: Install it with the system's package manager, and try again.
+
+- kind: incompatible-dependency
+  explainOnly: true
+  match: |
+    virtualenv: error: unrecognized arguments: (?P<option>--[\w-]+)|The `\w+`\(`(?P<option>--[\w-]+)`\) option is not supported by
+    The '(?P<option>\w+)' option is only supported in pip
+  subject: "{option}"
+  summary: This virtualenv, venv or pip does not have the option {option}
+  advice: >-
+    Take it out of the state or the command. virtualenv 20 dropped --no-site-packages and --distribute, which are what it does
+    anyway, and venv takes no --python: run the venv module of that Python instead.
+
+- kind: interpreter-mismatch
+  explainOnly: true
+  match: |
+    Cannot find requested python \((?P<name>[^)]+)\)|failed to find interpreter for Builtin discover of python_spec='(?P<name>[^']+)'
+    The (?:executable|path) (?P<name>\S+) \(from --python=\S+\) does not exist
+  subject: "{name}"
+  summary: The venv is to be made with {name}, which is not installed or not on PATH
+  advice: Install that Python first, or name one that the machine has, with its whole path.
+
+- kind: broken-venv
+  explainOnly: true
+  rank: outcome
+  match: |
+    Failed to create virtualenv|Unable to get the virtualenv version|Could not find a `activate` binary
+  subject: virtualenv
+  summary: Salt could not make the venv
+  advice: >-
+    Run the same virtualenv command by hand on that machine, to see its error. If virtualenv itself crashes, reinstall it, or give
+    `venv_bin: venv`. Move a half-made environment aside first, or the next run will take it for finished.
+
+- kind: index-unreachable
+  explainOnly: true
+  rank: symptom
+  when: pip
+  match: |
+    git clone .* did not run successfully|Failed to build '{project}' when git clone|Command errored out with exit status 128: git
+  subject: git
+  summary: pip cannot clone the git repository of {project|a requirement}
+  advice: >-
+    git's own error is just above. Check the address and the branch, and that pip's user has a key or a token for it. GitHub no longer
+    serves git://, so write git+https://.
+
+- kind: pip-unusable
+  explainOnly: true
+  match: |
+    No such file or directory: '(?P<path>/\S+\.(?:dist|egg)-info)/
+  when: pip
+  subject: "{path}"
+  summary: pip stumbles over {path}, the incomplete record of an installed library
+  advice: An install was cut short. Move that folder aside, and install the library again.

@@ -28,6 +28,7 @@
 - kind: broken-venv
   match: |
     Could not find a pip binary (?:in virtualenv|within) {path}
+    Unable to run command '?\[u?'(?P<path>/\S*env\b[^\s']*)/bin/python
     Path '{path}' does not appear to be a virtualenv
     No such file or directory: '(?P<path>/\S*(?:env|envs)\b[^\s']*)/bin/(?:python|pip)[\d.]*'
     Error: \[Errno 2\] No such file or directory: '(?P<path>/(?:srv|home|var|root)/[^\s']*)/bin/(?:python|pip)[\d.]*'
@@ -130,7 +131,7 @@
 - infer: exception
   match: |
     No module named|cannot import name|has no attribute|' is not defined|unexpected keyword argument
-    URL scheme http\+docker
+    URL scheme http\+docker|ImportError: \w|invalid mode: 'r?U
     distribution was not found|DistributionNotFound: |No package metadata was found|PackageNotFoundError: |Requirement\.parse\(
     (?:No such file or directory|invalid path):? '?/opt/saltstack/salt/lib/python
 
@@ -210,3 +211,23 @@
   advice: >-
     Most often NumPy 2 has come in beside a library built for NumPy 1. Upgrade that library, the last one in the traceback,
     or install `numpy<2`. If the library is the distribution's, take away the NumPy that pip put in front of the system's.
+
+- kind: incompatible-dependency
+  rank: outcome
+  explainOnly: true
+  match: |
+    Failed to import \w+ {name}, this is due most likely to a syntax error
+  subject: "{name}"
+  summary: Salt's module {name} crashes as it is imported
+  advice: >-
+    It is seldom a syntax error. Likely causes, in order: Salt was upgraded under the running daemon, so restart it; a library that
+    the module imports is too new or too old; the module is a custom one, for another Salt or Python. It matters if you use that module.
+  commands: ["saltup doctor --module {name}"]
+
+- kind: incompatible-dependency
+  explainOnly: true
+  match: |
+    Not a directory: '(?P<path>/\S+\.egg)
+  subject: "{path}"
+  summary: "{path} is a zipped egg, and the program needs its files on the disk"
+  advice: easy_install or `setup.py install` left it so. Uninstall it, and install it again with pip, which unpacks it.

@@ -92,8 +92,9 @@
   subject: "{name}"
   summary: A new package of Salt's holds {path}, which still belongs to the installed {name}
   advice: >-
-    Packages from two sources are mixed, and they share the files out differently between salt-common and the rest.
-    Remove the old ones without purging, so that keys and configuration stay, and install again from one source.
+    Releases and sources share the files out differently between salt-common and the rest. Upgrade salt-common first, and run
+    the upgrade again. If the error stays, packages from two sources are mixed. Remove the old ones without purging, so
+    that keys and configuration stay, and install again from one source.
   commands: [saltup doctor]
 
 - infer: other-version
@@ -283,7 +284,7 @@
     Unable to locate package (?P<name>salt[\w-]*)|Package '?(?P<name>salt[\w-]*)'? has no installation candidate
     No match for argument: (?P<name>salt[\w.-]*)|No package (?P<name>salt[\w.-]*) available
     Unable to find a match: (?P<name>salt[\w.-]*)|No provider of '(?P<name>salt[\w-]*)' found
-    (?P<name>salt[\w-]*) \(no such package\)
+    (?P<name>salt[\w-]*) \(no such package\)|'(?P<name>salt[\w-]*)' not found in package names
   subject: "{name}"
   summary: No configured repository has {name}
   advice: >-
@@ -321,8 +322,8 @@
   when: salt-package bootstrap
   cured: bootstrapped
   match: |
-    The following packages have unmet dependencies|nothing provides {name}|Missing Dependency: {name} is needed
-    Error: Package: |Unable to correct problems|Depsolve Error|trying to overwrite '{path}', which is also in package
+    nothing provides {name}|Missing Dependency: {name} is needed
+    Unable to correct problems|Depsolve Error|trying to overwrite '{path}', which is also in package
     conflicts with file from package|-\d\S* conflicts with \w\S*-\d|exists in filesystem
   then: |
     (?:Requires:|Depends:) {name}(?: .*not installable| [<=>].*|$)
@@ -335,7 +336,7 @@
   commands: [saltup doctor]
 
 - kind: repository
-  rank: symptom
+  rank: outcome
   match: |
     Failed to run (?P<step>install_\w+_(?:deps|stable|onedir|git))\(\)
   subject: bootstrap

@@ -38,7 +38,7 @@
   match: |
     \[Errno (?:98|48)\] Address already in use|Port {port_number} not free on|An instance is already running
   subject: "{unit|Salt}"
-  summary: "{unit|Salt} cannot start, because another process holds its port or its pid file"
+  summary: "{unit|Salt} cannot start, because another process holds its port {port_number|or its pid file}"
   advice: Most often that is an earlier copy of the same daemon. Find it, stop it, and start the service again.
   commands: [pgrep -af salt-]
 
@@ -135,6 +135,7 @@
     {unit} was not found running|Failed to (?:re)?start (?:The Salt|{unit})|Job for {unit}\.service failed
     {unit}\.service:? (?:Failed with result|Start request repeated too quickly|entered failed state)
     {unit}\.service:? Main process exited, code=(?:exited, status=[1-9]|dumped)
+    initscript {unit}, action "\w+" failed
     {unit} dead but|Failed to run (?:daemons_running\w*|\w+_(?:restart_daemons|check_services|post))\(\)
   subject: "{unit|salt-minion}"
   summary: "{unit|Salt's daemon} did not start, or did not stay up"
@@ -168,3 +169,13 @@
   match: |
     package '?(?P<launcher>salt(?:-(?:minion|master))?)'? (?:is not installed|was not found)
     Package\(s\) not found: (?P<launcher>salt)$
+
+- kind: service
+  explainOnly: true
+  match: |
+    cannot read shebang line from \w*ProcessManager
+  subject: rc.d
+  summary: The rc.d script does not recognise the running daemon, whose process title Salt has changed
+  advice: >-
+    That happens when setproctitle is installed, and status and stop then do nothing. Upgrade the port, which switches that off, or
+    remove setproctitle from Salt's Python. Stop the running daemon once by its pid.

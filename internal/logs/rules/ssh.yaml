@@ -70,3 +70,75 @@
     Likely causes, in order: the target lacks scp, or its sshd lacks the sftp subsystem; /var/tmp is full there, or the
     thin directory belongs to another user, so name another with `thin_dir` in the roster; a login script prints text.
     Run salt-ssh once with -w and -t, and with `-l trace` to see what scp says.
+
+- kind: configuration
+  explainOnly: true
+  when: salt-ssh ssh-result
+  unless: git-remote
+  match: |
+    ssh: connect to host (?P<host>\S+) port \d+: {reason_text}|ssh: Could not resolve hostname {host}: {reason_text}
+  subject: "{host}"
+  summary: "ssh cannot reach {host}: {reason_text}"
+  advice: Check `host` and `port` in the roster, then that sshd runs there and that no firewall is in the way.
+
+- note: ssh-result
+  match: |
+    Failed to return clean data|\bSHIM retcode|retcode: +255
+
+- kind: permissions
+  explainOnly: true
+  when: salt-ssh ssh-result
+  unless: git-remote
+  rank: effect
+  match: |
+    Permission denied \((?:publickey|password)|Password authentication failed|UNPROTECTED PRIVATE KEY FILE
+  subject: ssh login
+  summary: The target does not accept the login of salt-ssh
+  advice: >-
+    salt-ssh uses a key of its own, {etc}/pki/master/ssh/salt-ssh.rsa, and not yours. Put its public half on the target, or name
+    your key with `priv` in the roster; only its owner may be able to read it. Check the roster's `user` and `passwd` too.
+
+- kind: configuration
+  explainOnly: true
+  when: salt-ssh ssh-result
+  unless: git-remote
+  match: |
+    REMOTE HOST IDENTIFICATION HAS CHANGED|Host key verification failed
+  subject: host key
+  summary: ssh does not know the target's host key, or knows another one
+  advice: >-
+    Log in once with ssh, as the user that runs salt-ssh, and compare the fingerprint. Only if the machine was reinstalled, remove
+    the old key with `ssh-keygen -R HOST`.
+
+- kind: permissions
+  explainOnly: true
+  when: salt-ssh ssh-result
+  match: |
+    sudo: (?:sorry, you must have a tty|no tty present|a (?:terminal|password) is required|(?:command )?not found)
+  subject: sudo
+  summary: sudo on the target of salt-ssh is missing, or wants a password or a terminal
+  advice: >-
+    Install sudo there and let the roster's user run it with NOPASSWD, or give `passwd` together with `tty: True` in the roster.
+    For the user root, leave `sudo` out.
+
+- kind: interpreter-mismatch
+  explainOnly: true
+  match: |
+    The minimum required python version to run salt-ssh is
+  subject: python
+  summary: The target of salt-ssh has no Python that this Salt supports
+  advice: >-
+    Install Python 3 on the target. `salt-ssh HOST -r COMMAND` needs no Python, so it can do the install. From 3008 on, `--relenv`
+    sends a Python along instead.
+
+- kind: configuration
+  explainOnly: true
+  rank: outcome
+  match: |
+    Failed to return clean data|Could not copy the shim script to target|ERROR: (?:thin is missing|relenv tarball not found)
+    salt-call binary not found or not executable
+  subject: salt-ssh
+  summary: salt-ssh got no result from Salt on its target
+  advice: >-
+    `-l trace` shows what ssh printed. Likely causes, in order: the login fails; the target has no fitting Python; the copy of
+    Salt in /var/tmp there is incomplete, so run once with -w and -t; a login script prints text.

@@ -75,6 +75,7 @@
 - infer: cut-paths
   match: |
     Could not find file '(?P<sure>salt://\.sls)'|No Top file or (?:master_tops|external nodes) data matches found
+    No matching sls found for
 
 - kind: configuration
   match: |
@@ -196,3 +197,14 @@
   advice: >-
     If an error further up concerns that package, mend that one. Otherwise the packages are for another release of the
     system, or were installed with dpkg alone: `apt-get --fix-broken install` shows what apt would do.
+
+- kind: repository
+  explainOnly: true
+  match: |
+    chown: invalid (?:user|spec): \W{1,3}(?:%\{_M\w_|salt)
+  subject: owners
+  summary: A script of Salt's package failed to set the owner of Salt's directories
+  advice: >-
+    The files are installed, but may now belong to root. If the daemon runs as another user, as the master does, give that user back
+    its directories under {etc}/pki, /var/cache/salt, /var/log/salt and /var/run/salt, and restart it.
+  commands: [saltup doctor]

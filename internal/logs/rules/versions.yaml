@@ -51,5 +51,18 @@
     requires Python {least_version} or newer on the \w+\. Current version: {running_version}
     does not work on Python {running_version}\.? The minimum supported Python version is {least_version}
     Python {least_version} or (?:later|higher|newer) is required
+    (?:requires|needs) (?:at least )?Python (?:version )?(?:>= ?)?(?P<least_version>3\.\d+)(?:\.\d+)?(?:\+| or (?:later|newer|higher)|$)
   then: |
     You have python {running_version}
+
+- kind: incompatible-dependency
+  rank: outcome
+  explainOnly: true
+  match: |
+    (?:^|: )(?P<reason_text>{name} (?:version )?v?\d[\d.]* or (?:later|newer) is required.{0,80})
+    (?:Error|Exception): (?P<reason_text>.{0,40}(?:Version mismatch|compiled against API version).{0,160})
+  subject: "{name|version}"
+  summary: "The program refuses the version of something that it uses: {reason_text}"
+  advice: >-
+    Install the version that it asks for, for the Python that runs it, or take a release of the program that accepts this one. If the
+    message names two places, one of them is a second copy, most often pip's in /usr/local or ~/.local: take that one away.

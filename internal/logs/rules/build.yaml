@@ -1,0 +1,78 @@
+# pip compiles a library from source, and the build fails. A header or a tool that is missing is in pip.yaml.
+
+- kind: unsupported-version
+  explainOnly: true
+  cured: installed-by-pip
+  match: |
+    (?:longintrepr|eval)\.h'?(?:: No such file| file not found)|has no member named .{1,3}(?:tp_print|ob_digit|exc_type|curexc_\w+|use_tracing)
+    too few arguments to function .{1,3}(?:_PyLong_AsByteArray|PyCode_New)|is newer than PyO3's maximum supported version
+  subject: "{built_project|source build}"
+  summary: This release of {built_project|a library} was written for an older Python, and does not compile for this one
+  advice: >-
+    No development package helps. Loosen the pin so that pip takes a newer release, which most likely has a wheel, or install it
+    with an older Python.
+
+- kind: native-library
+  explainOnly: true
+  when: pip
+  cured: installed-by-pip
+  match: |
+    ld: cannot find -l(?P<need>[\w+-]+)|Package '?{need}'? was not found in the pkg-config search path|No package '{need}' found
+    Dependency "{need}" not found|No such file or directory: '(?P<need>[\w-]+-config)'|(?P<need>krb5-config|cmake): (?:command )?not found
+  subject: "{need}"
+  summary: pip cannot build {built_project|a library} without {need}
+  advice: >-
+    pip found no wheel for this Python, and compiled the source. Install the development package that has {need}, whose name ends in
+    -dev or -devel, or choose a release that has a wheel.
+
+- kind: native-library
+  explainOnly: true
+  match: |
+    Microsoft Visual C\+\+ \S+ (?:or greater )?is required|Unable to find vcvarsall\.bat
+  subject: compiler
+  summary: pip found no wheel of {built_project|a library} for this Python, and there is no compiler
+  advice: Choose a release, or a Python, for which there is a wheel. Otherwise install Microsoft's C++ Build Tools.
+
+- kind: native-library
+  explainOnly: true
+  rank: symptom
+  cured: installed-by-pip
+  match: |
+    error: command '\S*(?:gcc|clang|/cc)' failed with exit (?:status|code)
+  subject: "{built_project|source build}"
+  summary: pip found no wheel of {built_project|a library} for this Python, and could not compile it
+  advice: >-
+    Install a compiler, Python's headers and the development packages of the C libraries that it uses, or choose a release that has
+    a wheel. The compiler's first error, further up, names what it lacks.
+
+- kind: missing-module
+  explainOnly: true
+  cured: installed-by-pip
+  match: |
+    invalid command 'bdist_wheel'
+  subject: wheel
+  summary: The build needs the project wheel, which this Python lacks
+  advice: Install wheel, and a current pip and setuptools, into the same environment. Then install again.
+
+- kind: incompatible-dependency
+  explainOnly: true
+  match: |
+    error in {project} setup command: (?P<reason_text>use_2to3 is invalid|'\w+' must be a)|Invalid dash-separated key
+  subject: "{project|setuptools}"
+  summary: This release of {project|a library} is too old to build with the current setuptools
+  advice: >-
+    Take a newer release of it. If there is none, install a setuptools of its time into the venv (before 58 for use_2to3), and
+    install with --no-build-isolation.
+
+- kind: native-library
+  explainOnly: true
+  rank: outcome
+  cured: installed-by-pip
+  match: |
+    error: (?:subprocess-exited-with-error|legacy-install-failure)|ERROR: Command errored out with exit status
+    setup\.py.* failed with error code|Failed to build (?:installable wheels|`{collected_project})
+  subject: source build
+  summary: There is no wheel of {collected_project|a library} for this Python, and its source does not build
+  advice: >-
+    The build's own last error, further up, says why. Upgrade pip first, since an old one overlooks wheels. Then take a release that has
+    a wheel for this Python, or install a compiler and the development packages that the library asks for.

@@ -1,0 +1,194 @@
+# What keeps a daemon of Salt's from starting, apart from its imports, its files' owners and its ports.
+
+- kind: service
+  explainOnly: true
+  match: |
+    Salt minion is already running
+  subject: "salt-minion"
+  summary: salt-minion did not start, because it takes another copy to be already running
+  advice: >-
+    After an upgrade or a restart, the old process often outlives the stop. Find it, stop it, and start the service again.
+    If there is none, its pid file in /var/run is stale: remove that.
+  commands: [pgrep -af salt-]
+
+- kind: configuration
+  explainOnly: true
+  match: |
+    Worker pools configuration (?:error|validation failed)|worker_pools (?:must be a dictionary|cannot be empty)
+  then: |
+    - (?P<reason_text>(?:Pool|No catchall|Multiple pools|Command) .*)
+  subject: worker_pools
+  summary: "The master rejects its worker_pools: {reason_text|they are not valid}"
+  advice: >-
+    Each pool needs a worker_count of at least 1 and a list of commands. No command may be in two pools, and exactly one
+    pool must have '*'. Mend that in {etc}/master, or take the setting out to get the default pools.
+  commands: ["grep -rn -A12 ^worker_pools {etc}"]
+
+- kind: configuration
+  explainOnly: true
+  match: |
+    cluster_id is set but cluster_peers is empty
+  subject: cluster_peers
+  summary: The master has a cluster_id and no cluster_peers, and does not start
+  advice: List the other masters under cluster_peers in {etc}/master, or take cluster_id out.
+
+- kind: configuration
+  explainOnly: true
+  match: |
+    (?P<reason_text>Cluster secret invalid|Cluster join, peer public keys do not match|cluster_pub fingerprint mismatch)
+    (?P<reason_text>Invalid aes signature from peer|Event from peer failed authentication|Peer key missing|Peer aes key not available)
+  subject: cluster
+  summary: "The masters of a cluster do not trust each other: {reason_text}"
+  advice: >-
+    All of them need the same cluster_id and cluster_secret, and must name each other in cluster_peers by the ids that they
+    use themselves. Unless cluster_isolated_filesystem is set, cluster_pki_dir must be one shared directory that each can
+    write to. A peer that is down, or whose cluster_pool_port is blocked, also leaves its key missing.
+  commands: ["grep -rn ^cluster_ {etc}"]
+
+- kind: permissions
+  explainOnly: true
+  match: |
+    Cannot access current working directory
+  subject: working directory
+  summary: The directory in which Salt was started is gone, or its user may not enter it
+  advice: Run `cd /`, and then the command again.
+
+- kind: permissions
+  explainOnly: true
+  match: |
+    Cannot write to process directory\. Do you have permissions to write to {path}
+    salt-cloud needs to run as the same user as the salt-master|Access denied to {path}, could not find a pip
+    Unable to update roster {path}: access denied
+  subject: "{path|user}"
+  summary: The command was run by a user who may not use {path|Salt's directories}
+  advice: Run it with sudo, or as the user that `user:` names in {etc}.
+
+- kind: configuration
+  explainOnly: true
+  match: |
+    Failed to set the pid to user: {user}\. The user is not available
+    KeyError: ["']getpwnam\(\): name not found: '?(?P<user>salt)\b
+  subject: user
+  summary: Salt is set to run as {user}, and there is no such user
+  advice: Create that user, as Salt's packages do, or change `user:` in {etc}.
+  commands: ["grep -rn ^user: {etc}"]
+
+- kind: configuration
+  explainOnly: true
+  match: |
+    AF_UNIX path too long|ipc path ".*" is longer than \d+ characters
+  when: salt
+  subject: sock_dir
+  summary: The path of one of Salt's sockets is longer than the system allows
+  advice: Set `sock_dir:` to a short path. It is under root_dir, so a long root_dir has the same effect.
+
+- kind: configuration
+  rank: effect
+  explainOnly: true
+  when: salt
+  match: |
+    Address family (?:for hostname )?not supported
+  subject: ipv6
+  summary: Salt uses an address of a family, IPv4 or IPv6, that this machine or its settings do not have
+  advice: >-
+    `ipv6:` must fit the addresses in `interface:` and `master:`, and IPv6 must be on in the kernel if it is True.
+  commands: ["grep -rnE '^(ipv6|interface|master):' {etc}"]
+
+- kind: configuration
+  explainOnly: true
+  match: |
+    Options 'ssl_crt' and 'ssl_key' are required|Could not find a certificate: {path}
+  subject: ssl_crt
+  summary: salt-api does not start, because it lacks {path|its certificate and key}
+  advice: >-
+    Under rest_cherrypy or rest_tornado in {etc}/master, point ssl_crt and ssl_key at files that the master's user can read.
+    Behind a proxy that does TLS, set `disable_ssl: True` instead.
+
+- kind: service
+  explainOnly: true
+  match: |
+    Rest_tornado unable to bind to port {port_number}
+  subject: salt-api
+  summary: salt-api cannot listen on port {port_number}
+  advice: Another process holds it, or it is below 1024 and the master's user is not root. Stop that process, or change `port:`.
+
+- kind: permissions
+  rank: effect
+  explainOnly: true
+  match: |
+    Authentication failure of type "(?:eauth|token)" occurred|Could not authenticate using provided credentials
+    The specified external authentication system "\w+" is not available|The eauth system "\w+" is not enabled
+    Authorization failure occurred
+  subject: external_auth
+  summary: The master refuses a login through external_auth
+  advice: >-
+    Likely causes, in order: the password or the token is wrong; external_auth in {etc}/master does not list this backend,
+    user or function; the backend's library is not installed for Salt's Python; the backend is pam, and the master runs as the
+    user salt, who may not read /etc/shadow. Restart salt-master and salt-api after a change.
+
+- kind: resources
+  severity: warning
+  explainOnly: true
+  match: |
+    should be lower than 1/4 of the max open files soft setting|Failed to raise max open files setting
+  subject: open files
+  summary: The master's limit of open files is too low for its minions
+  advice: Raise the limit for its service (LimitNOFILE), and max_open_files in {etc}/master. Then restart it.
+
+- kind: service
+  rank: symptom
+  explainOnly: true
+  match: |
+    Unable to look-up config values for
+  subject: salt-minion
+  summary: The init script cannot start salt-minion, because salt-call fails
+  advice: The script hides the error. Run `salt-call --local config.get pidfile` to see it, which is most often a failed import.
+  commands: [saltup doctor]
+
+- kind: service
+  rank: outcome
+  explainOnly: true
+  cured: running
+  match: |
+    (?P<role>Minion) failed to start|(?P<role>Master) failed pre flight checks|while setting up the (?P<role>minion) manager
+    publish server did not start within
+  subject: start
+  summary: "{role|Master} failed to start"
+  advice: >-
+    These lines do not say why. Stop the service, and run the daemon in the foreground with `-l debug`. The usual causes are
+    another copy that still runs, a library that does not import, and a directory that its user may not write to.
+  commands: [saltup doctor]
+
+- kind: service
+  explainOnly: true
+  match: |
+    Port {port_number} not bound on
+  subject: CherryPy
+  summary: CherryPy does not see its own server on port {port_number}, and shuts it down
+  advice: >-
+    Its server has failed to start, most often over the certificate or an old CherryPy's faulty TLS, or a firewall blocks the machine's
+    own connection. Upgrade CherryPy, and check ssl_crt, ssl_key and `host:`.
+
+- kind: configuration
+  explainOnly: true
+  rank: effect
+  when: salt
+  match: |
+    Failed to create path \S+ is {path} a file
+    (?:File exists|Not a directory|Is a directory): '(?P<path>/(?:etc|var/log|var/run)/salt[^']*)
+  subject: "{path}"
+  summary: "{path} is a file where Salt wants a directory, or the other way round"
+  advice: >-
+    Check log_file, pidfile and the other paths in {etc}. In a container, mounting a file that does not exist makes a directory of it.
+  commands: ["ls -ld {path}"]
+
+- kind: permissions
+  rank: outcome
+  explainOnly: true
+  match: |
+    Authentication error occurred\.
+  subject: user
+  summary: The master does not accept the user of the salt command
+  advice: >-
+    Run it with sudo, or as the master's user. If it was, an old salt-master may still be running, or the command reads another cachedir
+    than the master: stop every copy, and start it again. For other users, set up publisher_acl.
