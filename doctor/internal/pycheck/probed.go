@@ -102,7 +102,14 @@ func (p *ProbedProgram) modulePath(path []string) []string {
 	// A file beside the script that hides a module has failed, and so is not loaded.
 	script := p.invocation.probe.Launcher.Script
 	for _, result := range p.Outcome.Failed() {
-		for _, file := range result.Failure.Files() {
+		files := result.Failure.Files()
+		// Nor is a package beside the script whose folder the user cannot read.
+		if missing := python.Top(result.Failure.Missing()); missing != "" && script != "" {
+			if info, err := p.host.Stat(filepath.Join(filepath.Dir(script), missing)); err == nil && info.IsDir() {
+				files = append(files, filepath.Join(filepath.Dir(script), missing))
+			}
+		}
+		for _, file := range files {
 			holds := func(dir string) bool { return python.Within(file, dir) }
 			if file != script && script != "" && holds(filepath.Dir(script)) && !slices.ContainsFunc(slices.Concat(added, path), holds) {
 				added = append(added, filepath.Dir(script))
