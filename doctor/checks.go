@@ -37,6 +37,7 @@ func checks(opts Options, program *pycheck.Program, setup *saltcheck.Setup) []ch
 		{ID: "packages", Title: "Salt's packages are wholly installed", Applies: setup.MayHavePackages, Run: setup.CheckPackages},
 		{ID: "configuration", Title: "Salt can read its configuration", Applies: hasSalt, Run: setup.CheckConfiguration},
 		{ID: "link-settings", Title: "Its transport, ports and signing are valid", Applies: hasSalt, Run: setup.CheckLinkSettings},
+		{ID: "job-settings", Title: "No setting stops its jobs", Applies: hasSalt, Run: setup.CheckJobSettings},
 		{ID: "keys", Title: "Its keys can be used", Applies: hasSalt, Run: setup.CheckKeys},
 		{ID: "records", Title: "saltup can read its own records", Applies: setup.HasUnreadableRecords, Run: setup.CheckRecords},
 		{ID: "states", Title: "The states can run here", Applies: hasStates, Run: setup.CheckStates},

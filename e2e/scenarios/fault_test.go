@@ -48,7 +48,7 @@ func allFaults() (all []fault) {
 		faults []fault
 	}{
 		{"keys", keyFaults()}, {"settings", settingFaults()}, {"versions", versionFaults()}, {"resources", resourceFaults()},
-		{"code", codeFaults()}, {"daemons", daemonFaults()}, {"packages", packageFaults()},
+		{"code", codeFaults()}, {"daemons", daemonFaults()}, {"packages", packageFaults()}, {"jobs", jobFaults()},
 	} {
 		for _, f := range topic.faults {
 			f.name = topic.name + "/" + f.name

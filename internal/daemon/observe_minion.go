@@ -21,13 +21,14 @@ import (
 // level, so the evidence is in the daemon's sockets and threads. The sockets are the same under every transport.
 
 func (o *Observation) followSignIn(ctx context.Context, h *host.Host, sockets []service.Socket) {
+	knocking := o.sortSockets(ctx, sockets)
+	// A minion with local files may still be signed in to a master on this machine.
 	if o.Unit.Role == salt.Minion && o.Config.Masterless() {
 		if o.runsItsLoop() || o.hasSavedSchedule(h) || o.hasZeroMQSocket() {
 			o.Stage = Working
 		}
 		return
 	}
-	knocking := o.sortSockets(ctx, sockets)
 	switch {
 	case o.SignedIn():
 		o.Stage = Working

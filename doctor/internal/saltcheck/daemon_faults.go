@@ -164,7 +164,7 @@ func loggedFault(d saltDaemon, record logs.Record, predicate string) finding.Fin
 		Kind: finding.Service, Severity: finding.Error, Subject: d.name,
 		Summary:  fmt.Sprintf("%s %s: %.200s", d.name, predicate, record.Message),
 		Evidence: []string{record.Line},
-		Advice: fmt.Sprintf("Mend the cause, which is any finding above this one or else in %s, and restart the daemon. "+
+		Advice: fmt.Sprintf("Mend the cause, and restart the daemon. If no other finding names the cause, %s may. "+
 			"To see more, stop it and run `%s`.", cmp.Or(d.config.LogFile(), "its log"), debugCommand(d)),
 	}
 	if e := record.Exception; e != nil && len(e.Frames) > 0 {

@@ -48,17 +48,19 @@ func (setup *Setup) badLinkSettings(ctx context.Context, d saltDaemon) (issues [
 		return nil
 	}
 	report := func(setting, fault, advice string) {
-		where := d.config.Where(setting)
 		// A later release may know more values, and a kernel can be set to bind addresses that it does not have.
-		if setup.observe(ctx, d).Stage == daemon.Working && setup.startedAfter(d, where.Path) {
-			return
+		if setup.observe(ctx, d).Stage != daemon.Working || !setup.startedAfter(d, d.config.Where(setting).Path) {
+			issues = append(issues, badSetting(d, setting, fault, advice))
 		}
-		issues = append(issues, check.Issue{Finding: finding.Finding{
-			Kind: finding.Configuration, Severity: finding.Error, Subject: where.Path,
-			Summary: fmt.Sprintf("%s: %s %s", where, setting, fault),
-			Advice:  advice + ", and restart " + d.name + ". It cannot work with that value, though its process may stay alive.",
-		}})
 	}
+	reportForeignAddress := func(setting, otherwise string) {
+		address, err := netip.ParseAddr(d.config.String(setting))
+		if err == nil && setup.host.Root == "" && !address.IsUnspecified() && !daemon.IsOwnAddress(address) {
+			report(setting, fmt.Sprintf("is %s, which is not an address of this machine", address),
+				"Set it to one of the machine's addresses or "+otherwise+", or bring that address up")
+		}
+	}
+	issues = setup.confiningUnit(ctx, d)
 	isMaster := d.role == salt.Master
 	for _, c := range choices() {
 		value, words := d.config.String(c.setting), strings.Fields(c.words)
@@ -67,6 +69,10 @@ func (setup *Setup) badLinkSettings(ctx context.Context, d saltDaemon) (issues [
 		}
 	}
 	if !isMaster {
+		// Salt passes over source_address when an interface is named.
+		if hasMaster(d) && d.config.String("source_interface_name") == "" {
+			reportForeignAddress("source_address", "remove it")
+		}
 		return issues
 	}
 	if ports := daemon.PortsOf(d.config); ports[0] == ports[1] {
@@ -76,12 +82,18 @@ func (setup *Setup) badLinkSettings(ctx context.Context, d saltDaemon) (issues [
 		}
 		report(setting, fmt.Sprintf("is %d, which is also the master's other port", ports[0]), "Give publish_port and ret_port a port each")
 	}
-	address, err := netip.ParseAddr(d.config.String("interface"))
-	if err == nil && setup.host.Root == "" && !address.IsUnspecified() && !daemon.IsOwnAddress(address) {
-		report("interface", fmt.Sprintf("is %s, which is not an address of this machine", address),
-			"Set it to one of the machine's addresses or to 0.0.0.0, or bring that address up")
-	}
+	reportForeignAddress("interface", "to 0.0.0.0")
 	return issues
+}
+
+// badSetting reports a value with which a daemon cannot work. fault follows the setting's name, and advice is a clause.
+func badSetting(d saltDaemon, setting, fault, advice string) check.Issue {
+	where := d.config.Where(setting)
+	return check.Issue{Finding: finding.Finding{
+		Kind: finding.Configuration, Severity: finding.Error, Subject: where.Path,
+		Summary: fmt.Sprintf("%s: %s %s", where, setting, fault),
+		Advice:  advice + ", and restart " + d.name + ". It cannot work with that value, though its process may stay alive.",
+	}}
 }
 
 // startedAfter reports whether a running daemon was started after a file's last change, and so has read it as it is now.

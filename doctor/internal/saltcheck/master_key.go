@@ -45,6 +45,12 @@ func (setup *Setup) signInIssues(ctx context.Context, d saltDaemon, master strin
 		found.Summary = fmt.Sprintf("%s is newer than its master %s, and cannot sign in there", d.name, master)
 		found.Advice = "The master sends no session key, so it is older than 3006.12, or is one of 3007.0 to 3007.3. " +
 			"Upgrade the master first, or install the master's release here. Then restart the daemon, which has stopped trying."
+	case last.state == logs.KeyRejected && setup.keyLeftBehind(d) != "":
+		where := d.config.Where("pki_dir")
+		found.Summary = fmt.Sprintf("The master %s has rejected the key of %s, and %s points pki_dir away from another key", master, id, where)
+		found.Evidence = append(found.Evidence, "The other key is "+setup.keyLeftBehind(d))
+		found.Advice = "The master probably holds that other key: compare `" + text.Command("salt-key", "-f", id) + "` there with its " +
+			"fingerprint. If so, remove the setting, or move the old folder's files to " + d.config.PKIDir() + ". Then restart the daemon."
 	case last.state == logs.KeyRejected:
 		found.Summary = fmt.Sprintf("The master %s has rejected the key of %s", master, id)
 		found.Advice = fmt.Sprintf("Either somebody rejected it, or the master holds another key under this id: "+
@@ -71,6 +77,15 @@ func (setup *Setup) signInIssues(ctx context.Context, d saltDaemon, master strin
 		return nil
 	}
 	return []check.Issue{{Finding: found}}
+}
+
+// keyLeftBehind returns the minion's key in the usual folder, if pki_dir names another folder with another key.
+func (setup *Setup) keyLeftBehind(d saltDaemon) string {
+	usual := readKey(setup.host, filepath.Join(d.config.Dir, "pki/minion/minion.pem"))
+	if d.role != salt.Minion || !usual.differsFrom(readKey(setup.host, filepath.Join(d.config.PKIDir(), "minion.pem"))) {
+		return ""
+	}
+	return usual.path
 }
 
 // distrust explains a minion that does not trust its master, although the log does not say that the master's key has

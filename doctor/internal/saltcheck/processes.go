@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/netip"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,6 +30,8 @@ func (setup *Setup) CheckProcesses(ctx context.Context) (issues []check.Issue, e
 		if frozen := frozenProcesses(setup.host, seen); len(frozen) > 0 {
 			issues = append(issues, setup.frozenDaemon(d, frozen))
 		} else if found, hangs := setup.hangsAsItStarts(ctx, d); hangs {
+			issues = append(issues, found)
+		} else if found, lost := setup.lostSockets(d, seen); lost {
 			issues = append(issues, found)
 		} else if d.role == salt.Master {
 			issues = append(issues, setup.muteMaster(ctx, d)...)
@@ -89,6 +93,28 @@ func (setup *Setup) frozenDaemon(d saltDaemon, frozen []service.Member) check.Is
 		},
 	}}
 	return found
+}
+
+// lostSockets finds a daemon whose processes can no longer reach each other, because something has cleaned away their
+// sockets. Its connections stay up, and no job gets through.
+func (setup *Setup) lostSockets(d saltDaemon, seen daemon.Observation) (check.Issue, bool) {
+	if seen.Stage != daemon.Working || len(unitSettings(setup.host, d, "PrivateTmp")) > 0 {
+		return check.Issue{}, false
+	}
+	lost := slices.DeleteFunc(service.LocalSocketPaths(setup.host, seen.Processes), func(path string) bool {
+		_, err := setup.host.Stat(path)
+		return filepath.Ext(path) != ".ipc" || !errors.Is(err, fs.ErrNotExist)
+	})
+	if len(lost) == 0 {
+		return check.Issue{}, false
+	}
+	return check.Issue{Repair: restartService(setup, d.unit), Finding: finding.Finding{
+		Kind: finding.Service, Severity: finding.Error, Subject: d.name,
+		Summary:  fmt.Sprintf("The sockets of %s in %s have been deleted while it runs", d.name, filepath.Dir(lost[0])),
+		Evidence: []string{"It listens at " + text.List(lost, "and") + ", where there is no file"},
+		Advice:   "A restart makes them again. If it happens again, look for a job or a tmpfiles rule that cleans that folder.",
+		Commands: setup.serviceCommands(d.name, service.Restart),
+	}}, true
 }
 
 // muteMaster finds a master that has had its time to start, and does not listen or has no worker that answers.

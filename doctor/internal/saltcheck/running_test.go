@@ -74,7 +74,7 @@ func (m runningMinion) setup(t *testing.T) *Setup {
 // checkRunning runs the checks of running daemons, and leaves out repeats as the report does.
 func checkRunning(setup *Setup, ctx context.Context) (all []check.Issue, err error) { //nolint:revive // It has the form of a method.
 	for _, run := range []func(context.Context) ([]check.Issue, error){
-		setup.CheckLinkSettings, setup.CheckKeys, setup.CheckProcesses, setup.CheckLogs, setup.CheckMaster,
+		setup.CheckLinkSettings, setup.CheckJobSettings, setup.CheckKeys, setup.CheckProcesses, setup.CheckLogs, setup.CheckMaster,
 	} {
 		issues, err := run(ctx)
 		if err != nil && !check.IsSkip(err) {
@@ -202,6 +202,47 @@ func TestOldRecordsAreToldFromNewOnes(t *testing.T) {
 			}
 		}
 		wantIssues(t, setup, checkRunning, slices.DeleteFunc([]string{c.want}, isEmpty)...)
+	}
+}
+
+func TestSettingsThatStopJobs(t *testing.T) {
+	publish, request := soundMaster(t)
+	for _, c := range []struct{ config, grains, want string }{
+		{config: "hash_type: SHA512"},
+		{config: "hash_type: sha-256", want: `error configuration: /etc/salt/minion, line 5: hash_type is "sha-256"`},
+		{config: "whitelist_modules: [cmdmod, test, config]"},
+		{config: "whitelist_modules: [cmdmod]", want: "whitelist_modules leaves out config"},
+		{grains: "minion_blackout: True", want: "warning configuration: /etc/salt/grains, line 1: minion_blackout is on"},
+		{grains: "minion_blackout: False"},
+		{config: "grains: {minion_blackout: False}", grains: "minion_blackout: True"},
+		{config: "grains: {minion_blackout: True}", want: "/etc/salt/minion, line 5: minion_blackout is on"},
+		// Nothing here shows the setting of a master on another machine.
+		{config: "zmq_filtering: True"},
+		{config: "file_client: local"},
+	} {
+		t.Run(c.config+c.grains, func(t *testing.T) {
+			minion := runningMinion{
+				config: masterAt(publish, request) + c.config, old: true, connections: []int{publish, request},
+				files: map[string]string{"/etc/salt/grains": c.grains},
+			}
+			wantIssues(t, minion.setup(t), checkRunning, slices.DeleteFunc([]string{c.want}, isEmpty)...)
+		})
+	}
+}
+
+func TestDeletedSockets(t *testing.T) {
+	publish, request := soundMaster(t)
+	const socket = "/run/salt/minion/minion_event_0a_pull.ipc"
+	for _, c := range []struct{ inode, file, want string }{
+		{"77", socket, ""},
+		{"77", "/run/other", "error service: The sockets of salt-minion in /run/salt/minion have been deleted while it runs [fix]"},
+		// That is the socket of another minion, in a container that shares the network.
+		{"78", "/run/other", ""},
+	} {
+		minion := runningMinion{config: masterAt(publish, request), old: true, connections: []int{publish, request}, files: map[string]string{
+			"/proc/net/unix": "0: 00000002 00000000 00010000 0001 01 " + c.inode + " " + socket + "\n", c.file: "",
+		}}
+		wantIssues(t, minion.setup(t), checkRunning, slices.DeleteFunc([]string{c.want}, isEmpty)...)
 	}
 }
 

@@ -85,6 +85,9 @@ func stoppedService(ctx context.Context, setup *Setup, d saltDaemon) []check.Iss
 	if blocked, ok := heldPort(ctx, setup, d); ok {
 		return []check.Issue{{Finding: blocked}}
 	}
+	if found, ok := setup.unexecutableProgram(d); ok {
+		return []check.Issue{found}
+	}
 	if p, ok := service.FindProcess(setup.host, d.name); ok && !d.status.Failed {
 		return []check.Issue{{Finding: finding.Finding{
 			Kind: finding.Service, Severity: finding.Warning, Subject: d.name,
@@ -108,7 +111,7 @@ func stoppedService(ctx context.Context, setup *Setup, d saltDaemon) []check.Iss
 	}}
 	if end := whyEnded(d, lines); d.status.Failed || end.gaveUp {
 		found.Severity, found.Summary = finding.Error, d.name+" has failed"
-		found.Advice = "Mend the cause, which is any finding above this one or else in its last lines, and start it again. " +
+		found.Advice = "Mend the cause, and start it again. If no other finding names the cause, its last lines may. " +
 			"To see more, run `" + debugCommand(d) + "`."
 		if d.status.Exit != "" {
 			found.Summary += " with " + d.status.Exit

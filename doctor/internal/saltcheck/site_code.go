@@ -53,7 +53,7 @@ func (setup *Setup) CheckSiteCode(ctx context.Context) (issues []check.Issue, er
 func (setup *Setup) siteCodeIssues(ctx context.Context, role string, withExtensions bool) ([]check.Issue, error) {
 	config := setup.config(role)
 	synced := syncedDir(config)
-	if _, err := setup.host.ReadDir(synced); errors.Is(err, fs.ErrPermission) {
+	if setup.isClosed(synced) {
 		return nil, check.Skip("needs root to read " + synced)
 	}
 	plugins, dirs := setup.siteFiles(config)
@@ -91,6 +91,12 @@ func (setup *Setup) siteCodeIssues(ctx context.Context, role string, withExtensi
 }
 
 func (setup *Setup) isAbsent(path string) bool { return !setup.host.Exists(path) }
+
+// isClosed reports whether this user may not list a directory.
+func (setup *Setup) isClosed(dir string) bool {
+	_, err := setup.host.ReadDir(dir)
+	return errors.Is(err, fs.ErrPermission)
+}
 
 // syncedDir returns the directory into which saltutil.sync_all copies the site's code.
 func syncedDir(config *saltconf.Config) string {

@@ -1,5 +1,6 @@
 """Runs one function of an execution module, for the minion and for salt-call."""
 
+import importlib.util
 import traceback
 from collections.abc import Callable
 from typing import Any
@@ -14,6 +15,11 @@ NOT_AVAILABLE = 254
 
 def run(opts: Opts, function: str, words: list[str], files: Callable[[str], dict[str, bytes]]) -> tuple[Any, int]:
     """Return the function's value and the job's return code."""
+    if opts.get("grains", {}).get("minion_blackout"):
+        return f"ERROR executing '{function}': Minion in blackout mode.", 1
+    for executor in opts.get("module_executors", []):
+        if not importlib.util.find_spec(f"salt.executors.{executor}"):
+            return f"ERROR executing '{function}': Executor '{executor}' is not available", 1
     context = {"retcode": 0}
     found = loader.minion_mods(opts, context=context, files=files).get(function)
     if not found:

@@ -2,6 +2,8 @@
 
 import datetime
 import fnmatch
+import hashlib
+import importlib.util
 import logging
 import os
 from pathlib import Path
@@ -100,12 +102,19 @@ class _Worker:
 
     def do_publish(self, load: dict[str, Any]) -> Any:
         jid = datetime.datetime.now(datetime.UTC).strftime("%Y%m%d%H%M%S%f")
+        returner = self.opts.get("master_job_cache", "local_cache")
+        if not importlib.util.find_spec(f"salt.returners.{returner}"):
+            refusal = f"Failed to allocate a jid. The requested returner '{returner}' could not be loaded."
+            log.error(refusal)
+            return refusal
+        # Salt names a job's folder by this hash.
+        getattr(hashlib, self.opts.get("hash_type", "sha256"))
         accepted = sorted(os.listdir(Path(self.opts["pki_dir"], keys.ACCEPTED)))
         minions = [name for name in accepted if self._matches(name, load)]
         job = {"jid": jid, "minions": minions, "fun": load["fun"], "arg": load["arg"]}
         (self.cache / "jobs" / jid).mkdir(parents=True)
         (self.cache / "jobs" / jid / ".load.p").write_bytes(payload.dumps(job))
-        self.publisher.send(payload.dumps({**job, "secret": self.doorkeeper.secret()}))
+        self.publisher.send(payload.dumps({**job, "secret": self.doorkeeper.secret(), "labelled": self.opts.get("zmq_filtering")}))
         return job
 
     def _matches(self, minion: str, load: dict[str, Any]) -> bool:

@@ -61,6 +61,15 @@ def _note_release(opts: Opts) -> None:
         Path(opts["sock_dir"], "stand-in").write_text(f"{os.getppid()} {version.__version__}\n")
 
 
+def _await_source_address(opts: Opts) -> None:
+    """Wait until the source address is one of this machine's. ZeroMQ does that without a word."""
+    while opts.get("source_address"):
+        with socket.socket() as trial, contextlib.suppress(OSError):
+            return trial.bind((opts["source_address"], 0))
+        time.sleep(1)
+    return None
+
+
 def master_uri(opts: Opts, master: str, before_waiting: Callable[[], None] = lambda: None) -> str:
     """Return the address of a master's request port, when its name resolves."""
     host, colon, port = str(master).partition(":")
@@ -129,6 +138,7 @@ class _Link:
         finally:
             _note_release(opts)
         with contextlib.closing(zeromq.Requests(self.uri, opts["auth_timeout"], opts["auth_tries"])) as master:
+            _await_source_address(opts)
             try:
                 sign_in.until_accepted(master)
             except SaltClientError as error:
@@ -144,7 +154,7 @@ class _Link:
                     job = payload.loads(published.recv())
                     if job and job["secret"] != sign_in.secret:
                         sign_in.until_accepted(master)
-                    if job and opts["id"] in job["minions"]:
+                    if job and opts["id"] in job["minions"] and (job["labelled"] or not opts.get("zmq_filtering")):
                         self._start(job)
 
     def _finish_start(self, master: zeromq.Requests) -> None:
@@ -155,6 +165,9 @@ class _Link:
                 opts["id"],
             )
             sys.exit(-1)
+        if "config" not in (opts.get("whitelist_modules") or ["config"]):
+            log.error("Failed to load function config.merge because its module (config) is not in the whitelist")
+            raise KeyError("sys.doc")
         self.signed_in = True
         master.send({"cmd": "_grains", "id": opts["id"], "grains": opts["grains"]})
         # Salt saves its schedule at this point, which leaves a trace of every sign-in.

@@ -74,6 +74,8 @@ class _Client:
         self.master = zeromq.Requests(f"tcp://{host}:{opts['ret_port']}", self.timeout)
 
     def publish(self, target: str, kind: str, function: str, words: list[str]) -> dict[str, Any]:
+        if not Path(self.opts["sock_dir"], "publish_pull.ipc").exists():
+            sys.exit(f"[ERROR   ] Unable to connect to the salt master publisher at {self.opts['sock_dir']}")
         try:
             job = self.master.send({"cmd": "publish", "tgt": target, "tgt_type": kind, "fun": function, "arg": words})
         except SaltReqTimeoutError:

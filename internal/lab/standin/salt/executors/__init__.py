@@ -1,0 +1,1 @@
+"""Stand-ins for the executors, which the minion only looks for by name."""

@@ -1,0 +1,1 @@
+"""Stands for the executor that calls a function as it is."""

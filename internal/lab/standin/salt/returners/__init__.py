@@ -1,0 +1,1 @@
+"""Stand-ins for the returners, which the master only looks for by name."""

@@ -1,0 +1,1 @@
+"""Stands for the job cache in the master's cachedir."""
