@@ -66,6 +66,8 @@ func (r *Root) launch(c cache, opts Options) error {
 	init := "systemd"
 	if opts.NoInit {
 		init = "none"
+	} else if opts.Flavour == Devuan {
+		init = "openrc"
 	}
 	args = append(args, "sh", filepath.Join(c.files, "scripts/boot.sh"), c.base, c.files, string(cmp.Or(opts.Flavour, Debian)), init)
 	for inside, outside := range opts.Binds {
@@ -100,7 +102,17 @@ func (r *Root) launch(c cache, opts Options) error {
 	if r.pid, err = strconv.Atoi(strings.TrimSpace(string(children))); err != nil || opts.NoInit {
 		return err
 	}
+	if init == "openrc" {
+		return r.awaitOpenRC()
+	}
 	return r.awaitSystemd()
+}
+
+func (r *Root) awaitOpenRC() error {
+	if !poll(time.Minute, func() bool { return r.Exists("/run/openrc/booted") }) {
+		return errors.New("OpenRC did not start")
+	}
+	return nil
 }
 
 func (r *Root) awaitSystemd() error {

@@ -1,4 +1,4 @@
-// Package lab gives tests throw-away machines: roots with real systemd, real
+// Package lab gives tests throw-away machines: roots with real init systems, real
 // package managers and no network but loopback, on which a mirror serves a
 // stand-in for Salt, or Salt itself. docs/testing.md describes what is in them.
 package lab
@@ -45,6 +45,9 @@ const (
 	Debian Flavour = "debian"
 	Arch   Flavour = "arch"
 	RHEL   Flavour = "rhel"
+	SUSE   Flavour = "suse"
+	// Devuan is Debian with real OpenRC in the place of systemd.
+	Devuan Flavour = "devuan"
 )
 
 // builder keeps every package manager, to package the stand-in with.
@@ -53,7 +56,7 @@ const builder Flavour = "builder"
 // Options describe a root. The zero value is Debian under systemd.
 type Options struct {
 	Flavour Flavour
-	// NoInit leaves out systemd, as in a container.
+	// NoInit leaves out the init system, as in a container.
 	NoInit bool
 	// NoSaltup leaves out /usr/local/bin/saltup.
 	NoSaltup bool

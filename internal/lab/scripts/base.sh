@@ -9,11 +9,13 @@ root=$1
 mirror=${SALTUP_LAB_DEBIAN:-$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1)}
 
 system=systemd,systemd-sysv,dbus,procps,iproute2,ca-certificates,openssl,sudo,openssh-server,openssh-client
-tools=curl,wget,busybox,xz-utils,tmux,git,less,gpg,gpg-agent,apt-utils
-managers=pacman-package-manager,dnf,rpm,createrepo-c
+tools=curl,wget,busybox,xz-utils,tmux,tcsh,git,less,gpg,gpg-agent,apt-utils
+managers=pacman-package-manager,dnf,zypper,rpm,createrepo-c
 python=python3,python3-venv,python3-pip,libzmq5,certbot,yamllint,ansible-core
 # Offered by the root's own apt repository, but not installed.
 offered='python3-tornado python3-zmq python3-msgpack python3-psutil python3-pycryptodome python3-pymysql python3-py'
+# Only the flavour that boots with OpenRC unpacks these. Installed, they would change what Debian's packages do with their services.
+openrc='openrc libeinfo1 librc1'
 
 # The hooks get the root as $1. The last ones keep the Python packages' own
 # archives as a local repository, so that apt can reinstall them offline.
@@ -25,6 +27,7 @@ mmdebstrap --variant=apt --include="$system,$tools,$managers,$python" \
 	--dpkgopt='path-exclude=/usr/share/locale/*' \
 	--aptopt='APT::Keep-Downloaded-Packages "true"' \
 	--customize-hook="APT_CONFIG=\$MMDEBSTRAP_APT_CONFIG apt-get --yes --download-only install $offered" \
+	--customize-hook="mkdir \"\$1/srv/openrc\" && cd \"\$1/srv/openrc\" && APT_CONFIG=\$MMDEBSTRAP_APT_CONFIG apt-get download $openrc" \
 	--customize-hook='mkdir "$1/srv/debian" && cd "$1/var/cache/apt/archives" &&
 		mv python3*.deb certbot_*.deb yamllint_*.deb ansible-core_*.deb "$1/srv/debian"' \
 	--customize-hook='chroot "$1" sh -c "cd /srv/debian && apt-ftparchive packages . >Packages && apt-ftparchive release . >../Release && mv ../Release ."' \

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Usage: boot.sh BASE FILES FLAVOUR INIT [HOSTDIR ROOTDIR]...
 # Runs as PID 1 of new namespaces. It lays a throw-away layer over BASE, makes
-# that the root, with FILES as /lab, and becomes INIT (systemd or none).
+# that the root, with FILES as /lab, and becomes INIT (systemd, openrc or none).
 set -eu
 base=$1 files=$2 flavour=$3 init=$4
 shift 4
@@ -56,5 +56,11 @@ if [ "$init" = none ]; then
 	exec env -i sleep infinity
 fi
 mount -t cgroup2 cgroup2 /sys/fs/cgroup
+if [ "$init" = openrc ]; then
+	openrc default
+	touch /run/openrc/booted
+	# OpenRC leaves PID 1 to another program. This shell collects the orphans, which is all that is needed of one.
+	exec env -i bash -c 'while :; do sleep infinity & wait; done'
+fi
 exec setpriv --bounding-set -sys_module,-sys_time,-sys_rawio,-mknod,-syslog,-audit_control,-audit_read \
 	env -i container=lab /lib/systemd/systemd

@@ -29,12 +29,12 @@ Its mirror serves %s. Try:
 func main() {
 	opts := lab.Options{Binds: map[string]string{}}
 	prepare := flag.Bool("prepare", false, "only build what the lab keeps in its cache")
-	flag.BoolVar(&opts.NoInit, "no-init", false, "run no systemd, as in a container")
+	flag.BoolVar(&opts.NoInit, "no-init", false, "run no init system, as in a container")
 	flag.BoolVar(&opts.NoSaltup, "no-saltup", false, "leave saltup out")
-	flag.Func("flavour", "the distribution, by `name`: debian (default), arch or rhel", func(name string) error {
+	flag.Func("flavour", "the distribution, by `name`: debian (default), arch, rhel, suse or devuan", func(name string) error {
 		opts.Flavour = lab.Flavour(name)
-		if !slices.Contains([]lab.Flavour{lab.Debian, lab.Arch, lab.RHEL}, opts.Flavour) {
-			return errors.New("choose debian, arch or rhel")
+		if !slices.Contains([]lab.Flavour{lab.Debian, lab.Arch, lab.RHEL, lab.SUSE, lab.Devuan}, opts.Flavour) {
+			return errors.New("choose debian, arch, rhel, suse or devuan")
 		}
 		return nil
 	})
