@@ -84,7 +84,8 @@ func TestFleet(t *testing.T) {
 	c.add(t, "down", "root")
 	healthy := c.boot(t, "healthy", "user", lab.Debian)
 	broken := c.boot(t, "broken", "root", lab.Arch)
-	c.boot(t, "nopython", "root", lab.Debian).Sh(t, "rm /usr/bin/python3*")
+	// Its root logs in to csh, as on FreeBSD before 14.
+	c.boot(t, "nopython", "root", lab.Debian).Sh(t, "rm /usr/bin/python3* && usermod --shell /bin/tcsh root")
 	up := []string{"broken", "healthy", "nopython"}
 
 	variables, _ := json.Marshal(map[string]any{"saltup_command": "install", "saltup_args": []string{

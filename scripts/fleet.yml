@@ -5,6 +5,7 @@
 #   saltup summarize reports
 #
 # Only `raw` and `script` run on the hosts, since their Python may be broken or absent.
+# Each `raw` names /bin/sh, because the login shell may be csh, as root's is on older FreeBSD.
 ---
 - name: Prepare the reports
   hosts: &hosts "{{ saltup_hosts | default('all') }}"
@@ -97,6 +98,8 @@
         echo "saltup:$(uname -s) $(uname -m):$(id -u):";
         f={{ _bin_dir | quote }}/saltup;
         test -x "$f" && (sha256sum "$f" || sha256 "$f" || openssl dgst -sha256 "$f") 2>/dev/null; true
+      args: &in_sh
+        executable: /bin/sh
       register: _asked
       check_mode: false
       changed_when: false
@@ -161,6 +164,7 @@
       block:
         - name: Make the directory for saltup
           ansible.builtin.raw: umask 022 && mkdir -p {{ _bin_dir | quote }}
+          args: *in_sh
           register: _made
           when: not _current | bool and not ansible_check_mode
           changed_when: false
@@ -176,12 +180,14 @@
 
         - name: Put saltup in place
           ansible.builtin.raw: cd {{ _bin_dir | quote }} && chmod 755 .saltup.new && mv -f .saltup.new saltup
+          args: *in_sh
           register: _placed
           when: _sent.rc | default(1) == 0
           changed_when: _placed.rc | default(1) == 0
 
         - name: Run saltup
           ansible.builtin.raw: "{{ _bin_dir | quote }}/saltup {{ _line }}"
+          args: *in_sh
           register: _ran
           no_log: "{{ _private }}"
           when: _current | bool or _placed.rc | default(1) == 0
