@@ -114,7 +114,7 @@ func readStateFile(h *host.Host, path string) ([]byte, error) {
 func unrendered(template *sls.TemplateError) check.Issue {
 	return check.Issue{Finding: finding.Finding{
 		Kind: finding.Configuration, Severity: finding.Warning, Subject: template.Path,
-		Summary: fmt.Sprintf("The settings of the states in %s were not examined: it uses %s, and only state.show_sls can say what that gives",
+		Summary: fmt.Sprintf("The arguments in %s were not examined: it uses %s, and only state.show_sls can say what that gives",
 			template.Path, template.Renderer),
 		Evidence: []string{fmt.Sprintf("%s: %.200s", template.Position, template.Source)},
 		Advice:   "saltup never runs a template. Let Salt render it, and examine the result.",
