@@ -26,6 +26,7 @@ func checks(opts Options, program *pycheck.Program, setup *saltcheck.Setup) []ch
 		{ID: "pip", Title: "Its Python can import pip", Applies: program.UsesPip, Run: program.CheckPip},
 		{ID: "versions", Title: "Its libraries' versions fit together", Applies: hasPython, Run: program.CheckVersions},
 		{ID: "salt-modules", Title: "The Salt modules in use load", Applies: setup.HasFeatures, Run: setup.CheckFeatures},
+		{ID: "freebsd-modules", Title: "Salt has its modules for FreeBSD", Applies: setup.IsOnFreeBSD, Run: setup.CheckFreeBSDModules},
 		{ID: "extras", Title: "No upgrade left extra libraries behind", Run: setup.CheckExtras,
 			Applies: func() bool { return hasSalt() && hasPython() }},
 		{ID: "externally-managed", Title: "Whether pip may install (PEP 668)", Run: program.CheckManaged},

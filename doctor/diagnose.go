@@ -9,6 +9,7 @@ import (
 	"github.com/saltup/saltup/doctor/internal/check"
 	"github.com/saltup/saltup/doctor/internal/pycheck"
 	"github.com/saltup/saltup/doctor/internal/saltcheck"
+	"github.com/saltup/saltup/internal/advice"
 	"github.com/saltup/saltup/internal/host"
 )
 
@@ -156,7 +157,7 @@ func diagnose(ctx context.Context, machine *check.Machine, opts Options, list ch
 	report := Report{Host: machine.Platform, Checks: results, Findings: []Finding{}, Interpreters: []Interpreter{}}
 	report.repairs = &repairs{machine: machine, issues: issues, reinstall: opts.Reinstall, restarts: setup.RestartSteps()}
 	for _, issue := range issues {
-		report.Findings = append(report.Findings, issue.Finding)
+		report.Findings = append(report.Findings, advice.For(machine.Platform).Finding(issue.Finding))
 	}
 	if !opts.MasterOnly {
 		report.Program, report.Interpreters = describeProgram(ctx, program), describeInterpreters(ctx, program, issues)

@@ -3,6 +3,7 @@ package installers
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/saltup/saltup/internal/host"
@@ -10,17 +11,22 @@ import (
 	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/service"
+	"github.com/saltup/saltup/internal/text"
 )
 
 // FreeBSD has one package of Salt for each Python "flavour", such as py311-salt. Their
 // files collide, so a change of FreeBSD's default Python replaces one package by another.
 
 func installedPorts(ctx context.Context, h *host.Host) map[string]string {
-	installed := map[string]string{}
-	for _, port := range pkgmgr.InstalledPorts(ctx, h, salt.PortOrigin) {
-		installed[port.Name] = port.Version
+	return portVersions(pkgmgr.InstalledPorts(ctx, h, salt.PortOrigin))
+}
+
+func portVersions(ports []pkgmgr.Port) map[string]string {
+	versions := map[string]string{}
+	for _, port := range ports {
+		versions[port.Name] = port.Version
 	}
-	return installed
+	return versions
 }
 
 // offeredPorts returns the flavours in the catalogue, the preferred one first.
@@ -58,6 +64,39 @@ func (p packageInstall) flavourDetails() []string {
 		return []string{"It replaces " + p.replacedFlavour() + ". The daemons are stopped meanwhile."}
 	}
 	return nil
+}
+
+// chooseKeptFlavour makes the port whose file was kept the one to end with. It may be for another Python than the installed one.
+func (p *packageSet) chooseKeptFlavour(ctx context.Context, files []string) error {
+	if !p.packaging.isPort() {
+		return nil
+	}
+	for _, file := range files {
+		if port := pkgmgr.PortInFile(file); port.Name != extensionOf(port.Name) {
+			p.chosen = offer{port.Name, port.Version}
+		}
+	}
+	// pkg would find this out only after the installed flavour has been removed.
+	if missing := pkgmgr.MissingForPorts(ctx, p.h, files...); len(missing) > 0 {
+		return fmt.Errorf("the kept package %s needs %s, which this machine no longer has. Install that first, and run this again",
+			p.chosen.base, text.List(missing, "and"))
+	}
+	return nil
+}
+
+// removeReplacedFlavour makes room for the kept file of another flavour. Unlike an install from a repository,
+// `pkg add` would leave both in its database, with the same files.
+func (p packageInstall) removeReplacedFlavour(ctx context.Context, tx *plan.Tx) error {
+	old := p.replacedFlavour()
+	if old == "" {
+		return nil
+	}
+	if slices.Contains(p.receipt.Packages, extensionOf(old)) {
+		if err := tx.AddPackages(extensionOf(p.base())); err != nil {
+			return err
+		}
+	}
+	return p.packages.Do(ctx, tx, pkgmgr.Remove, extensionOf(old), old)
 }
 
 // stopForOtherFlavour stops the daemons before their package is replaced by that of

@@ -3,16 +3,15 @@ package installers
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"os"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -28,17 +27,16 @@ type freeBSD struct {
 	// These map a package to its version. The catalogue is nil until it is fetched.
 	repository, catalogue, installed     map[string]string
 	bootstrapped, locked, crashes, hangs bool
-	enabled                              map[string]bool
-	daemons                              map[string]rcDaemon
-	lastPID                              int
+	// setproctitle makes the daemons change their titles, as those of an older port do.
+	setproctitle bool
+	daemons      map[string]rcDaemon
+	lastPID      int
+	// rcReadOnly keeps sysrc from writing, which `service enable` does not report.
+	rcReadOnly bool
+	// keptNeeds are the packages that every kept file depends on.
+	keptNeeds []string
 	// changes holds the commands that changed something.
 	changes []string
-}
-
-type rcDaemon struct {
-	pid     int
-	python  string
-	started time.Time
 }
 
 // onFreeBSD runs a test on a machine that has not even pkg, with a clock that skips waits.
@@ -47,7 +45,7 @@ func onFreeBSD(t *testing.T, test func(*freeBSD)) {
 		m := &freeBSD{
 			configured: configured{host.New(t.TempDir()), t},
 			repository: map[string]string{"py311-salt": "3006.9_1,1", "py312-salt": "3006.9_1,1"},
-			installed:  map[string]string{}, enabled: map[string]bool{}, daemons: map[string]rcDaemon{},
+			installed:  map[string]string{}, daemons: map[string]rcDaemon{},
 		}
 		m.Env, m.Runner = nil, m.run
 		m.write("/etc/os-release", "ID=freebsd\nVERSION_ID=\"14.3\"\n")
@@ -64,8 +62,14 @@ func (m *freeBSD) run(_ context.Context, c host.Cmd) host.Result {
 	case program == "service":
 		return m.service(args[0], args[1])
 	case program == "sysrc":
-		name, value, _ := strings.Cut(args[0], "_enable=")
-		m.enabled[name], m.changes = value == "YES", append(m.changes, "sysrc "+args[0])
+		m.changes = append(m.changes, strings.Join(c.Args, " "))
+		return m.sysrc(args)
+	case program == "kill":
+		pid, _ := strconv.Atoi(args[0])
+		m.changes = append(m.changes, "kill")
+		m.kill(pid)
+		return host.Result{}
+	case program == "pwait":
 		return host.Result{}
 	case program == "ps":
 		return m.ps(args)
@@ -75,26 +79,11 @@ func (m *freeBSD) run(_ context.Context, c host.Cmd) host.Result {
 	return host.Result{Code: 127}
 }
 
-// ps shows each daemon as a minion whose master is down, unless the daemons hang.
-func (m *freeBSD) ps(args []string) (result host.Result) {
-	for name, daemon := range m.daemons {
-		switch last := args[len(args)-1]; {
-		case last == fmt.Sprint(daemon.pid):
-			return host.Result{Stdout: fmt.Sprintln(int(time.Since(daemon.started).Seconds()))}
-		case last == "command=":
-			result.Stdout += fmt.Sprintln(daemon.pid, 1, "S", daemon.python, name)
-		case last == "tdname=" && !m.hangs:
-			result.Stdout += fmt.Sprintln(daemon.pid, "ZMQbg/IO/0")
-		}
-	}
-	return result
-}
-
 // python is that of the installed flavour.
 func (m *freeBSD) python() string {
 	for name := range m.installed {
-		if flavour, ok := strings.CutSuffix(name, "-salt"); ok {
-			return "/usr/local/bin/python3." + strings.TrimPrefix(flavour, "py3")
+		if isSaltPort(name) {
+			return pythonOf(name)
 		}
 	}
 	return ""
@@ -103,11 +92,13 @@ func (m *freeBSD) python() string {
 func (m *freeBSD) pkg(args []string) host.Result {
 	verb, last := args[0], args[len(args)-1]
 	if verb == "create" {
-		m.changes = append(m.changes, "pkg create "+last)
-		m.write(strings.TrimPrefix(args[2], m.Root)+"/"+last+"-"+m.installed[last]+".pkg", last+" "+m.installed[last])
+		m.changes = append(m.changes, "pkg create "+strings.Join(args[3:], " "))
+		for _, name := range args[3:] {
+			m.write(strings.TrimPrefix(args[2], m.Root)+"/"+name+"-"+m.installed[name]+".pkg", name+" "+m.installed[name])
+		}
 		return host.Result{}
 	}
-	if !slices.Contains([]string{"-N", "query", "rquery", "which"}, verb) {
+	if !slices.Contains([]string{"-N", "-vv", "query", "rquery", "which"}, verb) {
 		m.changes = append(m.changes, "pkg "+strings.Join(args, " "))
 	}
 	switch {
@@ -119,6 +110,8 @@ func (m *freeBSD) pkg(args []string) host.Result {
 		m.catalogue = maps.Clone(m.repository)
 	case verb == "rquery" && last == "python3":
 		return host.Result{Stdout: "python311\n"}
+	case verb == "rquery" && slices.Contains(args, "-a"):
+		return host.Result{Stdout: strings.Join(slices.Collect(maps.Keys(m.catalogue)), "\n")}
 	case verb == "rquery":
 		return listPorts(m.catalogue, last, " "+salt.PortOrigin+" FreeBSD")
 	case verb == "which" && strings.Contains(last, "salt"):
@@ -129,19 +122,45 @@ func (m *freeBSD) pkg(args []string) host.Result {
 		return host.Result{Code: 1, Stdout: "\npy311-salt-3006.9_1,1 is locked and may not be modified\n"}
 	case verb == "install":
 		return m.installPort(last, slices.Contains(args, "-f"))
+	case verb == "query" && args[1] == "-F":
+		return host.Result{Stdout: strings.Join(m.keptNeeds, "\n")}
 	case verb == "add":
-		name, version, _ := strings.Cut(m.ReadText(last), " ")
-		m.installed[name] = version
-		m.writeSalt()
-	case verb == "delete":
+		for _, file := range args[2:] {
+			name, version, _ := strings.Cut(m.ReadText(file), " ")
+			if python := m.python(); isSaltPort(name) && python != "" && python != pythonOf(name) {
+				m.t.Errorf("`pkg add -f` leaves the flavour for %s registered beside %s", python, name)
+			}
+			m.register(name, version)
+		}
+	case verb == "delete" && slices.ContainsFunc(args, isSaltPort):
 		m.removeSalt()
+	case verb == "delete":
+		delete(m.installed, last)
 	}
 	return host.Result{}
 }
 
+func isSaltPort(name string) bool { return strings.HasSuffix(name, "-salt") }
+
+func pythonOf(port string) string { return "/usr/local/bin/python3." + port[len("py3"):len("py311")] }
+
+// register installs one package.
+func (m *freeBSD) register(name, version string) {
+	m.installed[name] = version
+	switch minor := strings.TrimPrefix(pythonOf(name), "/usr/local/bin/python"); {
+	case isSaltPort(name):
+		m.writeSalt()
+		m.write(portSite(minor)+"/salt/_version.txt", salt.LooseVersion(version).String())
+	case strings.HasSuffix(name, "-pip"):
+		m.writePip(minor)
+	case strings.HasSuffix(name, salt.FreeBSDExtension):
+		m.write(portSite(minor)+"/saltext_freebsd-1.0.0.dist-info/METADATA", "Name: saltext.freebsd\nVersion: 1.0.0\n")
+	}
+}
+
 func listPorts(ports map[string]string, pattern, suffix string) (result host.Result) {
 	for _, name := range slices.Sorted(maps.Keys(ports)) {
-		if name == pattern || pattern == "%n %v" || (pattern == salt.PortOrigin && strings.HasSuffix(name, "-salt")) {
+		if name == pattern || pattern == "%n %v" || pattern == "sysutils/py"+name[len("py311"):] {
 			result.Stdout += name + " " + ports[name] + suffix + "\n"
 		}
 	}
@@ -155,15 +174,11 @@ func (m *freeBSD) installPort(argument string, force bool) host.Result {
 		case argument != name && argument != name+"-"+version:
 			continue
 		case !force && m.installed[name] >= version:
-		case strings.HasSuffix(name, "-salt"):
+		case isSaltPort(name) && m.python() != pythonOf(name):
 			m.removeSalt()
-			m.installed[name] = version
-			m.writeSalt()
-		case strings.HasSuffix(name, "-pip"):
-			m.installed[name] = version
-			m.writePip("3." + name[len("py3"):len("py311")])
+			fallthrough
 		default:
-			m.installed[name] = version
+			m.register(name, version)
 		}
 		return host.Result{}
 	}
@@ -177,7 +192,7 @@ func (m *freeBSD) writeSalt() {
 		programs["/usr/local/bin/"+name] = "#!" + m.python() + "\nfrom salt.scripts import salt_main\n"
 	}
 	for _, role := range salt.Daemons() {
-		programs["/usr/local/etc/rc.d/salt_"+role] = "#!/bin/sh\n"
+		programs["/usr/local/etc/rc.d/salt_"+role] = "#!/bin/sh\npidfile=${salt_" + role + "_pidfile}\n"
 	}
 	m.write(portSite(strings.TrimPrefix(m.python(), "/usr/local/bin/python"))+"/salt/__init__.py", "")
 	m.writePrograms(programs)
@@ -200,37 +215,12 @@ func (m *freeBSD) writePrograms(programs map[string]string) {
 	}
 }
 
+// removeSalt also removes the extension, which depends on Salt.
 func (m *freeBSD) removeSalt() {
-	maps.DeleteFunc(m.installed, func(name, _ string) bool { return strings.HasSuffix(name, "-salt") })
+	maps.DeleteFunc(m.installed, func(name, _ string) bool { return strings.Contains(name, "-salt") })
 	for _, file := range append(m.Glob("/usr/local/bin/s*"), m.Glob("/usr/local/etc/rc.d/*")...) {
 		os.Remove(m.Path(file))
 	}
-}
-
-func (m *freeBSD) service(name, verb string) host.Result {
-	// A daemon is seen once it has written its pidfile, and only by a script for its own Python.
-	daemon := m.daemons[name]
-	seen := daemon.python == m.python() && time.Since(daemon.started) > time.Second
-	switch {
-	case verb == "enabled" && m.enabled[name]:
-		return host.Result{}
-	case verb == "onestatus" && seen:
-		return host.Result{Stdout: fmt.Sprintf("%s is running as pid %d.\n", name, daemon.pid)}
-	case verb == "enabled", verb == "onestatus", verb == "onestop" && !seen, verb == "onestart" && seen:
-		return host.Result{Code: 1}
-	case !strings.HasPrefix(verb, "one"):
-		m.t.Errorf("`service %s %s` exits 0 and does nothing when the service is not enabled", name, verb)
-	case daemon.pid != 0 && !seen:
-		m.t.Errorf("a second %s is started beside process %d", name, daemon.pid)
-	}
-	m.changes = append(m.changes, "service "+name+" "+verb)
-	if delete(m.daemons, name); m.crashes {
-		m.write("/var/log/salt/minion", "2026-01-01 00:00:00,000 [salt.minion :1][CRITICAL][7] the event bus went away\n")
-	} else if verb != "onestop" {
-		m.lastPID++
-		m.daemons[name] = rcDaemon{m.lastPID, m.python(), time.Now()}
-	}
-	return host.Result{}
 }
 
 func portSite(minor string) string { return "/usr/local/lib/python" + minor + "/site-packages" }

@@ -16,7 +16,7 @@ import (
 func (m *freeBSD) installMinion() *Change {
 	m.t.Helper()
 	return m.install(Request{ID: "web1"},
-		"pkg bootstrap -y", "pkg update", "pkg install -y py311-salt", "sysrc salt_minion_enable=YES", "service salt_minion onestart")
+		"pkg bootstrap -y", "pkg update", "pkg install -y py311-salt", "service salt_minion enable", "service salt_minion onestart")
 }
 
 func TestFreeBSDInstallAndSecondRun(t *testing.T) {
@@ -30,7 +30,7 @@ func TestFreeBSDInstallAndSecondRun(t *testing.T) {
 		m.install(Request{ID: "web1"}, "pkg update")
 		m.install(Request{Version: "3006.9"})
 		m.install(Request{ID: "web2"}, "service salt_minion onerestart")
-		m.install(Request{Roles: []string{"master"}}, "sysrc salt_master_enable=YES", "service salt_master onestart")
+		m.install(Request{Roles: []string{"master"}}, "service salt_master enable", "service salt_master onestart")
 	})
 }
 
@@ -67,7 +67,7 @@ func TestFreeBSDUpgradeToAnotherFlavour(t *testing.T) {
 		if receipt, err := plan.ReadReceipt(m.Host); err != nil || !slices.Equal(receipt.Packages, []string{"py313-salt"}) {
 			m.t.Errorf("the receipt is %+v (%v)", receipt, err)
 		}
-		m.uninstall(false, "service salt_minion onestop", "sysrc salt_minion_enable=NO", "pkg delete -y py313-salt")
+		m.uninstall(false, "service salt_minion onestop", "service salt_minion disable", "pkg delete -y py313-salt")
 	})
 }
 
@@ -77,7 +77,7 @@ func TestFreeBSDUninstallKeepsKeysAndPurgeKeepsStates(t *testing.T) {
 		m.installMinion()
 		m.write(key, "key")
 		m.write(state, "base:")
-		m.uninstall(false, "service salt_minion onestop", "sysrc salt_minion_enable=NO", "pkg delete -y py311-salt")
+		m.uninstall(false, "service salt_minion onestop", "service salt_minion disable", "pkg delete -y py311-salt")
 		if !m.Exists(key) {
 			m.t.Error("the key is gone")
 		}
@@ -93,7 +93,7 @@ func TestFreeBSDAdoptsTheFlavourThatIsThere(t *testing.T) {
 		m.installPort("py312-salt", false)
 		m.repository = map[string]string{"py311-salt": "3008.5,1", "py312-salt": "3008.5,1"}
 		m.install(Request{}, "pkg update", "pkg create py312-salt", "pkg install -y py312-salt",
-			"sysrc salt_minion_enable=YES", "service salt_minion onestart")
+			"service salt_minion enable", "service salt_minion onestart")
 		m.uninstall(false)
 		if record, _ := salt.ReadRecord(m.Host); record.Method != salt.Package {
 			m.t.Errorf("saltup has forgotten a Salt that stays: %+v", record)
@@ -106,25 +106,10 @@ func TestFreeBSDRepairOfAPipOfAnotherFlavour(t *testing.T) {
 		m.repository["py311-pip"], m.repository["py312-pip"] = "24.0", "24.0"
 		m.installMinion()
 		m.installPort("py312-pip", false)
-		diagnose := func() (doctor.Report, []doctor.Finding) {
-			report, err := doctor.Diagnose(m.t.Context(), doctor.Options{Host: m.Host})
-			if err != nil {
-				m.t.Fatal(err)
-			}
-			return report, slices.DeleteFunc(slices.Clone(report.Findings), func(f doctor.Finding) bool { return f.Subject != "pip" })
+		if _, found := m.findings("pip"); len(found) != 1 || found[0].Kind != doctor.InterpreterMismatch {
+			m.t.Fatalf("found %+v", found)
 		}
-		report, found := diagnose()
-		if len(found) != 1 || found[0].Kind != doctor.InterpreterMismatch ||
-			!slices.Equal(found[0].Commands, []string{"pkg install py311-pip"}) {
-			m.t.Fatalf("found %+v", report.Findings)
-		}
-		repair, err := report.Plan(m.t.Context(), found...)
-		if err := m.apply(&Change{Plan: repair}, err, "pkg install -y py311-pip", "service salt_minion onerestart"); err != nil {
-			m.t.Fatal(err)
-		}
-		if _, found := diagnose(); len(found) > 0 {
-			m.t.Errorf("still found %+v", found)
-		}
+		m.wantRepair("pip", "pkg install py311-pip", "pkg install -y py311-pip", "service salt_minion onerestart")
 	})
 }
 
@@ -149,7 +134,7 @@ func TestASecondInstallAsksForProofAgain(t *testing.T) {
 		wantFindings(m.install(Request{}), "warning: salt-minion is unconfirmed")
 
 		m.hangs = false
-		const fatal = " [salt.minion :1][CRITICAL][1] Unexpected error while connecting to m\n"
+		const fatal = " [salt.minion :1][CRITICAL][2] Unexpected error while connecting to m\n"
 		m.write("/var/log/salt/minion", time.Now().Format(time.DateTime)+fatal)
 		time.Sleep(time.Hour)
 		wantFindings(m.install(Request{Roles: []string{"ssh"}}), "warning: salt-minion cannot work: Unexpected error")
@@ -162,8 +147,8 @@ func TestFreeBSDRefusals(t *testing.T) {
 		m.refuses(Request{Method: salt.Onedir}, "no onedir for FreeBSD")
 		m.crashes = true
 		m.refuses(Request{}, "the event bus went away",
-			"pkg bootstrap -y", "pkg update", "pkg install -y py311-salt", "sysrc salt_minion_enable=YES", "service salt_minion onestart",
-			"sysrc salt_minion_enable=NO")
+			"pkg bootstrap -y", "pkg update", "pkg install -y py311-salt", "service salt_minion enable", "service salt_minion onestart",
+			"service salt_minion disable")
 	})
 }
 
@@ -184,7 +169,7 @@ func TestFreeBSDPreviewRunsNothingAndNamesAnIdleMirror(t *testing.T) {
 func TestFreeBSDUpgradeLeavesADisabledDaemonOff(t *testing.T) {
 	onFreeBSD(t, func(m *freeBSD) {
 		m.installMinion()
-		m.enabled["salt_minion"] = false
+		m.service("salt_minion", "disable")
 		m.repository = map[string]string{"py311-salt": "3008.4,1"}
 		m.install(Request{}, "pkg update", "pkg create py311-salt", "pkg install -y py311-salt", "service salt_minion onerestart")
 
@@ -195,7 +180,7 @@ func TestFreeBSDUpgradeLeavesADisabledDaemonOff(t *testing.T) {
 		if !strings.Contains(strings.Join(done.Plan.Notes, " "), "Request.Roles minion enables and starts it") {
 			m.t.Errorf("the plan does not say why: %q", done.Plan.Notes)
 		}
-		m.install(Request{Roles: []string{"minion"}}, "pkg update", "sysrc salt_minion_enable=YES", "service salt_minion onestart")
+		m.install(Request{Roles: []string{"minion"}}, "pkg update", "service salt_minion enable", "service salt_minion onestart")
 	})
 }
 

@@ -54,6 +54,9 @@ func openMachine(ctx context.Context, h *host.Host, req Request) (m *machine, er
 		m.packages = m.packages.With(pkgmgr.Options{Env: req.proxyEnv(), Insecure: req.Insecure})
 	}
 	m.packaging = packagingOf(m.platform.PackageManager)
+	if m.platform.PackageManager == "zypper" && !m.takesSaltsRPMs(req) {
+		m.packaging.addRepository = nil
+	}
 	m.configDir = cmp.Or(req.ConfigDir, salt.ConfigDir(m.platform.OS))
 	m.daemons = &daemon.Supervisor{Host: h, Init: service.For(h, m.platform.Init), ConfigDir: m.configDir, Image: m.image}
 	return m, nil

@@ -176,7 +176,10 @@ func (in *installer) retirePackages(ctx context.Context, tx *plan.Tx) error {
 	}
 	tx.Disown(names...)
 	tx.ClearPending(packagesMark)
-	repositoryFiles := []string{sources.AptSource, sources.AptPin, sources.RPMSource, in.packaging.keyPath}
+	repositoryFiles := []string{sources.AptSource, sources.AptPin, sources.RPMSource, sources.ZypperSource, in.packaging.keyPath}
+	if err := in.releaseZypperLock(tx); err != nil {
+		return err
+	}
 	if err := removeFilesWhere(tx, func(path string) bool { return slices.Contains(repositoryFiles, path) }); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/saltup/saltup/internal/lists"
 	"github.com/saltup/saltup/internal/pkgmgr"
 	"github.com/saltup/saltup/internal/plan"
 	"github.com/saltup/saltup/internal/salt"
@@ -88,7 +89,8 @@ func (m packageMethod) addInstall(ctx context.Context, in *installer) error {
 		return err
 	}
 	if !in.leaving.exists() {
-		in.predecessor.addPackageCopy(in.packageCopy(set.installed, func() bool { return !set.holdsTarget(set.base()) }))
+		kept := m.withExtension(ctx, set.installed)
+		in.predecessor.addPackageCopy(in.packageCopy(kept, func() bool { return !set.holdsTarget(set.base()) }))
 	}
 	if err := in.addRetirement(ctx); err != nil {
 		return err
@@ -97,6 +99,7 @@ func (m packageMethod) addInstall(ctx context.Context, in *installer) error {
 	in.addConfiguration()
 	in.services.addUnmasks(ctx)
 	in.packageInstall(set).addStep()
+	set.addExtension(in.draft)
 	alreadyWorks := set.upToDate() && in.imports.installedWorks()
 	in.imports.addPackageSteps(func() bool { return alreadyWorks && !in.draft.packagesChanged }, !in.req.NoDependencies)
 	return nil
@@ -138,16 +141,17 @@ func (p *packageSet) addSource(ctx context.Context, d *draft, req Request) error
 	if !p.release.want.IsExact() && p.upToDate() {
 		d.note("If the fetched package lists have a newer Salt, it is installed and its daemons restart.")
 	}
-	d.add(p.refreshStep(func(context.Context) bool { return p.release.want.IsExact() && p.upToDate() }))
+	needed := lists.Without([]string{p.packaging.origin}, "")
+	d.add(p.refreshStep(func(context.Context) bool { return p.release.want.IsExact() && p.upToDate() }, needed...))
 	return nil
 }
 
 const unresolvedUntilRefresh = "The version is unresolved until the package lists have been fetched."
 
-// refreshStep fetches the package lists and chooses the version from them. If source files are given, it fetches only their lists.
-func (p *packageSet) refreshStep(done func(context.Context) bool, sourceFiles ...string) plan.Step {
+// refreshStep fetches the package lists and chooses the version from them. pkgmgr.Refresh says what needed may hold.
+func (p *packageSet) refreshStep(done func(context.Context) bool, needed ...string) plan.Step {
 	step := plan.Step{Title: "Fetch the package lists", Check: true, Done: done, Apply: func(ctx context.Context, tx *plan.Tx) error {
-		if err := p.packages.Do(ctx, tx, pkgmgr.Refresh, sourceFiles...); err != nil {
+		if err := p.packages.Do(ctx, tx, pkgmgr.Refresh, needed...); err != nil {
 			return err
 		}
 		return p.choose(ctx)

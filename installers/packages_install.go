@@ -42,7 +42,9 @@ func (in *installer) packageInstall(set *packageSet) packageInstall {
 }
 
 func (p packageInstall) addStep() {
-	hasWayBack := (len(p.installed) > 0 && !p.holdsTarget(p.base())) || p.changesMethod || p.receipt.Noted(packagesUndoNote)
+	// A Salt that is up to date now is replaced only if the fetched package lists have a newer one, and is then kept first.
+	mayUpgrade := len(p.installed) > 0 && (!p.holdsTarget(p.base()) || p.upToDate())
+	hasWayBack := mayUpgrade || p.changesMethod || p.receipt.Noted(packagesUndoNote)
 	p.draft.addReplacement(plan.Step{
 		Title:        "Install " + text.List(p.wanted(), "and"),
 		Irreversible: !p.predecessor.canCopyPackages() || !hasWayBack,
@@ -114,7 +116,7 @@ func (p packageInstall) apply(ctx context.Context, tx *plan.Tx) error {
 	if err == nil {
 		tx.ClearPending(packagesMark)
 		if old := p.replacedFlavour(); old != "" {
-			tx.Disown(old)
+			tx.Disown(old, extensionOf(old))
 		}
 		err = p.afterInstall(ctx, tx, before)
 	}

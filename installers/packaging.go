@@ -56,7 +56,10 @@ func packagingOf(manager string) packaging {
 			addRepository: saltRepository.addRPMFiles, addPin: saltRepository.addRPMPin, keyPath: rpmKey,
 		}
 	case "zypper":
-		return packaging{base: "salt", perRole: true, savedSuffix: ".rpmsave"}
+		return packaging{
+			base: "salt", perRole: true, savedSuffix: ".rpmsave",
+			addRepository: saltRepository.addZypperFiles, addPin: saltRepository.addZypperLock, keyPath: rpmKey,
+		}
 	case "apk":
 		return packaging{base: "salt", perRole: true}
 	case "pacman":

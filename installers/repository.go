@@ -79,7 +79,8 @@ func (r saltRepository) settledKey(expected string) (repo.Key, bool) {
 		return (s.Path == sources.AptSource && sameURL(s.URL, r.release.repo.DebURL())) ||
 			(s.Path == sources.RPMSource && sameURL(s.URL, r.release.repo.RPMURL()))
 	}
-	if err != nil || !slices.ContainsFunc(sources.Find(r.h, r.packages.Name()), isOurs) {
+	inZypper := r.packages.Name() == "zypper" && sameURL(sources.ZypperURL(r.h), r.release.repo.RPMURL())
+	if err != nil || (!inZypper && !slices.ContainsFunc(sources.Find(r.h, r.packages.Name()), isOurs)) {
 		return repo.Key{}, false
 	}
 	if r.release.setTarget(want.Exact); !r.upToDate() {
@@ -88,6 +89,9 @@ func (r saltRepository) settledKey(expected string) (repo.Key, bool) {
 	// The file of a mirror that holds only some releases offers just the installed one, and stays so.
 	installed := r.installed[r.installedBase()]
 	if file := r.h.ReadText(sources.RPMSource); file != "" && string(sources.RPMSourceHeldTo(file, installed)) == file {
+		r.mirrored = installed
+	}
+	if locks := r.h.ReadText(sources.ZypperLocks); inZypper && string(sources.WithZypperLock([]byte(locks), "> "+installed)) == locks {
 		r.mirrored = installed
 	}
 	return key, true

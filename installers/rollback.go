@@ -117,10 +117,13 @@ func (in *installer) addReturn(ctx context.Context) error {
 func (in *installer) addReturnOfPackages(ctx context.Context) error {
 	set := in.method.(packageMethod).packageSet(ctx, in)
 	files := pkgmgr.PackageFiles(in.h, previousPackages)
+	if err := set.chooseKeptFlavour(ctx, files); err != nil {
+		return err
+	}
 	for name := range set.installed {
 		// A package's file is named after it, with its version after a "-" or a "_".
 		isItsFile := regexp.MustCompile(`/` + regexp.QuoteMeta(name) + `[-_]\d[^/]*$`).MatchString
-		if !slices.ContainsFunc(files, isItsFile) {
+		if !slices.ContainsFunc(files, isItsFile) && !set.packaging.isPort() {
 			return fmt.Errorf("%s was not installed before the upgrade, so no earlier release of it is kept. If it is a role's, retire "+
 				"that role first with Request.RemoveRoles. Otherwise `saltup install %s` downloads that release", name, set.release.target)
 		}
@@ -134,12 +137,15 @@ func (in *installer) addReturnOfPackages(ctx context.Context) error {
 		if err := in.restoreExtras(tx); err != nil {
 			return err
 		}
+		if err := install.removeReplacedFlavour(ctx, tx); err != nil {
+			return err
+		}
 		return copier.InstallFiles(ctx, tx, files...)
 	}
 	in.draft.addReplacement(plan.Step{
 		Title: "Install the packages of Salt " + in.returnsTo.Version + " again", Irreversible: true,
-		Commands: [][]string{copier.InstallFilesCommand(files...)},
-		Done:     func(context.Context) bool { return set.upToDate() }, Apply: install.apply,
+		Commands: [][]string{copier.InstallFilesCommand(files...)}, Details: install.flavourDetails(),
+		Done: func(context.Context) bool { return set.upToDate() }, Apply: install.apply,
 	}, func() []string { return in.roles.all })
 	in.imports.addLiveCheck()
 	return nil

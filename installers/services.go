@@ -70,6 +70,7 @@ func (s *services) addSteps(ctx context.Context) {
 			s.addUnitFile(unit)
 			served = append(served, unit.Role)
 		}
+		s.addPIDFileSetting(unit)
 		if asked {
 			s.addEnable(unit, status.Enabled && !s.changesMethod)
 		}
@@ -110,7 +111,9 @@ func (s *services) addUnitFile(unit salt.Unit) {
 	path, _ := file()
 	title := "Write the service of " + unit.Name()
 	isServed := func(status service.Status) bool {
-		return s.isWritten(file()) || (status.Exists && s.sameFile(status.Program, launcher()))
+		// The rc.d script of an earlier saltup loses sight of its daemon, so it is replaced unless the user has edited it.
+		outdated := service.OSOf(s.daemons.Init) == "freebsd" && s.receipt.Made(s.h, path)
+		return s.isWritten(file()) || (!outdated && status.Exists && s.sameFile(status.Program, launcher()))
 	}
 	mayWrite := func(context.Context) bool { return true }
 	if s.method.layout().packaged {

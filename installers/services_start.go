@@ -62,7 +62,7 @@ func (s *services) prepareUndoOfStart(tx *plan.Tx, unit salt.Unit, wasRunning bo
 		// The new packages stay, so there is no old Salt to go back to.
 		return nil
 	case !wasRunning:
-		return tx.OnUndo(s.daemons.Command(service.Stop, unit)...)
+		return tx.OnUndo(s.daemons.Command(service.StopIfRunning, unit)...)
 	}
 	if err := tx.AfterUndo(s.daemons.Command(service.ResetFailed, unit)...); err != nil {
 		return err

@@ -2,6 +2,7 @@ package installers
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -167,7 +168,7 @@ func (u uninstaller) addPackageRemoval(ctx context.Context, purge bool) {
 			return err
 		}
 		tx.Disown(u.receipt.Packages...)
-		return u.clearPackagedOnedir(tx)
+		return errors.Join(u.releaseZypperLock(tx), u.clearPackagedOnedir(tx))
 	}
 	u.draft.add(step)
 }

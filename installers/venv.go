@@ -58,6 +58,9 @@ func (m venvMethod) addInstall(ctx context.Context, in *installer) error {
 	if strings.ContainsAny(m.dir, "\"'\\$`\n") {
 		return usagef("VenvDir", "%q cannot hold a venv: choose a path without quotes, backslashes or $", m.dir)
 	}
+	if init := m.daemons.Init.Name(); strings.ContainsAny(m.dir, " \t") && (init == "rc.d" || init == "openrc") {
+		return usagef("VenvDir", "%q cannot hold a venv: %s cannot start a program whose path has a space", m.dir, init)
+	}
 	source := venvSource{pip: in.req.pipClient(m.h), release: in.release, gitURL: gitURL(in.req.GitURL)}
 	isCurrent, err := m.isCurrent(ctx, in, source)
 	if err != nil {
@@ -74,16 +77,18 @@ func (m venvMethod) addInstall(ctx context.Context, in *installer) error {
 			return err
 		}
 	}
+	tools := m.buildTools(in.req, cmp.Or(interpreter, "python3"))
 	return in.addTree(ctx, treeBuild{
 		isCurrent: isCurrent,
-		step: plan.Step{Title: "Build a venv with Salt " + in.release.name(), Commands: [][]string{
+		step: plan.Step{Title: "Build a venv with Salt " + in.release.name(), Details: tools.details(), Commands: [][]string{
 			{cmp.Or(interpreter, "python3"), "-m", "venv", m.dir}, live.InstallCommand(source.requirement()),
 		}},
 		build: func(ctx context.Context, tx *plan.Tx, staging *plan.Staging) (string, error) {
-			if err := m.build(ctx, tx, source, interpreter, staging.Dir); err != nil {
+			if err := m.build(ctx, tx, source, tools, staging.Dir); err != nil {
 				return "", err
 			}
 			in.release.setTarget(treeVersion(ctx, m.machine, staging.Dir, staging.Dir+"/bin"))
+			m.addExtensionToVenv(ctx, tx, in, live.At(staging.Dir))
 			return strings.TrimSpace(in.release.target.String() + " " + source.gitLabel(ctx)), nil
 		},
 		beforeSwitch: func(tx *plan.Tx, staged string) error {
@@ -131,7 +136,7 @@ func (m venvMethod) isCurrent(ctx context.Context, in *installer, source venvSou
 	return true, nil
 }
 
-func (m venvMethod) build(ctx context.Context, tx *plan.Tx, source venvSource, interpreter, staged string) error {
+func (m venvMethod) build(ctx context.Context, tx *plan.Tx, source venvSource, tools buildTools, staged string) error {
 	// Building a wheel runs what pip has unpacked, and /tmp may be noexec or read-only.
 	temp := staged + "/.tmp"
 	if err := os.Mkdir(m.h.Path(temp), 0o700); err != nil {
@@ -139,10 +144,12 @@ func (m venvMethod) build(ctx context.Context, tx *plan.Tx, source venvSource, i
 	}
 	pip, venv := source.pip, m.layout().python.At(staged)
 	pip.Env = append(slices.Clip(pip.Env), "TMPDIR="+temp)
-	if _, err := pip.Run(ctx, tx, interpreter, "-m", "venv", staged); err != nil {
+	if _, err := pip.Run(ctx, tx, tools.interpreter, "-m", "venv", staged); err != nil {
 		return fmt.Errorf("cannot create the venv: %w", err)
 	}
-	result, err := pip.Run(ctx, tx, venv.InstallCommand(source.requirement())...)
+	result, err := tools.runPip(ctx, tx, func() (host.Result, error) {
+		return pip.Run(ctx, tx, venv.InstallCommand(source.requirement())...)
+	})
 	if strings.Contains(result.Stderr, "No matching distribution found for salt") {
 		if versions := saltpip.ListedReleases(result.Stderr); len(versions) > 0 {
 			_, absent := source.release.want.Pick(versions, "the package index")

@@ -16,7 +16,6 @@ import (
 	"github.com/saltup/saltup/installers"
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/plan"
-	"github.com/saltup/saltup/internal/text"
 	"github.com/saltup/saltup/internal/ui"
 )
 
@@ -64,7 +63,7 @@ func (a *app) mayChange(h *host.Host, opts changeOptions) error {
 		return ui.ErrNoTerminal
 	case h.Root == "" && !h.IsRoot():
 		return fmt.Errorf("this needs root: run `%s`, or add --dry-run to see the plan",
-			text.Command(append([]string{"sudo"}, withoutSecrets(os.Args)...)...))
+			a.platform().AsRoot(h, withoutSecrets(os.Args)...))
 	}
 	return nil
 }
@@ -145,6 +144,9 @@ func (a *app) change(ctx context.Context, h *host.Host, opts changeOptions, plan
 		}
 		c.Plan = names.inPlan(c.Plan)
 		c.Plan.Warnings = slices.Concat(opts.warnings, c.Plan.Warnings)
+		for i, warning := range c.Plan.Warnings {
+			c.Plan.Warnings[i] = a.platform().Message(warning)
+		}
 		if err == nil {
 			result, _, err = a.applyPlan(ctx, c.Plan, opts)
 		}

@@ -182,7 +182,7 @@ func (d *doctorRun) fixCommand() string {
 	args, program := []string{"saltup", "doctor"}, d.examine.Program
 	if !d.host.IsRoot() || d.examine.SudoUser != "" {
 		self, _ := os.Executable()
-		args = []string{"sudo", forSudo("saltup", self), "doctor"}
+		args = []string{forSudo("saltup", self), "doctor"}
 		program = forSudo(program, d.host.LookPath(program))
 	}
 	add := func(flag string, values ...string) {
@@ -206,6 +206,9 @@ func (d *doctorRun) fixCommand() string {
 			command[0] = forSudo(command[0], d.host.LookPath(command[0]))
 		}
 		args = slices.Concat(args, []string{"--"}, command)
+	}
+	if !d.host.IsRoot() || d.examine.SudoUser != "" {
+		return d.platform().AsRoot(d.host, args...)
 	}
 	return text.Command(args...)
 }

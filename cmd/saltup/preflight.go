@@ -11,6 +11,7 @@ import (
 
 	"github.com/saltup/saltup/detect"
 	"github.com/saltup/saltup/doctor"
+	"github.com/saltup/saltup/internal/advice"
 	"github.com/saltup/saltup/internal/preflight"
 	"github.com/saltup/saltup/internal/ui"
 )
@@ -107,6 +108,9 @@ func (p *preflightRun) run(ctx context.Context) (ui.Report, error) {
 		return report, err
 	}
 	report.Host, report.Findings, report.Preflight = platform, found.Findings, &found.Coverage
+	for i, f := range report.Findings {
+		report.Findings[i] = advice.For(platform).Finding(f)
+	}
 	for _, c := range found.Checks {
 		check := doctor.Check{ID: c.ID, Title: c.Title, Status: doctor.OK, Detail: c.Detail}
 		if c.Problem {

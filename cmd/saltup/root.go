@@ -11,6 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/saltup/saltup/detect"
+	"github.com/saltup/saltup/internal/advice"
 	"github.com/saltup/saltup/internal/detach"
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/ui"
@@ -93,7 +95,7 @@ func (a *app) execute(ctx context.Context, args []string) int {
 	case !started:
 		err = usagef("%w\nRun `%s --help` to see what it takes.", err, cmd.CommandPath())
 	}
-	err = installFlagNames().inError(err)
+	err = a.forUser(err)
 	if !a.documented && wantsJSON(args) {
 		_ = a.term.JSON(nil, err) // Standard error gets it too.
 	}
@@ -102,6 +104,20 @@ func (a *app) execute(ctx context.Context, args []string) int {
 		return 2
 	}
 	return 1
+}
+
+// platform returns what this machine lacks of the tools that advice may name.
+func (a *app) platform() *advice.Platform {
+	machine, _ := detect.Detect(context.Background(), a.host.Root)
+	return advice.For(machine)
+}
+
+// forUser rewords an error with the names of flags, and with the tools of this machine.
+func (a *app) forUser(err error) error {
+	if err == nil {
+		return nil
+	}
+	return rewordedError{a.platform().Message(installFlagNames().inText(err.Error())), err}
 }
 
 // wantsJSON reports whether the arguments ask for JSON. It reads the raw arguments, because parsing them may have
@@ -118,7 +134,7 @@ func wantsJSON(args []string) bool {
 
 // document writes the single JSON document of a command, and returns the failure that it was given.
 func (a *app) document(body any, failure error) error {
-	a.documented, failure = true, installFlagNames().inError(failure)
+	a.documented, failure = true, a.forUser(failure)
 	if err := a.term.JSON(body, failure); failure == nil {
 		return err
 	}

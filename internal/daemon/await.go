@@ -102,7 +102,7 @@ func (s *Supervisor) advance(ctx context.Context, t *trial, settle time.Duration
 
 // age returns the time since a daemon was started: by this Supervisor, or else as the init system says, or else at began.
 func (s *Supervisor) age(ctx context.Context, unit salt.Unit, began time.Time) time.Duration {
-	for _, start := range []time.Time{s.started[unit], s.Status(ctx, unit).Since} {
+	for _, start := range []time.Time{s.launches[unit].returned, s.Status(ctx, unit).Since} {
 		if !start.IsZero() {
 			return max(time.Since(start), 0)
 		}

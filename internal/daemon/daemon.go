@@ -4,6 +4,7 @@ package daemon
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/saltup/saltup/internal/salt"
 	"github.com/saltup/saltup/internal/saltconf"
 	"github.com/saltup/saltup/internal/service"
+	"github.com/saltup/saltup/internal/text"
 )
 
 // Supervisor controls the daemons of one machine through its init system. It is not safe for concurrent use.
@@ -24,8 +26,15 @@ type Supervisor struct {
 	Image bool
 
 	readings map[salt.Unit]reading
-	// started has the time at which Start returned for each unit.
-	started map[salt.Unit]time.Time
+	launches map[salt.Unit]launch
+}
+
+// launch is a start that this Supervisor has made.
+type launch struct {
+	// at is when the command was given, and returned is when it ended.
+	at, returned time.Time
+	// replacedPID is the process that ran before, or 0.
+	replacedPID int
 }
 
 // reading is a status, and the time at which the init system gave it.
@@ -77,7 +86,24 @@ func (s *Supervisor) Command(op service.Op, unit salt.Unit) []string {
 
 // Run runs the init system's command for op, if it has one.
 func (s *Supervisor) Run(ctx context.Context, tx *plan.Tx, op service.Op, unit salt.Unit) error {
-	return s.run(ctx, tx, s.Command(op, unit))
+	if (op == service.Stop || op == service.Restart) && s.Status(ctx, unit).Unseen {
+		// Its script cannot stop this daemon, and would start a second one beside it.
+		for _, command := range service.UnseenStopCommands(s.Status(ctx, unit)) {
+			if err := s.run(ctx, tx, command); err != nil {
+				return err
+			}
+		}
+		if op == service.Stop {
+			return nil
+		}
+	}
+	err := s.run(ctx, tx, s.Command(op, unit))
+	// rc.subr exits 0 even when it could not write the setting.
+	if err == nil && op == service.Enable && service.OSOf(s.Init) == "freebsd" && !s.Status(ctx, unit).Enabled {
+		return fmt.Errorf("`%s` has not enabled %s: check that /etc/rc.conf can be written, and what rc.conf.d sets",
+			text.Command(s.Command(op, unit)...), unit.Name())
+	}
+	return err
 }
 
 // Reload makes the init system read its unit files again.

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"context"
+	"strconv"
 	"strings"
 
 	"github.com/saltup/saltup/internal/logs"
@@ -46,8 +47,21 @@ func (s *Supervisor) Failure(ctx context.Context, unit salt.Unit, what string, c
 	if exit := s.Status(ctx, unit).Exit; exit != "" {
 		failure.Summary += " (" + exit + ")"
 	}
-	if failure.LastWords = service.DyingLines(ctx, s.Init, unit.Name(), lastWords); len(failure.LastWords) == 0 && cause != nil {
+	if failure.LastWords = s.lastWordsOf(ctx, unit); len(failure.LastWords) == 0 && cause != nil {
 		failure.LastWords = text.Lines(cause.Error())
 	}
 	return failure
+}
+
+// lastWordsOf leaves out the lines of the process before. Only systemd knows when a daemon that has ended was started,
+// and Salt's log file does not show it.
+func (s *Supervisor) lastWordsOf(ctx context.Context, unit salt.Unit) []string {
+	launch, launched := s.launches[unit]
+	if !launched || s.Init.Name() == "systemd" {
+		return service.DyingLines(ctx, s.Init, unit.Name(), lastWords)
+	}
+	status := s.Status(ctx, unit)
+	status.Since = launch.at
+	lines := service.LogLines(s.Host, status, service.OSOf(s.Init), unit.Name(), lastWords)
+	return linesWhere(lines, func(writer string) bool { return writer != strconv.Itoa(launch.replacedPID) })
 }

@@ -57,7 +57,7 @@ type Observation struct {
 // Observe looks at a daemon's processes, sockets and log. It changes nothing and opens no connection, although it may
 // look up the name of a master. It is safe for concurrent use.
 func Observe(ctx context.Context, h *host.Host, init service.Manager, unit salt.Unit, status service.Status) Observation {
-	goos := osOf(init)
+	goos := service.OSOf(init)
 	o := Observation{Unit: unit, Status: status}
 	o.Config = saltconf.ReadUnit(h, saltconf.Dir(status.Args, status.Env, salt.ConfigDir(goos)), unit)
 	if !status.Running && !status.Starting {
@@ -84,14 +84,6 @@ func Observe(ctx context.Context, h *host.Host, init service.Manager, unit salt.
 		o.Stage = Working
 	}
 	return o
-}
-
-// osOf returns the operating system, which decides how processes and sockets are listed. Only FreeBSD has rc.d.
-func osOf(init service.Manager) string {
-	if init.Name() == "rc.d" {
-		return "freebsd"
-	}
-	return "linux"
 }
 
 // SignedIn reports whether the daemon is signed in to at least one master.

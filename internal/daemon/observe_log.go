@@ -24,7 +24,7 @@ func (o *Observation) readLog(ctx context.Context, h *host.Host, init service.Ma
 	if o.Log = logs.ReadDaemon(o.Lines, o.describeForLogs()); len(o.Log) > 0 {
 		return
 	}
-	lines := service.LogLines(h, o.Status, osOf(init), o.Unit.Name(), lookBack)
+	lines := service.LogLines(h, o.Status, service.OSOf(init), o.Unit.Name(), lookBack)
 	// salt-call writes to the minion's file too, and all proxies share one.
 	if (o.Unit.Role == salt.Minion || o.Unit.Role == salt.Proxy) && len(o.Processes) > 0 {
 		lines = writtenBy(o.Processes, lines)
@@ -39,11 +39,18 @@ var writerTag = regexp.MustCompile(`^[^\]]*\]\[[A-Z]+ *\]\[(\d+) *\]`)
 
 // writtenBy leaves out the records that name another process as their writer.
 func writtenBy(processes []service.Member, lines []string) []string {
+	return linesWhere(lines, func(writer string) bool {
+		return slices.ContainsFunc(processes, func(p service.Member) bool { return strconv.Itoa(p.PID) == writer })
+	})
+}
+
+// linesWhere leaves out the records whose writer's process id fails a test. A line without one goes with the line before it.
+func linesWhere(lines []string, keep func(writer string) bool) []string {
 	var own []string
 	foreign := false
 	for _, line := range lines {
 		if m := writerTag.FindStringSubmatch(line); m != nil {
-			foreign = !slices.ContainsFunc(processes, func(p service.Member) bool { return strconv.Itoa(p.PID) == m[1] })
+			foreign = !keep(m[1])
 		}
 		if !foreign {
 			own = append(own, line)

@@ -154,7 +154,7 @@ func TestAMinionIsObservedOnFreeBSD(t *testing.T) {
 	put(t, h, "/usr/local/etc/salt/minion", oneMaster)
 	h.Runner = func(_ context.Context, cmd host.Cmd) host.Result {
 		return host.Result{Stdout: map[string]string{
-			"-axww":  "  3   1 Ss sshd\n  7   1 S  /usr/local/bin/python3.11 /usr/local/bin/salt-minion -d\n",
+			"-axww":  "  3   1 0 0 900 Ss sshd\n  7   1 0 0 60 S  /usr/local/bin/python3.11 /usr/local/bin/salt-minion -d\n",
 			"-axwwH": "  3 \n  7 \n  7 ZMQbg/Reaper\n", "-46": sockets,
 		}[cmd.Args[1]]}
 	}

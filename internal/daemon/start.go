@@ -31,11 +31,16 @@ func (s *Supervisor) Start(ctx context.Context, tx *plan.Tx, op service.Op, unit
 		// The unit may have reached systemd's limit on starts. If this reset fails, the start says why.
 		_ = s.Run(ctx, tx, service.ResetFailed, unit)
 	}
-	err := s.Run(ctx, tx, op, unit)
-	if s.started == nil {
-		s.started = map[salt.Unit]time.Time{}
+	if status.Failed && s.Init.Name() == "openrc" {
+		// OpenRC counts a daemon that has crashed as started, and so would do nothing for a start.
+		op = service.Restart
 	}
-	s.started[unit] = time.Now()
+	began := time.Now()
+	err := s.Run(ctx, tx, op, unit)
+	if s.launches == nil {
+		s.launches = map[salt.Unit]launch{}
+	}
+	s.launches[unit] = launch{at: began, returned: time.Now(), replacedPID: status.PID}
 	switch {
 	case s.HasNoWork(unit):
 	case err != nil:

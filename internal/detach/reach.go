@@ -45,8 +45,11 @@ func isAlive(ctx context.Context, h *host.Host, pid int) bool {
 }
 
 // daemonCgroup matches the names that systemd and OpenRC give to the cgroup of one of Salt's services. A bare name counts
-// only in OpenRC's own hierarchy, since a container may be called salt-minion too.
+// only under OpenRC, since a container may be called salt-minion too.
 var daemonCgroup = regexp.MustCompile(`/salt-[a-z]+(?:@[^/]*)?\.service(?:/|$)|/openrc[._]salt-[a-z]+(?:/|$)|:name=openrc:/salt-[a-z]+$`)
+
+// bareCgroup is the name that older releases of OpenRC, such as 0.45, use in the unified hierarchy too.
+var bareCgroup = regexp.MustCompile(`^0::/salt-[a-z]+$`)
 
 // daemonHierarchies returns the top directory of each hierarchy of cgroups in which this process belongs to one of Salt's services.
 func daemonHierarchies(h *host.Host) []string {
@@ -54,8 +57,9 @@ func daemonHierarchies(h *host.Host) []string {
 	var tops []string
 	for _, line := range text.Lines(h.ReadText("/proc/self/cgroup")) {
 		fields := strings.SplitN(line, ":", 3)
+		isDaemons := daemonCgroup.MatchString(line) || (bareCgroup.MatchString(line) && h.Exists("/run/openrc/softlevel"))
 		switch {
-		case len(fields) < 3 || !daemonCgroup.MatchString(line):
+		case len(fields) < 3 || !isDaemons:
 		case fields[1] != "":
 			tops = append(tops, filepath.Join(top, strings.TrimPrefix(fields[1], "name=")))
 		case h.Exists(top + "/unified/cgroup.procs"):

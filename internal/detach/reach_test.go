@@ -76,3 +76,12 @@ func TestTheJobIsTheNearestAncestorOfSalts(t *testing.T) {
 		}
 	}
 }
+
+func TestABareCgroupCountsOnlyUnderOpenRC(t *testing.T) {
+	files := map[string]string{"/proc/self/cgroup": "0::/salt-minion\n"}
+	inContainer := UnderSalt(t.Context(), image(t, files))
+	files["/run/openrc/softlevel"] = "default"
+	if underOpenRC := UnderSalt(t.Context(), image(t, files)); inContainer || !underOpenRC {
+		t.Errorf("under Salt: %t in a container of that name, and %t under OpenRC", inContainer, underOpenRC)
+	}
+}

@@ -3,16 +3,12 @@ package explain
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/saltup/saltup/finding"
 	"github.com/saltup/saltup/internal/python"
 	"github.com/saltup/saltup/internal/remedy"
 	"github.com/saltup/saltup/internal/salt"
 )
-
-// portedExtensions are the extensions that FreeBSD's ports have. A package's name has a dot where the project has a dash.
-var portedExtensions = []string{"saltext-freebsd", "saltext-zfs"}
 
 // movedToExtension explains a module that this release of Salt no longer ships. The extension may be unknown.
 func movedToExtension(lc lineContext, t remedy.Target, module string, removed salt.Module) *proposal {
@@ -47,10 +43,8 @@ func (lc lineContext) extensionRemedy(t remedy.Target, module string, removed sa
 			"Likely causes, in order: the list is from another machine than the minion; the daemon was not restarted; "+
 			"that version does not have this module yet; a library that the extension needs is missing.",
 			lc.doctorCommand("--module", module))
-	case t.Family == "freebsd" && t.Owner != remedy.Venv && slices.Contains(portedExtensions, extension):
-		// Without this, remedy takes every extension to be on the package index only.
-		t.Bundle.Extensions = ""
-		name := remedy.Library{Project: strings.Replace(extension, "-", ".", 1)}.Package(t)
+	case t.Family == "freebsd" && t.Owner != remedy.Venv && remedy.Library{Project: extension}.Package(t) != "":
+		name := remedy.Library{Project: extension}.Package(t)
 		return advise(moved+" FreeBSD's package of it is "+name+", on which Salt's package does not depend. Install it, and restart Salt.",
 			t.InstallPackages(name))
 	}

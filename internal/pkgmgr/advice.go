@@ -43,6 +43,8 @@ var causes = []struct{ output, advice string }{
 		"A file that pacman did not install is in the way, often one from pip: move it aside and run this again."},
 	{`is locked and may not be modified|are locked or vital`,
 		"The package is locked: `pkg lock -l` lists them, and `pkg unlock NAME` releases one."},
+	{`remove lock to allow`,
+		"zypper has a lock on the package: `zypper locks` lists them, and `zypper removelock NUMBER` releases one."},
 	{`No active remote repositories`,
 		"pkg has no repository: enable one in /etc/pkg or /usr/local/etc/pkg/repos."},
 	{`Temporary failure resolving|Could not resolve|Couldn't resolve host|No address record|Host does not resolve`,

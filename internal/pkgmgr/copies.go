@@ -139,8 +139,7 @@ func (d dnf) copy(ctx context.Context, s session, dir string, installed map[stri
 
 func (z zypper) copy(ctx context.Context, s session, dir string, installed map[string]string) error {
 	args := []string{"zypper", "--non-interactive", "--pkg-cache-dir", z.h.Path(dir), "download"}
-	_, err := s.run(ctx, lock{}, host.Cmd{Args: append(args, exactNames(z, installed)...)})
-	return err
+	return z.run(ctx, s, host.Cmd{Args: append(args, exactNames(z, installed)...)})
 }
 
 func (rpmDatabase) installFilesWords() []string {

@@ -39,9 +39,5 @@ func editedFiles(ctx context.Context, h *host.Host, manager string, packages []s
 		return nil
 	}
 	result := ask(ctx, h, slices.Concat(v.command, packages))
-	var paths []string
-	for _, m := range v.changed.FindAllStringSubmatch(result.Stdout+"\n"+result.Stderr, -1) {
-		paths = append(paths, m[1])
-	}
-	return lists.Union(paths)
+	return lists.Union(captured(v.changed, result.Stdout+"\n"+result.Stderr))
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/lists"
+	"github.com/saltup/saltup/internal/text"
 )
 
 // pkg is FreeBSD's. It works in a jail as it does on the host.
@@ -57,10 +59,26 @@ func (p pkg) offered(ctx context.Context, name string) ([]string, bool) {
 	return versions, len(versions) > 0 || p.hasCatalogue(ctx)
 }
 
-// remote looks in the catalogue at hand: -U keeps pkg from fetching it.
+var enabledRepository = regexp.MustCompile(`(?m)^  (\S+): \{ *\n(?:    .*\n)*?    enabled *: yes`)
+
+// rquery looks in the catalogues at hand: -U keeps pkg from fetching them. pkg gives no answer at all while one repository
+// has no catalogue, as one that is down has not, so each is then asked by itself.
+func (p pkg) rquery(ctx context.Context, args ...string) string {
+	output := p.ask(ctx, append([]string{"rquery", "-U"}, args...)...).Stdout
+	if output != "" {
+		return output
+	}
+	if enabled := captured(enabledRepository, p.ask(ctx, "-vv").Stdout); len(enabled) > 1 {
+		for _, name := range enabled {
+			output += p.ask(ctx, append([]string{"rquery", "-U", "-r", name}, args...)...).Stdout
+		}
+	}
+	return output
+}
+
 func (p pkg) remote(ctx context.Context, pattern string) []Port {
 	var ports []Port
-	for _, row := range rows(p.ask(ctx, "rquery", "-U", "%n %v %o %R", pattern).Stdout, 4) {
+	for _, row := range rows(p.rquery(ctx, "%n %v %o %R", pattern), 4) {
 		ports = append(ports, Port{Name: row[0], Version: row[1]})
 	}
 	return ports
@@ -69,7 +87,7 @@ func (p pkg) remote(ctx context.Context, pattern string) []Port {
 // hasCatalogue asks for any package, since rquery exits 1 in silence both for
 // an unknown name and for a missing catalogue.
 func (p pkg) hasCatalogue(ctx context.Context) bool {
-	return len(column(p.ask(ctx, "rquery", "-U", "-a", "%n").Stdout)) > 0
+	return len(column(p.rquery(ctx, "-a", "%n"))) > 0
 }
 
 func (p pkg) owner(ctx context.Context, path string) string {
@@ -98,15 +116,50 @@ func (p pkg) do(ctx context.Context, s session, op Op, names []string) error {
 		}
 	}
 	if op == Refresh {
-		return p.run(ctx, s, p.words(op)...)
+		return p.refresh(ctx, s, names)
 	}
-	if err := p.run(ctx, s, slices.Concat(p.words(op), []string{"-y"}, names)...); err != nil || op != Install {
+	err := p.run(ctx, s, slices.Concat(p.words(op), []string{"-y"}, names)...)
+	if len(updatedRepositories(err)) > 0 && op != UpgradeSystem {
+		// pkg gives up when the last of its repositories is down. With -U it uses the catalogues that it has just fetched.
+		err = p.run(ctx, s, slices.Concat(p.words(op), []string{"-U", "-y"}, names)...)
+	}
+	if err != nil || op != Install {
 		return err
 	}
 	// pkg exits 0 and does nothing when the version that is named is an older one.
 	if missed := p.missedVersions(ctx, names); len(missed) > 0 {
 		return p.do(ctx, s, Reinstall, missed)
 	}
+	return nil
+}
+
+var (
+	updatedRepository = regexp.MustCompile(`(?m)^(\S+) repository (?:is up to date|update completed)`)
+	deadRepository    = regexp.MustCompile(`(?m)^Unable to update repository (\S+)`)
+)
+
+// updatedRepositories returns the repositories that did answer a command which has failed because others did not.
+func updatedRepositories(err error) []string {
+	if output := outputOf(err); strings.Contains(output, "Error updating repositories!") {
+		return captured(updatedRepository, output)
+	}
+	return nil
+}
+
+// refresh passes over a repository that is down, if another one works and has each of the needed packages or origins.
+func (p pkg) refresh(ctx context.Context, s session, needed []string) error {
+	err := p.run(ctx, s, p.words(Refresh)...)
+	working := updatedRepositories(err)
+	if len(working) == 0 {
+		return err
+	}
+	for _, name := range needed {
+		if sources := column(p.rquery(ctx, "%R", name)); len(lists.Without(sources, working...)) == len(sources) {
+			return err
+		}
+	}
+	s.tx.Notify("pkg cannot update " + text.List(captured(deadRepository, outputOf(err)), "and") + ", and goes on with " +
+		text.List(working, "and"))
 	return nil
 }
 

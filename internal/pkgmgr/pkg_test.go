@@ -136,3 +136,25 @@ func TestPkgIsForcedToDowngrade(t *testing.T) {
 	m.wantChanges("pkg install -y py311-salt-3008.5,1 git-lfs", "pkg install -y py311-salt-3006.9_1,1",
 		"pkg install -f -y py311-salt-3006.9_1,1")
 }
+
+func TestPkgPassesOverARepositoryThatIsDown(t *testing.T) {
+	const heading = "one of two repositories is unreachable"
+	for owner, wantErr := range map[string]bool{"FreeBSD": false, "zdead": true} {
+		m := newMachine(t, map[string][]host.Result{
+			"pkg update": {recorded(t, heading, "pkg update")}, "pkg install -y": {recorded(t, heading, "pkg install -y py311-salt")},
+			"pkg -vv": {recorded(t, heading, "pkg -vv")}, "pkg rquery -U": {{Code: 1}},
+			"pkg rquery -U -r " + owner + " %R": {out(owner + "\n")},
+			"pkg rquery -U -r " + owner + " %n": {out("py311-salt 3008.5,1 " + origin + " " + owner + "\n")},
+		})
+		if err := m.do("pkg", Refresh, origin); wantErr {
+			wantError(t, err, "cannot be reached")
+			continue
+		} else if err != nil {
+			t.Fatal(err)
+		}
+		equal(t, m.notices, []string{"pkg cannot update zdead, and goes on with FreeBSD"})
+		equal(t, OfferedPorts(t.Context(), m.Host, origin), []Port{{"py311-salt", "3008.5,1"}})
+		must(t, m.do("pkg", Install, "py311-salt"))
+		m.wantChanges("pkg update", "pkg install -y py311-salt", "pkg install -U -y py311-salt")
+	}
+}

@@ -16,9 +16,9 @@ type Op string
 
 // The changes.
 const (
-	// Refresh fetches the package lists, and fails if any source does. Its names,
-	// if any, are files that define sources for apt or dnf: then only those are
-	// fetched. On Arch it does nothing, since it would lead to a partial upgrade.
+	// Refresh fetches the package lists, and fails if a source that matters does. Its names, if any, say which matter.
+	// For apt, dnf and zypper they are files that define sources, and only those are fetched. For pkg they are origins that
+	// a working repository must have. On Arch it does nothing, since it would lead to a partial upgrade.
 	Refresh Op = "refresh"
 	// Install adds packages, or moves them to the version on offer. It needs no
 	// Refresh first: missing or outdated lists are fetched on the way.

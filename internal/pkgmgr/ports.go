@@ -3,11 +3,15 @@ package pkgmgr
 import (
 	"cmp"
 	"context"
+	"maps"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/lists"
 )
 
 // Port is a FreeBSD package. A port written in Python has one for each flavour,
@@ -59,7 +63,7 @@ func OfferedPorts(ctx context.Context, h *host.Host, origin string) []Port {
 	}
 	installed := InstalledPorts(ctx, h, origin)
 	// The meta-package python3 depends on the default one, such as python311.
-	defaults := column(pkg{h}.ask(ctx, "rquery", "-U", "%dn", "python3").Stdout)
+	defaults := column(pkg{h}.rquery(ctx, "%dn", "python3"))
 	rank := func(p Port) int {
 		switch {
 		case slices.ContainsFunc(installed, func(i Port) bool { return i.Name == p.Name }):
@@ -73,4 +77,20 @@ func OfferedPorts(ctx context.Context, h *host.Host, origin string) []Port {
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(b.python(), a.python()))
 	})
 	return ports
+}
+
+// PortInFile returns the package in a file that `pkg create` has named.
+func PortInFile(path string) Port {
+	name, version := splitRelease(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
+	return Port{Name: name, Version: version}
+}
+
+// MissingForPorts returns the packages that those in some files depend on, and that are neither installed nor among them.
+func MissingForPorts(ctx context.Context, h *host.Host, files ...string) []string {
+	have, needed := slices.Collect(maps.Keys(pkg{h}.installed(ctx, nil))), []string{}
+	for _, file := range files {
+		have = append(have, PortInFile(file).Name)
+		needed = append(needed, column(pkg{h}.ask(ctx, "query", "-F", file, "%dn").Stdout)...)
+	}
+	return lists.Without(lists.Union(needed), have...)
 }

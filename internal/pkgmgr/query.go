@@ -3,6 +3,7 @@ package pkgmgr
 import (
 	"context"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -55,6 +56,14 @@ func column(output string) []string {
 		words = append(words, row[0])
 	}
 	return words
+}
+
+// captured returns the first group of each match.
+func captured(pattern *regexp.Regexp, output string) (groups []string) {
+	for _, m := range pattern.FindAllStringSubmatch(output, -1) {
+		groups = append(groups, m[1])
+	}
+	return groups
 }
 
 func first(words []string) string {

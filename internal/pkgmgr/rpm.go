@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/saltup/saltup/internal/host"
+	"github.com/saltup/saltup/internal/lists"
 )
 
 // rpmDatabase is what dnf, yum and zypper share.
@@ -63,10 +64,7 @@ func (r rpmDatabase) removable(ctx context.Context, names []string) ([]string, e
 	if names = present(names, r.installed(ctx, names)); len(names) == 0 {
 		return nil, nil
 	}
-	var dependents []string
-	for _, m := range neededBy.FindAllStringSubmatch(r.ask(ctx, append([]string{"-e", "--test"}, names...)...).Stderr, -1) {
-		dependents = append(dependents, m[1])
-	}
+	dependents := captured(neededBy, r.ask(ctx, append([]string{"-e", "--test"}, names...)...).Stderr)
 	return names, stillNeeded(names, dependents)
 }
 
@@ -146,20 +144,28 @@ func (d dnf) do(ctx context.Context, s session, op Op, names []string) error {
 
 var repositoryID = regexp.MustCompile(`(?m)^\[([^\]\s]+)\]`)
 
+// repositoryIDs returns the names of the repositories that some .repo files define.
+func repositoryIDs(h *host.Host, repoFiles []string) (ids []string, _ error) {
+	for _, file := range repoFiles {
+		data, err := h.ReadFile(file)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read the repository's definition: %w", err)
+		}
+		ids = append(ids, captured(repositoryID, string(data))...)
+	}
+	return ids, nil
+}
+
 func (d dnf) refresh(ctx context.Context, s session, repoFiles []string) error {
 	args := append(d.words(Refresh), "--setopt=*.skip_if_unavailable=0", "--setopt=*.metadata_expire=0")
 	if len(repoFiles) > 0 {
 		args = append(args, "--disablerepo=*")
 	}
-	for _, file := range repoFiles {
-		data, err := d.h.ReadFile(file)
-		if err != nil {
-			return fmt.Errorf("cannot read the repository's definition: %w", err)
-		}
-		for _, m := range repositoryID.FindAllSubmatch(data, -1) {
-			args = append(args, "--enablerepo="+string(m[1]))
-		}
+	ids, err := repositoryIDs(d.h, repoFiles)
+	if err != nil {
+		return err
 	}
+	args = append(args, lists.Prefixed("--enablerepo=", ids)...)
 	if _, err := d.run(ctx, s, args, false); err != nil {
 		return fmt.Errorf("cannot fetch the package lists: %w", err)
 	}

@@ -53,7 +53,9 @@ var zypperRefusal = regexp.MustCompile(`System management is locked`)
 func (z zypper) do(ctx context.Context, s session, op Op, names []string) (err error) {
 	switch op {
 	case Refresh:
-		names = nil
+		if names, err = repositoryIDs(z.h, names); err != nil {
+			return err
+		}
 	case Install:
 		names = append([]string{"--oldpackage"}, names...)
 	case Remove, Purge:
@@ -65,8 +67,19 @@ func (z zypper) do(ctx context.Context, s session, op Op, names []string) (err e
 		s.tx.Notify("zypper has no switch for its checks of TLS certificates, so they stay on")
 	}
 	args := slices.Concat([]string{"zypper", "--non-interactive"}, z.words(op)[1:], names)
-	result, err := s.run(ctx, lock{owner: "zypper", refusal: zypperRefusal}, host.Cmd{Args: args, Finish: true})
-	if op != Refresh && (result.Code == zypperRebootNeeded || result.Code == zypperSourceSkipped) {
+	err = z.run(ctx, s, host.Cmd{Args: args, Finish: op != Refresh})
+	// zypper words this otherwise when no repository at all has answered.
+	if op == Refresh && len(names) == 0 && strings.Contains(outputOf(err), "Some of the repositories have not been refreshed") {
+		s.tx.Notify("zypper cannot refresh some of its repositories, and goes on with the others")
+		return nil
+	}
+	return err
+}
+
+// run passes over the statuses that only inform. A repository that is down matters only if it was needed.
+func (zypper) run(ctx context.Context, s session, cmd host.Cmd) error {
+	result, err := s.run(ctx, lock{owner: "zypper", refusal: zypperRefusal}, cmd)
+	if (result.Code == zypperRebootNeeded || result.Code == zypperSourceSkipped) && !slices.Contains(cmd.Args, "refresh") {
 		return nil
 	}
 	return err

@@ -91,18 +91,30 @@ func ByProject(project string) Library {
 // Package returns the name of the library in the target's distribution. It is
 // empty when the family is unknown, or is known to lack the library. The name
 // of a library that is not in the table follows the family's rule, unless
-// it is an extension of a program: those are taken to be on PyPI only.
+// it is an extension of a program: those are taken to be on PyPI only, but for its PackagedExtensions.
 func (l Library) Package(t Target) string {
 	name := cmp.Or(l.packages[t.Family], strings.TrimPrefix(strings.ToLower(l.Project), "python-"))
 	if whole, ok := strings.CutPrefix(name, "="); ok {
 		return whole
 	}
 	prefix, tooNew := t.prefix(), versions.Below(t.PythonVersion, t.family().since[l.Module])
-	extension := t.Bundle.Extensions != "" && strings.HasPrefix(name, t.Bundle.Extensions)
-	if name == "-" || name == "" || prefix == "" || tooNew || extension {
+	if t.Bundle.Extensions != "" && strings.HasPrefix(name, t.Bundle.Extensions) {
+		name = t.Bundle.packagedExtension(t.Family, name)
+	}
+	if name == "-" || name == "" || prefix == "" || tooNew {
 		return ""
 	}
 	return prefix + name
+}
+
+// packagedExtension returns a family's spelling of an extension's name, or "" if it has no package of that.
+func (b Bundle) packagedExtension(family, project string) string {
+	for _, name := range b.PackagedExtensions[family] {
+		if python.Normalize(name) == python.Normalize(project) {
+			return name
+		}
+	}
+	return ""
 }
 
 // condaName returns the name of the library in conda's channels.

@@ -26,6 +26,8 @@ type Bundle struct {
 	Install []string
 	// Extensions starts the name of each project that extends the program.
 	Extensions string
+	// PackagedExtensions lists by family those that a distribution has packages of, spelled as those packages do.
+	PackagedExtensions map[string][]string
 	// Needs reports whether the program cannot work without a module, and Ships whether the onedir comes with it.
 	Needs, Ships func(module string) bool
 }

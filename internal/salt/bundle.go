@@ -10,5 +10,6 @@ func Bundle() remedy.Bundle {
 		Packages:   map[string]string{"debian": "salt-common", "rhel": "salt"},
 		Install:    []string{"saltup", "install", "--method", Onedir},
 		Extensions: "saltext", Needs: EverNeeds, Ships: Bundles,
+		PackagedExtensions: map[string][]string{"freebsd": {FreeBSDExtension, "saltext.zfs"}},
 	}
 }

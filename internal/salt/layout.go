@@ -27,6 +27,13 @@ const AUROnedirDir = "/opt/salt"
 // flavour, such as py311, which changes with FreeBSD's default Python.
 const PortOrigin = "sysutils/py-salt"
 
+// Salt's modules for FreeBSD, such as service and sysrc, are in an extension from FirstLineWithoutFreeBSD on.
+const (
+	FirstLineWithoutFreeBSD = 3008
+	FreeBSDExtension        = "saltext.freebsd"
+	ExtensionPortOrigin     = "sysutils/py-" + FreeBSDExtension
+)
+
 // The ports of a master.
 const (
 	PublishPort = 4505

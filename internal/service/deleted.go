@@ -1,8 +1,6 @@
 package service
 
 import (
-	"strings"
-
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/salt"
 )
@@ -23,7 +21,7 @@ func TraceOfEnabling(h *host.Host, m Manager, name string) Trace {
 	case openrc:
 		links = h.Glob("/etc/runlevels/*")
 	case rcd:
-		return rcTrace(h, rcName(name))
+		return Trace{Path: readRCSettings(h, rcName(name)).enabledBy()}
 	}
 	for _, dir := range links {
 		if target := h.Readlink(dir + "/" + name); target != "" {
@@ -31,19 +29,6 @@ func TraceOfEnabling(h *host.Host, m Manager, name string) Trace {
 		}
 	}
 	return Trace{}
-}
-
-// rcTrace reads rc.conf and the files that override it, in that order.
-func rcTrace(h *host.Host, name string) Trace {
-	var trace Trace
-	for _, path := range []string{"/etc/rc.conf", "/etc/rc.conf.local", "/etc/rc.conf.d/" + name, "/usr/local/etc/rc.conf.d/" + name} {
-		if value := lookup(readAssignments(h, path), name+"_enable"); strings.EqualFold(value, "YES") {
-			trace.Path = path
-		} else if value != "" {
-			trace.Path = ""
-		}
-	}
-	return trace
 }
 
 // PackagedPaths returns the places where a package may put a daemon's service.

@@ -23,6 +23,9 @@ type Member struct {
 	Title string
 	// Threads are the names of its threads.
 	Threads []string
+
+	// uid is set on FreeBSD only.
+	uid string
 }
 
 // Family returns a process and then all of its descendants. It returns nothing if that process cannot be seen.
@@ -69,12 +72,17 @@ func Ancestors(ctx context.Context, h *host.Host, goos string, pid int) []Member
 	return line
 }
 
-// saltsTitle matches the names that Salt gives its processes. On FreeBSD, nothing else is left of their command lines.
-var saltsTitle = regexp.MustCompile(`^\S+: .*(?:Minion|MWorker|MainProcess|ProcessPayload|Reactor|Engine\()`)
+// saltsTitle matches a title such as "python3.11: MultiMinionProcessManager (python3.11)". On FreeBSD, that is all that
+// setproctitle leaves of a command line. Salt names its processes after their classes.
+var saltsTitle = regexp.MustCompile(`^python[\d.]*t?: .*(?:Minion|MWorker|MainProcess|Manager|ProcessPayload|Reactor|Engine\(|` +
+	`Maintenance|ReqServer|Publish|EventMonitor|EventReturn|FileServerUpdate|RunNetapi)`)
+
+// HasSaltsTitle reports whether Salt has replaced the command line of the process, which then no longer names its program.
+func (m Member) HasSaltsTitle() bool { return saltsTitle.MatchString(m.Title) }
 
 // IsSaltDaemon reports whether the process is one of a Salt daemon's.
 func (m Member) IsSaltDaemon() bool {
-	return saltsTitle.MatchString(m.Title) || slices.ContainsFunc(salt.Daemons(), func(role string) bool {
+	return m.HasSaltsTitle() || slices.ContainsFunc(salt.Daemons(), func(role string) bool {
 		program, _ := launcher([]string{m.Title}, salt.Program(role))
 		return program != ""
 	})
@@ -103,32 +111,6 @@ func linuxProcess(h *host.Host, pid int) (Member, bool) {
 
 func titleOf(h *host.Host, pid int) string {
 	return strings.TrimSpace(strings.Join(procList(h, pid, "cmdline"), " "))
-}
-
-// freebsdProcesses asks ps, because FreeBSD does not mount /proc.
-func freebsdProcesses(ctx context.Context, h *host.Host) (all []Member) {
-	processes, _ := query(ctx, h, "ps", "-axww", "-o", "pid=", "-o", "ppid=", "-o", "state=", "-o", "command=")
-	for line := range strings.Lines(processes.Stdout) {
-		if f := strings.Fields(line); len(f) > 3 {
-			member := Member{State: f[2][:1], Title: strings.Join(f[3:], " ")}
-			member.PID, _ = strconv.Atoi(f[0])
-			member.Parent, _ = strconv.Atoi(f[1])
-			all = append(all, member)
-		}
-	}
-	return all
-}
-
-func freebsdFamily(ctx context.Context, h *host.Host, pid int) []Member {
-	family := descendants(freebsdProcesses(ctx, h), pid)
-	threads, _ := query(ctx, h, "ps", "-axwwH", "-o", "pid=", "-o", "tdname=")
-	for line := range strings.Lines(threads.Stdout) {
-		owner, name, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if i := slices.IndexFunc(family, func(m Member) bool { return strconv.Itoa(m.PID) == owner }); i >= 0 && name != "" {
-			family[i].Threads = append(family[i].Threads, strings.TrimSpace(name))
-		}
-	}
-	return family
 }
 
 func descendants(all []Member, pid int) []Member {

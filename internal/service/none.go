@@ -23,8 +23,8 @@ func (none) Command(op Op, name string) []string {
 	return []string{name, "-d"}
 }
 
-func (n none) Status(_ context.Context, name string) Status {
-	p, ok := FindProcess(n.host, name)
+func (n none) Status(ctx context.Context, name string) Status {
+	p, ok := FindProcess(ctx, n.host, "linux", name)
 	if !ok {
 		return Status{}
 	}

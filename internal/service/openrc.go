@@ -3,6 +3,9 @@ package service
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/salt"
@@ -19,6 +22,8 @@ func (openrc) Command(op Op, name string) []string {
 		return []string{"rc-update", "add", name, "default"}
 	case Disable:
 		return []string{"rc-update", "del", name, "default"}
+	case StopIfRunning:
+		return []string{"rc-service", name, "stop"}
 	case Start, Stop, Restart:
 		return []string{"rc-service", name, string(op)}
 	}
@@ -51,7 +56,7 @@ func (o openrc) Status(ctx context.Context, name string) Status {
 	if !status.Running {
 		return status
 	}
-	if process, ok := FindProcess(o.host, name); ok {
+	if process, ok := o.process(ctx, name); ok {
 		status.PID, status.Since, status.Args, status.User = process.PID, process.Since, process.Args, process.User
 	} else if o.host.Exists("/proc/1") {
 		// With dpkg's start-stop-daemon, OpenRC never learns of a crash. A user from
@@ -59,6 +64,16 @@ func (o openrc) Status(ctx context.Context, name string) Status {
 		status.Running, status.Failed = false, true
 	}
 	return status
+}
+
+// process prefers the process in the daemon's pidfile. A job that has outlived an earlier minion has the same command line.
+func (o openrc) process(ctx context.Context, name string) (Process, bool) {
+	all := FindAllProcesses(ctx, o.host, "linux", name)
+	if len(all) == 0 {
+		return Process{}, false
+	}
+	pid, _ := strconv.Atoi(strings.TrimSpace(o.host.ReadText(usualPIDFile(unitOf(name).Role))))
+	return all[max(0, slices.IndexFunc(all, func(p Process) bool { return p.PID == pid }))], true
 }
 
 func (o openrc) LastLines(ctx context.Context, name string, n int) []string {
@@ -77,8 +92,8 @@ func (openrc) Unit(role, program string) (string, []byte) {
 
 description='Salt %s'
 command=%s
-command_args='-d'
-pidfile=/var/run/%s.pid
+: "${pidfile:=%s}"
+command_args="-d --pid-file=$pidfile"
 
 depend() {
 	use net dns logger
@@ -91,5 +106,5 @@ stop() {
 	start-stop-daemon --stop --oknodo --retry 20 --pidfile "$pidfile"
 	eend $?
 }
-`, signature, role, shellWord(program), name, after)
+`, signature, role, shellWord(program), usualPIDFile(role), after)
 }

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"context"
 	"maps"
 	"os/user"
 	"path/filepath"
@@ -14,7 +15,7 @@ import (
 	"github.com/saltup/saltup/internal/salt"
 )
 
-// Process is a running daemon, as Linux's /proc shows it.
+// Process is a running daemon.
 type Process struct {
 	PID     int
 	Since   time.Time
@@ -22,28 +23,32 @@ type Process struct {
 	Args    []string
 	// User is "" for root.
 	User string
-	// Env is empty when the process belongs to another user.
+	// Env is empty when the process belongs to another user, and on FreeBSD.
 	Env []string
 
 	parent int
 }
 
 // FindProcess returns the first process of the daemon of this name, whoever
-// started it. It does not go by the pidfile, which a killed daemon leaves behind,
-// for a number that a container soon gives out again.
-func FindProcess(h *host.Host, name string) (Process, bool) {
-	return firstOf(h, findProcesses(h, unitOf(name)))
+// started it. A pidfile alone proves nothing, because a killed daemon leaves it behind,
+// with a number that a container soon gives out again.
+func FindProcess(ctx context.Context, h *host.Host, goos, name string) (Process, bool) {
+	if all := FindAllProcesses(ctx, h, goos, name); len(all) > 0 {
+		return all[0], true
+	}
+	return Process{}, false
 }
 
 // FindAllProcesses returns the first process of each daemon of this name, in the order of their ids.
-func FindAllProcesses(h *host.Host, name string) []Process {
-	found := findProcesses(h, unitOf(name))
-	var firsts []Process
-	for _, pid := range slices.Sorted(maps.Keys(found)) {
-		if _, isWorker := found[found[pid].parent]; !isWorker {
-			first, _ := firstOf(h, map[int]Process{pid: found[pid]})
-			firsts = append(firsts, first)
-		}
+func FindAllProcesses(ctx context.Context, h *host.Host, goos, name string) []Process {
+	if goos == "freebsd" {
+		return firstsOf(freebsdDaemons(ctx, h, unitOf(name)))
+	}
+	firsts := firstsOf(findProcesses(h, unitOf(name)))
+	for i, p := range firsts {
+		firsts[i].User = accountName(uidOf(h, p.PID))
+		// setproctitle writes over the environment, and leaves blanks there.
+		firsts[i].Env = slices.DeleteFunc(procList(h, p.PID, "environ"), func(s string) bool { return !assignment.MatchString(s) })
 	}
 	return firsts
 }
@@ -56,7 +61,7 @@ func InFrozenGroup(h *host.Host, pid int) bool {
 	return found && strings.Contains(procText(h, filepath.Join("/sys/fs/cgroup", group, "cgroup.events")), "frozen 1")
 }
 
-// findProcesses returns the processes of a unit by their ids. A unit without an instance stands for all of its role.
+// findProcesses returns the processes of a unit by their ids, from Linux's /proc.
 func findProcesses(h *host.Host, unit salt.Unit) map[int]Process {
 	found := map[int]Process{}
 	namespace := h.Readlink("/proc/self/ns/pid")
@@ -67,7 +72,7 @@ func findProcesses(h *host.Host, unit salt.Unit) map[int]Process {
 			continue
 		}
 		program, args := launcher(procList(h, pid, "cmdline"), salt.Program(unit.Role))
-		if program == "" || (unit.Instance != "" && proxyID(args) != unit.Instance) {
+		if program == "" || !isInstance(unit, args) {
 			continue
 		}
 		// The daemons of this machine's containers are not its own.
@@ -93,24 +98,22 @@ func proxyID(args []string) string {
 	return ""
 }
 
-// firstOf returns the process that has started the others.
-func firstOf(h *host.Host, found map[int]Process) (Process, bool) {
-	var first Process
-	for _, p := range found {
-		if _, isWorker := found[p.parent]; !isWorker && (first.PID == 0 || p.PID < first.PID) {
-			first = p
-		}
-	}
-	if first.PID == 0 {
-		return Process{}, false
-	}
-	first.User = owner(h, first.PID)
-	// setproctitle writes over the environment, and leaves blanks there.
-	first.Env = slices.DeleteFunc(procList(h, first.PID, "environ"), func(s string) bool { return !assignment.MatchString(s) })
-	return first, true
+// isInstance reports whether a daemon with these arguments belongs to a unit. One without an instance stands for all of its role.
+func isInstance(unit salt.Unit, args []string) bool {
+	return unit.Instance == "" || proxyID(args) == unit.Instance
 }
 
-var interpreter = regexp.MustCompile(`^(?:python[\d.]*|platform-python|(?:ba|da)?sh)$`)
+// firstsOf returns the processes that none of the others has started, in the order of their ids.
+func firstsOf(found map[int]Process) (firsts []Process) {
+	for _, pid := range slices.Sorted(maps.Keys(found)) {
+		if _, isWorker := found[found[pid].parent]; !isWorker {
+			firsts = append(firsts, found[pid])
+		}
+	}
+	return firsts
+}
+
+var interpreter = regexp.MustCompile(`^(?:python[\d.]*t?|platform-python|(?:ba|da)?sh)$`)
 
 // launcher finds the daemon's program in a command line: first, or as the script
 // of an interpreter. `less /usr/bin/salt-minion` is no daemon.
@@ -175,8 +178,8 @@ func uidOf(h *host.Host, pid int) string {
 	return ""
 }
 
-func owner(h *host.Host, pid int) string {
-	uid := uidOf(h, pid)
+// accountName returns "" for root.
+func accountName(uid string) string {
 	if uid == "" || uid == "0" {
 		return ""
 	}

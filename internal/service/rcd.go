@@ -3,15 +3,15 @@ package service
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/salt"
-	"github.com/saltup/saltup/internal/saltconf"
 )
 
 // rcd is FreeBSD's rc.d. Its plain start, stop and status exit 0 and do nothing
@@ -26,48 +26,94 @@ func (rcd) Name() string { return "rc.d" }
 
 func (rcd) Command(op Op, name string) []string {
 	switch op {
-	case Enable:
-		return []string{"sysrc", rcName(name) + "_enable=YES"}
-	case Disable:
-		return []string{"sysrc", rcName(name) + "_enable=NO"}
+	case Enable, Disable:
+		// This changes the setting in the file where it counts. A plain sysrc would write rc.conf, which rc.conf.d overrides.
+		return []string{"service", rcName(name), string(op)}
+	case StopIfRunning:
+		// This is what a shutdown uses. Like onestop, it also stops a service that is not enabled.
+		return []string{"service", rcName(name), "faststop"}
 	case Start, Stop, Restart:
 		return []string{"service", rcName(name), "one" + string(op)}
 	}
 	return nil
 }
 
-var runningAs = regexp.MustCompile(`is running as pid (\d+)`)
+// A script that has no pidfile, as the port's for the API and the syndic, names every process of its daemon.
+var runningAs = regexp.MustCompile(`is running as pid (\d+(?: \d+)*)`)
+
+var errOthersHidden = errors.New("FreeBSD hides other users' processes here (security.bsd.see_other_uids), " +
+	"so only root can tell whether Salt's daemons run")
 
 func (r rcd) Status(ctx context.Context, name string) Status {
 	path := rcDir + rcName(name)
 	if !r.host.Exists(path) {
 		return Status{}
 	}
-	status := Status{Exists: true, UnitPath: path, Program: scriptProgram(r.host, path, "/usr/local/bin/"+name)}
+	settings := readRCSettings(r.host, rcName(name))
+	status := Status{
+		Exists: true, UnitPath: path, Program: cmp.Or(settings.get("program"), scriptProgram(r.host, path, "/usr/local/bin/"+name)),
+		Env: settings.environment(r.host),
+	}
+	if user := settings.get("user"); user != "root" {
+		status.User = user
+	}
 	_, err := query(ctx, r.host, "service", rcName(name), "enabled")
 	status.Enabled = err == nil
 	result, err := query(ctx, r.host, "service", rcName(name), "onestatus")
-	if result.Err != nil {
+	switch {
+	case result.Err != nil:
 		status.Err = err
-		return status
-	}
-	if status.Running = err == nil; !status.Running {
-		// A daemon that stops in good order takes its pidfile away.
-		status.Failed = r.host.Exists(saltconf.ReadUnit(r.host, salt.ConfigDir("freebsd"), unitOf(name)).PIDFile())
-	} else if m := runningAs.FindStringSubmatch(result.Stdout); m != nil {
-		status.PID, _ = strconv.Atoi(m[1])
-		age, _ := query(ctx, r.host, "ps", "-o", "etimes=", "-p", m[1])
-		if seconds, err := strconv.Atoi(strings.TrimSpace(age.Stdout)); err == nil {
-			status.Since = time.Now().Add(-time.Duration(seconds) * time.Second)
-		}
+	case err == nil:
+		status.Running = true
+		r.describeFirst(ctx, &status, result.Stdout)
+	default:
+		r.lookAtPIDFiles(ctx, &status, name, settings)
 	}
 	return status
+}
+
+// describeFirst fills in the process that has started the others which the script has named.
+func (r rcd) describeFirst(ctx context.Context, status *Status, answer string) {
+	m := runningAs.FindStringSubmatch(answer)
+	if m == nil {
+		return
+	}
+	pids := strings.Fields(m[1])
+	status.PID, _ = strconv.Atoi(pids[0])
+	isNamed := func(pid int) bool { return slices.Contains(pids, strconv.Itoa(pid)) }
+	for _, p := range freebsdProcesses(ctx, r.host) {
+		if isNamed(p.PID) && !isNamed(p.Parent) {
+			status.PID, status.Since = p.PID, p.Since
+			return
+		}
+	}
+}
+
+// lookAtPIDFiles tells a daemon that has died from one that only its script cannot find. A daemon that stops in
+// good order takes its pidfile away.
+func (r rcd) lookAtPIDFiles(ctx context.Context, status *Status, name string, settings rcSettings) {
+	files := slices.DeleteFunc(r.pidFiles(name, settings).all(), func(path string) bool { return !r.host.Exists(path) })
+	if len(files) == 0 {
+		return
+	}
+	all := freebsdProcesses(ctx, r.host)
+	for _, path := range files {
+		if p, ok := daemonInPIDFile(r.host, all, path, unitOf(name).Role); ok {
+			status.Running, status.Unseen, status.PID, status.Since = true, true, p.PID, p.Since
+			return
+		}
+	}
+	if len(all) > 0 && !slices.ContainsFunc(all, func(p Member) bool { return p.uid == "0" }) {
+		status.Err = errOthersHidden
+		return
+	}
+	status.Failed = true
 }
 
 // scriptProgram returns the "command" of an init script, unless it is computed.
 func scriptProgram(h *host.Host, path, usual string) string {
 	command := lookup(readAssignments(h, path), "command")
-	if strings.ContainsAny(command, "$`") {
+	if isComputed(command) {
 		return usual
 	}
 	return cmp.Or(command, usual)
@@ -77,8 +123,7 @@ func (r rcd) LastLines(ctx context.Context, name string, n int) []string {
 	return LogLines(r.host, r.Status(ctx, name), "freebsd", name, n)
 }
 
-// Unit is for a venv: the port has scripts of its own. rc.subr knows the process
-// by its pidfile and by the interpreter on the launcher's first line.
+// Unit is for a venv: the port has scripts of its own, whose settings in rc.conf this one shares.
 func (rcd) Unit(role, program string) (string, []byte) {
 	name := rcName(salt.Program(role))
 	return rcDir + name, fmt.Appendf(nil, `#!/bin/sh
@@ -94,13 +139,23 @@ name=%[2]s
 rcvar=%[2]s_enable
 load_rc_config "$name"
 : "${%[2]s_enable:=NO}"
+: "${%[2]s_pidfile:=%[7]s}"
+: "${%[2]s_paths:=%[6]s}"
 
 command=%[3]s
-command_args='-c %[4]s -d'
-command_interpreter=$(sed -n '1s/^#! *\([^ ]*\).*/\1/p' "$command")
-pidfile=/var/run/salt-%[5]s.pid
-export PATH=%[6]s
+pidfile=$%[2]s_pidfile
+command_args="-c %[4]s -d --pid-file=$pidfile"
+export PATH="$%[2]s_paths"
+
+# rc.subr takes the pidfile's process for the daemon only if the first word of its title is $procname. That word is the
+# interpreter's path, until Salt changes its title to one like "python: MultiMinionProcessManager".
+if [ -r "$pidfile" ]; then
+	title=$(/bin/ps -ww -o command= -p "$(cat "$pidfile")" 2>/dev/null)
+	case $title in
+	*/salt-%[5]s\ * | python*:\ *) procname=${title%%%%[: ]*} ;;
+	esac
+fi
 
 run_rc_command "$1"
-`, signature, name, shellWord(program), salt.ConfigDir("freebsd"), role, host.SystemPath)
+`, signature, name, shellWord(program), salt.ConfigDir("freebsd"), role, host.SystemPath, usualPIDFile(role))
 }

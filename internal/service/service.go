@@ -21,6 +21,8 @@ const (
 	Disable Op = "disable"
 	Start   Op = "start"
 	Stop    Op = "stop"
+	// StopIfRunning is Stop, but is no failure for a service that is stopped. An undo needs that.
+	StopIfRunning Op = "stop-if-running"
 	// Restart also starts a service that is stopped.
 	Restart Op = "restart"
 	Unmask  Op = "unmask"
@@ -38,6 +40,8 @@ type Status struct {
 	Enabled bool
 	Masked  bool
 	Running bool
+	// Unseen is whether it runs although its rc.d script calls it stopped. That script can then neither stop nor restart it.
+	Unseen bool
 	// Starting is whether it has been started and has not yet reported ready.
 	Starting bool
 	// Failed is whether it died, also while it waits to be started again.
@@ -95,6 +99,14 @@ func For(h *host.Host, init string) Manager {
 		return openrc{h}
 	}
 	return none{h}
+}
+
+// OSOf returns the operating system, which decides how processes and sockets are listed. Only FreeBSD has rc.d.
+func OSOf(m Manager) string {
+	if m.Name() == "rc.d" {
+		return "freebsd"
+	}
+	return "linux"
 }
 
 // unitOf is the reverse of salt.Unit.Name.

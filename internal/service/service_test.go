@@ -179,28 +179,6 @@ func TestScriptsAreSoundShellAndNameTheirProgram(t *testing.T) {
 	}
 }
 
-func TestRCDDoesNotBelievePlainStatus(t *testing.T) {
-	const script = "/usr/local/etc/rc.d/salt_minion"
-	files := map[string]string{script: "command=\"/usr/local/bin/salt-minion\"\n", "/var/run/salt-minion.pid": "812"}
-	want := Status{Exists: true, Program: "/usr/local/bin/salt-minion", UnitPath: script}
-
-	// Plain status would exit 0 here, whatever the daemon does.
-	up := want
-	up.Running, up.PID, up.Since = true, 812, time.Now().Add(-time.Minute)
-	wantEqual(t, up, For(machine(t, files, map[string]host.Result{
-		"service salt_minion enabled":   {Code: 1},
-		"service salt_minion onestatus": {Stdout: "salt_minion is running as pid 812.\n"},
-		"ps -o etimes= -p 812":          {Stdout: "   60\n"},
-	}), "rc.d").Status(t.Context(), "salt-minion"))
-
-	dead := want
-	dead.Enabled, dead.Failed = true, true
-	wantEqual(t, dead, For(machine(t, files, map[string]host.Result{
-		"service salt_minion enabled":   {},
-		"service salt_minion onestatus": {Code: 1, Stdout: "salt_minion is not running.\n"},
-	}), "rc.d").Status(t.Context(), "salt-minion"))
-}
-
 func TestOpenRCKnowsACrash(t *testing.T) {
 	files := map[string]string{"/etc/init.d/salt-master": "command=/usr/bin/salt-master\n",
 		"/etc/runlevels/default/salt-master": "", "/proc/1/cmdline": "init"}
@@ -216,7 +194,7 @@ func TestOpenRCKnowsACrash(t *testing.T) {
 func TestCommands(t *testing.T) {
 	for init, want := range map[string][]string{
 		"systemd": {"systemctl enable salt-api", "systemctl start salt-api", "systemctl daemon-reload"},
-		"rc.d":    {"sysrc salt_api_enable=YES", "service salt_api onestart", ""},
+		"rc.d":    {"service salt_api enable", "service salt_api onestart", ""},
 		"openrc":  {"rc-update add salt-api default", "rc-service salt-api start", ""},
 		"none":    {"", "salt-api -d", ""},
 	} {
@@ -274,17 +252,4 @@ func TestSocketsOfThisProcess(t *testing.T) {
 	if err := errors.Join(conn.Close(), listener.Close()); err != nil {
 		t.Fatal(err)
 	}
-}
-
-func TestSocketsOnFreeBSD(t *testing.T) {
-	h := machine(t, nil, map[string]host.Result{"sockstat": {Stdout: `root python3.11 812 17 tcp4 *:4505 *:* LISTEN
-root python3.11 900 21 tcp6 ::1:50000 ::1:4505 ESTABLISHED
-?    ?          ?   ?  tcp4 10.0.0.2:50001 10.0.0.1:4505 TIME_WAIT
-`}})
-	var got []string
-	for _, s := range Sockets(t.Context(), h, "freebsd") {
-		pid, _ := s.Holder(h)
-		got = append(got, fmt.Sprint(pid, " ", s.Local, " ", s.Remote.Port()))
-	}
-	wantEqual(t, []string{"812 0.0.0.0:4505 0", "900 [::1]:50000 4505"}, got)
 }

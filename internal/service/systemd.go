@@ -18,8 +18,11 @@ type systemd struct{ host *host.Host }
 func (systemd) Name() string { return "systemd" }
 
 func (systemd) Command(op Op, name string) []string {
-	if op == Reload {
+	switch op {
+	case Reload:
 		return []string{"systemctl", "daemon-reload"}
+	case StopIfRunning:
+		op = Stop
 	}
 	return []string{"systemctl", string(op), name}
 }

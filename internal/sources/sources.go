@@ -1,4 +1,4 @@
-// Package sources reads and edits the files that tell apt and dnf where Salt's
+// Package sources reads and edits the files that tell apt, dnf and zypper where Salt's
 // packages come from, and which of them to take.
 package sources
 

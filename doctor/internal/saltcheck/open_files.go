@@ -12,6 +12,7 @@ import (
 	"github.com/saltup/saltup/finding"
 	"github.com/saltup/saltup/internal/host"
 	"github.com/saltup/saltup/internal/salt"
+	"github.com/saltup/saltup/internal/service"
 )
 
 const (
@@ -32,6 +33,9 @@ func (setup *Setup) openFileFaults(ctx context.Context, d saltDaemon) []check.Is
 		return nil
 	}
 	limit, open := filesOfProcesses(setup.host, d.status.PID)
+	if setup.machine.Platform.OS == "freebsd" && d.status.PID != 0 {
+		limit, open = service.FilesOnFreeBSD(ctx, setup.host, d.status.PID)
+	}
 	lines := unitSettings(setup.host, d, "LimitNOFILE")
 	if limit == 0 && len(lines) > 0 {
 		// The form is SOFT or SOFT:HARD. A master raises its own limit as far as the hard one.
@@ -67,6 +71,10 @@ func (setup *Setup) openFileFaults(ctx context.Context, d saltDaemon) []check.Is
 		fallthrough
 	case setup.init.Name() == "systemd":
 		found.Advice = fmt.Sprintf("Set LimitNOFILE=%d with `systemctl edit %s`", wanted, d.name)
+	case setup.init.Name() == "rc.d":
+		found.Advice = fmt.Sprintf(`Set %s_limits="-n %d" in /etc/rc.conf`, strings.ReplaceAll(d.name, "-", "_"), wanted)
+	case setup.init.Name() == "openrc":
+		found.Advice = fmt.Sprintf(`Set rc_ulimit="-n %d" in /etc/conf.d/%s`, wanted, d.name)
 	default:
 		found.Advice = fmt.Sprintf("Raise the limit to %d, with `ulimit -n` in whatever starts the daemon", wanted)
 	}

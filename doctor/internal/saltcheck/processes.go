@@ -43,7 +43,7 @@ func (setup *Setup) CheckProcesses(ctx context.Context) (issues []check.Issue, e
 
 // isSaltProcess tells the processes of a daemon from the programs that its jobs and grains have started.
 func isSaltProcess(seen daemon.Observation, process service.Member) bool {
-	return process.PID == seen.Status.PID || strings.Contains(process.Title, salt.Program(seen.Unit.Role))
+	return process.PID == seen.Status.PID || strings.Contains(process.Title, salt.Program(seen.Unit.Role)) || process.HasSaltsTitle()
 }
 
 // frozenProcesses returns the daemon's own processes that a signal has stopped, or all of them if its control group is
@@ -162,11 +162,16 @@ func (setup *Setup) twins(ctx context.Context, d saltDaemon) (issues []check.Iss
 	if !hasMaster(d) || d.role == salt.Syndic || !seen.SignedIn() || seen.Inexact || d.config.ID() == "" {
 		return nil
 	}
-	for _, process := range service.FindAllProcesses(setup.host, d.name) {
+	// The other daemon has no service, so the journal has none of its lines.
+	withoutJournal := setup.init
+	if withoutJournal.Name() == "systemd" {
+		withoutJournal = service.For(setup.host, "none")
+	}
+	for _, process := range service.FindAllProcesses(ctx, setup.host, setup.machine.Platform.OS, d.name) {
 		if slices.ContainsFunc(seen.Processes, func(own service.Member) bool { return own.PID == process.PID }) {
 			continue
 		}
-		other := daemon.Observe(ctx, setup.host, service.For(setup.host, "none"), d.unit,
+		other := daemon.Observe(ctx, setup.host, withoutJournal, d.unit,
 			service.Status{Running: true, PID: process.PID, Since: process.Since, Args: process.Args, Env: process.Env})
 		sameMaster := slices.ContainsFunc(other.Subscriptions, func(a netip.AddrPort) bool {
 			return slices.Contains(seen.Subscriptions, a)

@@ -36,7 +36,7 @@ func serviceIssues(ctx context.Context, setup *Setup, d saltDaemon) []check.Issu
 	if d.status.Masked {
 		return []check.Issue{maskedService(setup, d)}
 	}
-	issues := withoutItsMaster(setup, d)
+	issues := withoutItsMaster(ctx, setup, d)
 	switch {
 	case d.role == salt.API && d.inUse():
 		issues = append(issues, apiIssues(ctx, setup, d)...)
@@ -49,6 +49,8 @@ func serviceIssues(ctx context.Context, setup *Setup, d saltDaemon) []check.Issu
 	switch {
 	case len(issues) > 0:
 		return issues
+	case d.status.Unseen:
+		return []check.Issue{unseenService(setup, d)}
 	case d.status.Running && !d.status.Enabled && d.status.UnitPath != "":
 		return []check.Issue{{Finding: finding.Finding{
 			Kind: finding.Service, Severity: finding.Info, Subject: d.name,
@@ -88,7 +90,7 @@ func stoppedService(ctx context.Context, setup *Setup, d saltDaemon) []check.Iss
 	if found, ok := setup.unexecutableProgram(d); ok {
 		return []check.Issue{found}
 	}
-	if p, ok := service.FindProcess(setup.host, d.name); ok && !d.status.Failed {
+	if p, ok := service.FindProcess(ctx, setup.host, setup.machine.Platform.OS, d.name); ok && !d.status.Failed {
 		return []check.Issue{{Finding: finding.Finding{
 			Kind: finding.Service, Severity: finding.Warning, Subject: d.name,
 			Summary:  fmt.Sprintf("%s is running outside its service, as process %d", d.name, p.PID),
@@ -175,8 +177,8 @@ func heldPort(ctx context.Context, setup *Setup, d saltDaemon) (finding.Finding,
 		if pid, command := s.Holder(setup.host); pid != 0 {
 			found.Evidence = []string{fmt.Sprintf("Process %d listens on %s: %.200s", pid, s.Local, command)}
 			// A daemon's ports are held by its workers. It would replace those, so it is the first process that must be ended.
-			leftover, ok := service.FindProcess(setup.host, d.name)
-			if ok && leftover.PID != d.status.PID && strings.Contains(command, d.name) {
+			leftover, ok := service.FindProcess(ctx, setup.host, setup.machine.Platform.OS, d.name)
+			if ok && leftover.PID != d.status.PID && setup.isInFamily(ctx, leftover.PID, pid) {
 				found.Commands = slices.Insert(found.Commands, 0, fmt.Sprint("kill ", leftover.PID))
 			}
 		}
@@ -184,6 +186,13 @@ func heldPort(ctx context.Context, setup *Setup, d saltDaemon) (finding.Finding,
 		return found, true
 	}
 	return finding.Finding{}, false
+}
+
+// isInFamily reports whether a process is another, or one of its descendants.
+func (setup *Setup) isInFamily(ctx context.Context, first, pid int) bool {
+	return slices.ContainsFunc(service.Family(ctx, setup.host, setup.machine.Platform.OS, first), func(m service.Member) bool {
+		return m.PID == pid
+	})
 }
 
 // idleServices notes that no daemon runs. That is no fault, since salt-call and salt-ssh need none.
@@ -210,6 +219,11 @@ func idleServices(setup *Setup, daemons []saltDaemon) check.Issue {
 func (setup *Setup) serviceCommands(name string, ops ...service.Op) []string {
 	var lines []string
 	for _, op := range ops {
+		if status := setup.statuses[strings.TrimPrefix(name, "salt-")]; status.Unseen && op == service.Restart {
+			for _, args := range service.UnseenStopCommands(status) {
+				lines = append(lines, text.Command(args...))
+			}
+		}
 		if args := setup.init.Command(op, name); args != nil {
 			lines = append(lines, text.Command(args...))
 		}

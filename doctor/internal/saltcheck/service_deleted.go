@@ -48,7 +48,7 @@ func deletedService(ctx context.Context, setup *Setup, d saltDaemon, trace servi
 	if trace.Path != "" {
 		found.Evidence = []string{"It is still enabled, by " + trace.Path}
 	}
-	_, runs := service.FindProcess(setup.host, d.name)
+	_, runs := service.FindProcess(ctx, setup.host, setup.machine.Platform.OS, d.name)
 	if runs = runs || d.status.Running; runs {
 		found.Summary = "The service of " + d.name + " has been deleted, so nothing will start the daemon again once it stops"
 	}

@@ -67,7 +67,7 @@ func failingProxy(ctx context.Context, setup *Setup, d saltDaemon) []check.Issue
 }
 
 // withoutItsMaster reports a syndic or an API beside a master that nobody has started. Both work through that master.
-func withoutItsMaster(setup *Setup, d saltDaemon) []check.Issue {
+func withoutItsMaster(ctx context.Context, setup *Setup, d saltDaemon) []check.Issue {
 	needs := salt.RoleNamed(d.role).Needs
 	if needs == "" || !d.status.Running {
 		return nil
@@ -77,7 +77,7 @@ func withoutItsMaster(setup *Setup, d saltDaemon) []check.Issue {
 	if !master.status.Exists || master.inUse() || master.status.Masked {
 		return nil
 	}
-	if _, byHand := service.FindProcess(setup.host, master.name); byHand {
+	if _, byHand := service.FindProcess(ctx, setup.host, setup.machine.Platform.OS, master.name); byHand {
 		return nil
 	}
 	return []check.Issue{{Finding: finding.Finding{

@@ -94,7 +94,7 @@ func (m *model) apply() tea.Cmd {
 		return nil
 	}
 	if m.doctor.Sudo != "" {
-		m.say(ui.Caution, "Repairs need root. Quit, and run the sudo command.")
+		m.say(ui.Caution, "Repairs need root. Quit, and run the command that is shown.")
 		return nil
 	}
 	r := &repair{findings: accepted.findings, state: ui.JobState{Steps: ui.Clean(accepted.preview.Steps)}}
