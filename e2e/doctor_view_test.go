@@ -36,7 +36,8 @@ func TestDoctorSeesWhatTheUserSees(t *testing.T) {
 		typed(t, "saltup doctor --as root -- true").Want(t, 2, "only root", "--as")
 	})
 	t.Run("a variable that sudo drops", func(t *testing.T) {
-		typed(t, `mkdir own; echo 'import pymysql' >own/mine.py; printf '#!/usr/bin/python3\nimport mine\n' >tool; chmod +x tool`).Want(t, 0)
+		typed(t, `mkdir own; echo 'import pymysql' >own/mine.py; printf '#!/usr/bin/python3\nimport mine\n' >tool
+			chmod +x tool`).Want(t, 0)
 		out := typed(t, "PYTHONPATH=$PWD/own saltup doctor --program ./tool").Want(t, 1, "python3-pymysql", "PYTHONPATH").Stdout
 		if strings.Contains(out, "--fix") {
 			t.Errorf("it offers a repair that sudo cannot make:\n%s", out)

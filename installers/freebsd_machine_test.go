@@ -63,7 +63,8 @@ func (m *freeBSD) run(_ context.Context, c host.Cmd) host.Result {
 		return m.service(args[0], args[1])
 	case program == "sysrc":
 		m.changes = append(m.changes, strings.Join(c.Args, " "))
-		return m.sysrc(args)
+		m.sysrc(args)
+		return host.Result{}
 	case program == "kill":
 		pid, _ := strconv.Atoi(args[0])
 		m.changes = append(m.changes, "kill")

@@ -43,7 +43,7 @@ func rcFiles(service string) []string {
 }
 
 // sysrc knows rc.conf.d only when it is given a service's name.
-func (m *freeBSD) sysrc(args []string) host.Result {
+func (m *freeBSD) sysrc(args []string) {
 	files := rcFiles("")[:1]
 	if args[0] == "-s" {
 		files = rcFiles(args[1])
@@ -55,7 +55,6 @@ func (m *freeBSD) sysrc(args []string) host.Result {
 		content += variable + `="` + value + "\"\n"
 	}
 	m.write(file, content)
-	return host.Result{}
 }
 
 // seenByScript reports whether the port's script finds its daemon: by the pidfile that rc.conf names, and then by a

@@ -33,7 +33,9 @@ func (c *importCheck) canRun() bool {
 func (c *importCheck) mainLauncher() string { return c.method.launcher(c.roles.mainProgram()) }
 
 func (c *importCheck) diagnose(ctx context.Context, launcher string, keepBytecode bool) (doctor.Report, error) {
-	opts := doctor.Options{Program: launcher, ImportsOnly: true, KeepBytecode: keepBytecode, Roles: salt.OnlyDaemons(c.roles.all), Host: c.h}
+	opts := doctor.Options{
+		Program: launcher, ImportsOnly: true, KeepBytecode: keepBytecode, Roles: salt.OnlyDaemons(c.roles.all), Host: c.h,
+	}
 	if c.image {
 		opts.Program, opts.Host = c.h.Path(launcher), nil
 	}

@@ -111,7 +111,8 @@ func staleLauncher(lc lineContext, c cause.Cause) *proposal {
 	}
 	launcher := lc.stack.launcher()
 	return newProposal(finding.IncompatibleDependency, launcher.program,
-		fmt.Sprintf("The launcher %s calls %s, which the installed program does not have", launcher.path, cmp.Or(c.Lacking(), "an entry point")),
+		fmt.Sprintf("The launcher %s calls %s, which the installed program does not have",
+			launcher.path, cmp.Or(c.Lacking(), "an entry point")),
 		advise("Likely causes, in order: the launcher is of another version than the code that Python finds, because two copies are "+
 			"installed, so remove both and reinstall one; another project or a file has the same name, and comes first on the path; "+
 			"this release was packaged wrongly, so upgrade it.", lc.doctorCommand()))

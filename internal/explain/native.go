@@ -56,7 +56,8 @@ func sharedLibraryNotFound(lc lineContext, c cause.Cause) *proposal {
 	r := remedy.Native(lc.target(), c.Library)
 	if version, ok := strings.CutPrefix(c.Library, "libpython"); ok {
 		version, _, _ = strings.Cut(version, ".so")
-		r = advise("It was built for Python " + version + ". If Python has been upgraded since, rebuild or reinstall it, or make its venv " +
+		r = advise("It was built for Python " + version + ". If Python has been upgraded since, rebuild or reinstall it, " +
+			"or make its venv " +
 			"again. If that Python was built from source, run ldconfig, or put its lib directory on LD_LIBRARY_PATH. Otherwise install " +
 			"the distribution's package of that library.")
 	}

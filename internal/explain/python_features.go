@@ -76,7 +76,8 @@ var runtimeFeatures = []struct {
 	{feature{name: "a private function of typing", until: "3.12"}, regexp.MustCompile(`_evaluate\(\) missing 1 required keyword-only`)},
 	{feature{name: "a float where an integer is wanted", until: "3.10"}, regexp.MustCompile(`argument \d has unexpected type 'float'`)},
 	{feature{name: "a method that Python 3.9 removed", until: "3.9"},
-		regexp.MustCompile(`object has no attribute '(?:isAlive|getchildren|getiterator|unescape)'|array' object has no attribute 'tostring'`)},
+		regexp.MustCompile(`object has no attribute '(?:isAlive|getchildren|getiterator|unescape)'|` +
+			`array' object has no attribute 'tostring'`)},
 	{feature{name: "the old form of code objects", until: "3.8"},
 		regexp.MustCompile(`an integer is required \(got type bytes\)|required field "type_ignores" missing`)},
 	{feature{name: "StopIteration to end a generator", until: "3.7"}, regexp.MustCompile(`generator raised StopIteration`)},

@@ -182,7 +182,8 @@ func changedObject(lc lineContext, _ cause.Cause) *proposal {
 	return newProposal(finding.IncompatibleDependency, m[1], fmt.Sprintf("%s uses %s.%s, which the installed %[2]s does not have",
 		blamed.pkg, m[1], lackedAttribute(m[0])),
 		advise(fmt.Sprintf("Likely causes, in order: the library with the class %s, or Python itself, is newer or older than %s expects, "+
-			"so upgrade %[2]s, or install the library's release from its time; it is a bug in %[2]s.", m[1], blamed.pkg), lc.doctorCommand()))
+			"so upgrade %[2]s, or install the library's release from its time; it is a bug in %[2]s.", m[1], blamed.pkg),
+			lc.doctorCommand()))
 }
 
 // lackedAttribute returns the last quoted word of a message such as "'A' object has no attribute 'b'".

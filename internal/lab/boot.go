@@ -109,14 +109,14 @@ func (r *Root) launch(c cache, opts Options) error {
 }
 
 func (r *Root) awaitOpenRC() error {
-	if !poll(time.Minute, func() bool { return r.Exists("/run/openrc/booted") }) {
+	if !poll(func() bool { return r.Exists("/run/openrc/booted") }) {
 		return errors.New("OpenRC did not start")
 	}
 	return nil
 }
 
 func (r *Root) awaitSystemd() error {
-	if !poll(time.Minute, func() bool { return r.Exists("/run/systemd/private") }) {
+	if !poll(func() bool { return r.Exists("/run/systemd/private") }) {
 		return errors.New("systemd did not start")
 	}
 	// A unit that cannot work in a container makes the state "degraded", which will do.
@@ -167,8 +167,9 @@ func (r *Root) Close() error {
 	return err
 }
 
-func poll(limit time.Duration, done func() bool) bool {
-	for deadline := time.Now().Add(limit); !done(); time.Sleep(20 * time.Millisecond) {
+// poll waits up to a minute, and reports whether done came true.
+func poll(done func() bool) bool {
+	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			return false
 		}

@@ -44,7 +44,7 @@ func sweepCgroups(mount string) {
 
 // removeCgroup waits for the kernel, which lets go of killed processes a little later.
 func removeCgroup(dir string) (err error) {
-	if !poll(time.Minute, func() bool { err = removeDirs(dir); return err == nil }) {
+	if !poll(func() bool { err = removeDirs(dir); return err == nil }) {
 		return fmt.Errorf("remove the root's cgroup: %w", err)
 	}
 	return nil

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
 )
@@ -117,7 +116,7 @@ func (r *Root) MinionRelease(t testing.TB) (release string) {
 // Eventually waits up to a minute for a condition, and fails the test if it never holds.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	if !poll(time.Minute, holds) {
+	if !poll(holds) {
 		t.Fatalf("gave up waiting for %s", what)
 	}
 }

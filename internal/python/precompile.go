@@ -13,7 +13,7 @@ import (
 var precompileScript []byte
 
 // Precompilation writes the bytecode of the Python files under a directory, on several cores. It runs none of those files,
-// and needs Python 3.7. Python's own `compileall -j` is not used, because it needs semaphores that some containers lack.
+// and needs Python 3.9. Python's own `compileall -j` is not used, because it needs semaphores that some containers lack.
 type Precompilation struct {
 	Python, Dir string
 	// Workers is how many processes share the work.

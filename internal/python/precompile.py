@@ -7,7 +7,7 @@ same directory, or 0. That compileall starts at the first file and passes over t
 import compileall
 import os
 import sys
-from typing import Iterator, List
+from collections.abc import Iterator
 
 
 def sources(directory: str) -> Iterator[str]:
@@ -23,7 +23,7 @@ def sources(directory: str) -> Iterator[str]:
             yield entry.path
 
 
-def main(arguments: List[str]) -> None:
+def main(arguments: list[str]) -> None:
     share, shares, partner = (int(word) for word in arguments[1:])
     for path in list(sources(arguments[0]))[::-1][share::shares]:
         if partner and not os.path.exists(f"/proc/{partner}"):

@@ -59,7 +59,8 @@ type manager struct {
 func managers() []manager {
 	const key = "/etc/salt.asc"
 	write := func(path string, content []byte) string {
-		return fmt.Sprintf("curl -fsSo %s %s/api/security/keypair/SaltProjectKey/public\ncat >%s <<'END'\n%sEND\n", key, lab.Repo, path, content)
+		return fmt.Sprintf("curl -fsSo %s %s/api/security/keypair/SaltProjectKey/public\ncat >%s <<'END'\n%sEND\n",
+			key, lab.Repo, path, content)
 	}
 	return []manager{
 		{
@@ -67,7 +68,8 @@ func managers() []manager {
 			install: "apt-get update; DEBIAN_FRONTEND=noninteractive apt-get install -y salt-minion=%s salt-common=%s\n",
 		},
 		{
-			name: "dnf", format: lab.RPM, addSource: write(sources.RPMSource, sources.RPMEntry(lab.Repo+"/saltproject-rpm", "file://"+key, "*")),
+			name: "dnf", format: lab.RPM,
+			addSource: write(sources.RPMSource, sources.RPMEntry(lab.Repo+"/saltproject-rpm", "file://"+key, "*")),
 			install: "dnf install -y salt-minion-%s salt-%s; systemctl enable --now salt-minion\n",
 		},
 	}

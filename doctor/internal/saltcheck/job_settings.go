@@ -27,7 +27,8 @@ func (setup *Setup) CheckJobSettings(ctx context.Context) (issues []check.Issue,
 			continue
 		}
 		if name := d.config.String("hash_type"); name != "" && !slices.Contains(strings.Fields(hashTypes), strings.ToLower(name)) {
-			issues = append(issues, badSetting(d, "hash_type", fmt.Sprintf("is %.40q, which is no hash of Python's", name), "Set it to sha256"))
+			fault := fmt.Sprintf("is %.40q, which is no hash of Python's", name)
+			issues = append(issues, badSetting(d, "hash_type", fault, "Set it to sha256"))
 		}
 		issues = append(issues, setup.unknownModules(ctx, d)...)
 		if d.role != salt.Master {
@@ -64,7 +65,7 @@ func (setup *Setup) unknownModules(ctx context.Context, d saltDaemon) (issues []
 			if own, lacks := setup.lacksModule(ctx, d, s.loader, name); lacks {
 				issues = append(issues, badSetting(d, s.setting,
 					fmt.Sprintf("names the %s %.40q, which neither this Salt nor the site's code has", s.noun, name),
-					"Correct the name, or add the extension that holds it. Salt's own are in "+own+". Change the file"))
+					"Salt's own are in "+own+". Correct the name or add the extension that holds it"))
 			}
 		}
 	}
@@ -93,7 +94,8 @@ func (setup *Setup) lacksModule(ctx context.Context, d saltDaemon, loader, name 
 			return own, false
 		}
 	}
-	return own, !slices.ContainsFunc(dirs, func(dir string) bool { return slices.ContainsFunc(setup.loadable(dir), setup.mayBeModule(name)) })
+	hasIt := func(dir string) bool { return slices.ContainsFunc(setup.loadable(dir), setup.mayBeModule(name)) }
+	return own, !slices.ContainsFunc(dirs, hasIt)
 }
 
 // mayBeModule returns a test for the files that have a name, or quote it as a virtual name would be quoted.

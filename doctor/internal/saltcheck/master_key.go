@@ -47,7 +47,8 @@ func (setup *Setup) signInIssues(ctx context.Context, d saltDaemon, master strin
 			"Upgrade the master first, or install the master's release here. Then restart the daemon, which has stopped trying."
 	case last.state == logs.KeyRejected && setup.keyLeftBehind(d) != "":
 		where := d.config.Where("pki_dir")
-		found.Summary = fmt.Sprintf("The master %s has rejected the key of %s, and %s points pki_dir away from another key", master, id, where)
+		found.Summary = fmt.Sprintf("The master %s has rejected the key of %s, and %s points pki_dir away from another key",
+			master, id, where)
 		found.Evidence = append(found.Evidence, "The other key is "+setup.keyLeftBehind(d))
 		found.Advice = "The master probably holds that other key: compare `" + text.Command("salt-key", "-f", id) + "` there with its " +
 			"fingerprint. If so, remove the setting, or move the old folder's files to " + d.config.PKIDir() + ". Then restart the daemon."

@@ -239,9 +239,8 @@ func TestDeletedSockets(t *testing.T) {
 		// That is the socket of another minion, in a container that shares the network.
 		{"78", "/run/other", ""},
 	} {
-		minion := runningMinion{config: masterAt(publish, request), old: true, connections: []int{publish, request}, files: map[string]string{
-			"/proc/net/unix": "0: 00000002 00000000 00010000 0001 01 " + c.inode + " " + socket + "\n", c.file: "",
-		}}
+		files := map[string]string{"/proc/net/unix": "0: 00000002 00000000 00010000 0001 01 " + c.inode + " " + socket + "\n", c.file: ""}
+		minion := runningMinion{config: masterAt(publish, request), old: true, connections: []int{publish, request}, files: files}
 		wantIssues(t, minion.setup(t), checkRunning, slices.DeleteFunc([]string{c.want}, isEmpty)...)
 	}
 }
