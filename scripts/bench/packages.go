@@ -70,7 +70,7 @@ func managers() []manager {
 		{
 			name: "dnf", format: lab.RPM,
 			addSource: write(sources.RPMSource, sources.RPMEntry(lab.Repo+"/saltproject-rpm", "file://"+key, "*")),
-			install: "dnf install -y salt-minion-%s salt-%s; systemctl enable --now salt-minion\n",
+			install:   "dnf install -y salt-minion-%s salt-%s; systemctl enable --now salt-minion\n",
 		},
 	}
 }
