@@ -89,7 +89,7 @@ func (in *installer) chooseProxies(ctx context.Context) (choice roleChoice, _ er
 	choice.proxies = lists.Without(choice.proxies, choice.retiredProxies...)
 	switch init := in.unitSystem(); {
 	case (named || len(req.Proxies) > 0) && (in.platform.OS == "freebsd" || init == "openrc"):
-		return choice, fmt.Errorf("saltup sets up proxies only under systemd, or with no init system, and this machine has %s. "+
+		return choice, fmt.Errorf("saltup cannot write the services of proxies for %s. "+
 			"Install the minion's role, which brings salt-proxy, and give each proxy a service of your own", in.platform.Init)
 	case named && len(choice.proxies) == 0:
 		return choice, usagef("Proxies", "the role proxy needs the id of each proxy: add Request.Proxies ID")
