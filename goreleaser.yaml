@@ -12,6 +12,8 @@ builds:
   - main: ./cmd/saltup
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
+    # saltup does not speak HTTP/2. Leaving that code out keeps the binary under 20 MB.
+    tags: [nethttpomithttp2]
     ldflags: ["-s -w -X main.version={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
     goos: [linux, freebsd]

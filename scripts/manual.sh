@@ -6,7 +6,7 @@ dir=${1:?usage: manual.sh DIR}
 mkdir -p "$dir/man" "$dir/completions"
 
 # The flags are the release's, so that the two builds share what they compile.
-GOOS='' GOARCH='' CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o "$dir/saltup" ./cmd/saltup
+GOOS='' GOARCH='' CGO_ENABLED=0 go build -trimpath -tags nethttpomithttp2 -ldflags='-s -w' -o "$dir/saltup" ./cmd/saltup
 "$dir/saltup" manual "$dir/man"
 gzip -9fn "$dir"/man/*.1
 for shell in bash fish zsh; do
