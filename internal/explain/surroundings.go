@@ -122,11 +122,13 @@ func saltsStage(lc lineContext, _ cause.Cause) *proposal {
 				"daemon mixes the code of two releases: restart it."))
 	case raised == "ZMQError" && strings.Contains(last.source, ".connect("):
 		return newProposal(finding.Configuration, "master", "ZeroMQ refuses the address that Salt connects to",
-			advise("Check `master:`, `master_port:`, `source_address:` and `ipv6:` in "+etc+". The master is a name or an address, without "+
+			advise("Check `master:`, `master_port:`, `source_address:` and `ipv6:` in "+etc+". "+
+				"The master is a name or an address, without "+
 				"a scheme, and an IPv6 address needs `ipv6: True`.", lc.doctorCommand()))
 	case strings.Contains(last.source, ".bind(") && !lc.stack.looksLikeCode():
 		return newProposal(finding.Configuration, "interface", "Salt cannot open one of its sockets",
-			advise("Check that `interface:` in "+etc+" is an address of this machine, and that sock_dir exists, belongs to Salt's user, and "+
+			advise("Check that `interface:` in "+etc+" is an address of this machine, and that sock_dir exists, "+
+				"belongs to Salt's user, and "+
 				"is on a file system that can hold sockets.", lc.doctorCommand()))
 	}
 	return nil
@@ -135,5 +137,6 @@ func saltsStage(lc lineContext, _ cause.Cause) *proposal {
 // readsSetting reports whether a line of Salt's code looks a name up in the configuration, or in a cloud profile.
 func readsSetting(source, name string) bool {
 	source = strings.ReplaceAll(source, `"`, "'")
-	return slices.ContainsFunc([]string{"opts", "opts__", "vm_"}, func(in string) bool { return strings.Contains(source, in+"['"+name+"']") })
+	isReadFrom := func(in string) bool { return strings.Contains(source, in+"['"+name+"']") }
+	return slices.ContainsFunc([]string{"opts", "opts__", "vm_"}, isReadFrom)
 }
